@@ -1,0 +1,69 @@
+//! Results that are slow to compute, kept in the state folder. Losing one costs only time.
+
+use crate::files;
+use anyhow::Result;
+use serde::{Serialize, de::DeserializeOwned};
+use sha2::{Digest, Sha256};
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+/// Starts every file, before the SHA-256 of the content. Raise the number when anything that is
+/// kept here changes its layout or meaning; a new release starts afresh in any case.
+const HEADER: &str = concat!("piwit cache 1 ", env!("CARGO_PKG_VERSION"), "\n");
+/// Beyond this, the files that were used longest ago are deleted.
+const MAX_BYTES: u64 = 512 << 20;
+
+#[derive(Clone)]
+pub struct Cache {
+    folder: PathBuf,
+}
+
+/// Each `key` must hold everything that its result depends on.
+impl Cache {
+    pub fn new(state_dir: &Path) -> Self {
+        Self { folder: state_dir.join("cache") }
+    }
+
+    pub fn get(&self, key: &str) -> Option<Vec<u8>> {
+        let path = self.path(key);
+        let file = fs::read(&path).ok()?;
+        let (sum, content) = file.strip_prefix(HEADER.as_bytes())?.split_at_checked(32)?;
+        let _ = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+        (sum == &Sha256::digest(content)[..]).then(|| content.to_vec())
+    }
+
+    pub fn put(&self, key: &str, content: &[u8]) {
+        let file = [HEADER.as_bytes(), &Sha256::digest(content), content].concat();
+        if let Err(error) = self.trim().and_then(|()| files::write(&self.path(key), &file)) {
+            log::warn!("{error:#}; the next start will be slower");
+        }
+    }
+
+    pub fn load<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        postcard::from_bytes(&self.get(key)?).ok()
+    }
+
+    pub fn store(&self, key: &str, value: &impl Serialize) {
+        self.put(key, &postcard::to_stdvec(value).expect("cached values are plain data"));
+    }
+
+    fn path(&self, key: &str) -> PathBuf {
+        self.folder.join(hex::encode(&Sha256::digest(key)[..16]))
+    }
+
+    fn trim(&self) -> Result<()> {
+        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        let mut files: Vec<_> =
+            entries.filter_map(|e| Some((e.metadata().ok()?, e.path()))).collect();
+        files.sort_by_key(|(about, _)| std::cmp::Reverse(about.modified().ok()));
+        let mut total = 0;
+        for (about, path) in files {
+            total += about.len();
+            if total > MAX_BYTES {
+                fs::remove_file(path)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,211 @@
+//! A KV cache over a model, fed in batches that are short enough to be interrupted.
+
+use super::{Model, Pace, Token, cpu, heartbeat, sys};
+use anyhow::{Context as _, Result, ensure};
+use std::time::{Duration, Instant};
+use std::{ptr::NonNull, rc::Rc};
+
+/// Tokens in the largest batch. Memory for logits and activations grows with it.
+const MAX_BATCH: usize = 64;
+const MIN_BATCH: usize = 4;
+/// How long a batch should take, and so how long more urgent work may wait.
+const BATCH_TIME: Duration = Duration::from_millis(500);
+/// Branches of a token tree that are held at once. Sequence 0 is the trunk.
+pub(super) const MAX_BRANCHES: usize = 31;
+
+/// One token to evaluate.
+pub(super) struct Entry {
+    pub token: Token,
+    pub position: usize,
+    pub sequences: Vec<i32>,
+    pub output: bool,
+}
+
+/// An owned `llama_context`.
+pub(super) struct Raw {
+    context: NonNull<sys::llama_context>,
+    pub model: Rc<Model>,
+}
+
+impl Raw {
+    pub fn new(
+        model: &Rc<Model>,
+        adjust: impl FnOnce(&mut sys::llama_context_params),
+    ) -> Result<Self> {
+        // SAFETY: this returns plain values.
+        let mut params = unsafe { sys::llama_context_default_params() };
+        (params.n_threads, params.n_threads_batch) = (model.threads, model.threads);
+        params.kv_unified = true;
+        adjust(&mut params);
+        // SAFETY: the model is loaded, and stays so because `self` holds it.
+        let context = unsafe { sys::llama_init_from_model(model.raw.as_ptr(), params) };
+        heartbeat();
+        Ok(Self {
+            context: NonNull::new(context).with_context(cpu::take_error)?,
+            model: model.clone(),
+        })
+    }
+
+    pub fn as_ptr(&self) -> *mut sys::llama_context {
+        self.context.as_ptr()
+    }
+
+    /// One pass over the weights.
+    pub fn decode(&self, entries: &[Entry]) -> Result<()> {
+        let mut tokens: Vec<_> = entries.iter().map(|entry| entry.token).collect();
+        let mut positions: Vec<_> = entries.iter().map(|entry| entry.position as i32).collect();
+        let mut counts: Vec<_> = entries.iter().map(|entry| entry.sequences.len() as i32).collect();
+        let mut ids: Vec<_> = entries.iter().map(|e| e.sequences.as_ptr().cast_mut()).collect();
+        let mut outputs: Vec<_> = entries.iter().map(|entry| i8::from(entry.output)).collect();
+        let batch = sys::llama_batch {
+            n_tokens: entries.len() as i32,
+            token: tokens.as_mut_ptr(),
+            embd: std::ptr::null_mut(),
+            pos: positions.as_mut_ptr(),
+            n_seq_id: counts.as_mut_ptr(),
+            seq_id: ids.as_mut_ptr(),
+            logits: outputs.as_mut_ptr(),
+        };
+        // SAFETY: each array has `n_tokens` items and outlives the call, which only reads them.
+        let status = unsafe { sys::llama_decode(self.as_ptr(), batch) };
+        heartbeat();
+        ensure!(status == 0, "the model failed ({status}): {}", cpu::take_error());
+        Ok(())
+    }
+}
+
+impl Drop for Raw {
+    fn drop(&mut self) {
+        // SAFETY: `self` is the context's only owner.
+        unsafe { sys::llama_free(self.as_ptr()) }
+    }
+}
+
+/// A language model's working memory. Text that it has just read is not read again.
+pub struct Context {
+    pub(super) raw: Raw,
+    /// The tokens in sequence 0.
+    pub(super) held: Vec<Token>,
+    capacity: usize,
+    batch: usize,
+}
+
+impl Context {
+    pub fn new(model: &Rc<Model>, capacity: usize) -> Result<Self> {
+        let raw = Raw::new(model, |params| {
+            params.n_ctx = capacity as u32;
+            (params.n_batch, params.n_ubatch) = (MAX_BATCH as u32, MAX_BATCH as u32);
+            // A recurrent model keeps a whole state for each sequence, and builds no trees.
+            params.n_seq_max = if model.is_recurrent() { 1 } else { MAX_BRANCHES as u32 + 1 };
+        })?;
+        Ok(Self { raw, held: Vec::new(), capacity, batch: MIN_BATCH })
+    }
+
+    pub fn model(&self) -> &Rc<Model> {
+        &self.raw.model
+    }
+
+    /// Makes `tokens` the content, reading only what differs from the present content.
+    pub(super) fn read(&mut self, tokens: &[Token], pace: &mut Pace) -> Result<()> {
+        let entries = self.rewind_for(tokens);
+        self.run(&entries, pace, |_, _| ())
+    }
+
+    /// The logits for the token that follows `tokens`.
+    pub fn logits(&mut self, tokens: &[Token], pace: &mut Pace) -> Result<Vec<f32>> {
+        let (last, before) = tokens.split_last().context("the prompt is empty")?;
+        let mut entries = self.rewind_for(before);
+        entries.push(Entry {
+            token: *last,
+            position: before.len(),
+            sequences: vec![0],
+            output: true,
+        });
+        let mut result = Vec::new();
+        self.run(&entries, pace, |_, logits| result = logits.to_vec())?;
+        Ok(result)
+    }
+
+    /// Drops what `tokens` don't start with, and returns the entries that complete them.
+    pub(super) fn rewind_for(&mut self, tokens: &[Token]) -> Vec<Entry> {
+        let shared = shared_len(&self.held, tokens);
+        if shared == self.held.len() || !self.model().is_recurrent() && self.remove(0, shared) {
+            self.held.truncate(shared);
+        } else {
+            self.clear();
+        }
+        let entry =
+            |(position, &token)| Entry { token, position, sequences: vec![0], output: false };
+        tokens.iter().enumerate().skip(self.held.len()).map(entry).collect()
+    }
+
+    /// Evaluates entries in batches. `take` gets the number and logits of each that is an output.
+    pub(super) fn run(
+        &mut self,
+        entries: &[Entry],
+        pace: &mut Pace,
+        mut take: impl FnMut(usize, &[f32]),
+    ) -> Result<()> {
+        let (needed, limit) = (self.held.len() + entries.len(), self.capacity);
+        ensure!(needed <= limit, "the prompt is {needed} tokens; the limit is {limit}");
+        let mut done = 0;
+        while done < entries.len() {
+            pace.pause()?;
+            let batch = &entries[done..entries.len().min(done + self.batch)];
+            let start = Instant::now();
+            self.raw.decode(batch).inspect_err(|_| self.clear())?;
+            self.resize_batch(batch.len(), start.elapsed());
+            pace.usage.tokens += batch.len();
+            pace.usage.passes += 1;
+            self.held.extend(batch.iter().filter(|e| e.sequences[0] == 0).map(|e| e.token));
+            for (index, _) in batch.iter().enumerate().filter(|(_, entry)| entry.output) {
+                // SAFETY: this entry was an output of the last batch, so its row of logits is
+                // valid until the next batch, and `take` can't keep it.
+                let logits = unsafe {
+                    let row = sys::llama_get_logits_ith(self.raw.as_ptr(), index as i32);
+                    ensure!(!row.is_null(), "the model gave no logits");
+                    std::slice::from_raw_parts(row, self.model().vocab().len())
+                };
+                take(done + index, logits);
+            }
+            done += batch.len();
+        }
+        Ok(())
+    }
+
+    /// Follows the machine's speed, in fours because the matrix kernels work on four tokens.
+    fn resize_batch(&mut self, tokens: usize, took: Duration) {
+        if tokens == self.batch {
+            let fitting = (tokens as f64 * BATCH_TIME.div_duration_f64(took)) as usize;
+            self.batch = (fitting / MIN_BATCH * MIN_BATCH).clamp(MIN_BATCH, MAX_BATCH);
+        }
+    }
+
+    /// Removes a sequence from `position` on.
+    pub(super) fn remove(&mut self, sequence: i32, position: usize) -> bool {
+        // SAFETY: the context is live, and callers stay below its number of sequences.
+        unsafe { sys::llama_memory_seq_rm(self.memory(), sequence, position as i32, -1) }
+    }
+
+    /// Lets a sequence share all that the trunk holds.
+    pub(super) fn branch(&mut self, sequence: i32) {
+        // SAFETY: as in `remove`.
+        unsafe { sys::llama_memory_seq_cp(self.memory(), 0, sequence, -1, -1) }
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.held.clear();
+        // SAFETY: the context is live.
+        unsafe { sys::llama_memory_clear(self.memory(), false) }
+    }
+
+    fn memory(&self) -> sys::llama_memory_t {
+        // SAFETY: the context is live.
+        unsafe { sys::llama_get_memory(self.raw.as_ptr()) }
+    }
+}
+
+/// How many leading tokens two sequences have in common.
+pub(super) fn shared_len(a: &[Token], b: &[Token]) -> usize {
+    a.iter().zip(b).take_while(|(a, b)| a == b).count()
+}

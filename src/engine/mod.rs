@@ -1,0 +1,33 @@
+//! ggml and llama.cpp, in-process. This is the only module with unsafe code: it calls C.
+
+#![allow(unsafe_code)]
+
+mod chat;
+mod choose;
+mod context;
+mod cpu;
+mod embed;
+mod generate;
+pub mod gguf;
+mod model;
+mod pace;
+mod prefix;
+#[cfg(test)]
+mod tests;
+mod vocab;
+
+pub use chat::{Chat, Role};
+pub use choose::log_sum_exp;
+pub use context::Context;
+pub use cpu::cpu_path;
+pub use embed::{Embedder, Embedding, dot};
+pub use model::Model;
+pub use pace::{Cancelled, Pace, Usage, heartbeat, pulse};
+pub use prefix::Prefix;
+pub use vocab::Token;
+
+use llama_cpp_sys_2 as sys;
+
+fn c_path(path: &std::path::Path) -> anyhow::Result<std::ffi::CString> {
+    Ok(std::ffi::CString::new(path.as_os_str().as_encoded_bytes())?)
+}

@@ -1,0 +1,55 @@
+//! What happens between two batches: proof of progress, counting, and a chance to stop.
+
+use serde::Serialize;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+static BEATS: AtomicU64 = AtomicU64::new(0);
+
+/// Records that the model thread has got further. The watchdog lives on this.
+pub fn heartbeat() {
+    BEATS.fetch_add(1, Ordering::Relaxed);
+}
+
+/// A number that changes whenever the model thread gets further.
+pub fn pulse() -> u64 {
+    BEATS.load(Ordering::Relaxed)
+}
+
+/// What a request cost: tokens evaluated, and passes over the weights.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Usage {
+    pub tokens: usize,
+    pub passes: usize,
+}
+
+/// The error of work that was told to stop.
+#[derive(Debug)]
+pub struct Cancelled;
+
+impl std::fmt::Display for Cancelled {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("the work was cancelled")
+    }
+}
+
+impl std::error::Error for Cancelled {}
+
+/// Accompanies one piece of work through the engine.
+#[derive(Default)]
+pub struct Pace<'a> {
+    pub usage: Usage,
+    between: Option<&'a mut dyn FnMut() -> Result<(), Cancelled>>,
+}
+
+impl<'a> Pace<'a> {
+    /// `between` runs before each batch. It may do more urgent work on another context, or cancel.
+    pub fn new(between: &'a mut dyn FnMut() -> Result<(), Cancelled>) -> Self {
+        Self { usage: Usage::default(), between: Some(between) }
+    }
+
+    /// Marks a point where the work can wait or stop.
+    pub fn pause(&mut self) -> Result<(), Cancelled> {
+        heartbeat();
+        self.between.as_mut().map_or(Ok(()), |between| between())
+    }
+}
