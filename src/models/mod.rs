@@ -1,0 +1,184 @@
+//! The models in the state folder: which there are, and how they get there.
+
+mod convert;
+mod download;
+mod tokenizer;
+mod weights;
+
+use crate::engine::{Chat, Embedder, Model, gguf::Quant};
+use crate::{cache::Cache, files};
+use anyhow::{Context, Result, bail, ensure};
+use indexmap::IndexMap;
+use serde::Deserialize;
+use std::path::{Path, PathBuf};
+use std::{fs, rc::Rc};
+
+pub const DEFAULT_MODEL: &str = "minicpm5-1b";
+pub const EMBEDDER: &str = "all-minilm-l6-v2";
+
+#[derive(Deserialize)]
+pub struct Pin {
+    pub about: String,
+    repo: String,
+    revision: String,
+    quant: Option<Quant>,
+    files: Vec<download::Expected>,
+}
+
+pub fn pins() -> IndexMap<String, Pin> {
+    toml::from_str(include_str!("../../vendor/models.toml")).expect("vendor/models.toml is valid")
+}
+
+/// The loaded models, and where to keep what is derived from them.
+#[derive(Clone)]
+pub struct Models {
+    pub model: Rc<Model>,
+    pub chat: Rc<Chat>,
+    pub embedder: Rc<Embedder>,
+    pub cache: Cache,
+    pub state_dir: PathBuf,
+}
+
+pub struct Store {
+    state_dir: PathBuf,
+    folder: PathBuf,
+}
+
+impl Store {
+    pub fn new(state_dir: &Path) -> Self {
+        Self { state_dir: state_dir.into(), folder: state_dir.join("models") }
+    }
+
+    /// The file of an installed model, or of one that is given by its path.
+    pub fn find(&self, name: &str) -> Result<PathBuf> {
+        if is_path(name) {
+            ensure!(Path::new(name).is_file(), "there is no model file {name}; {}", remedy(name));
+            return Ok(name.into());
+        }
+        let (path, folder) = (self.path(name), self.folder.display());
+        ensure!(path.is_file(), "the model {name} is not in {folder}; {}", remedy(name));
+        Ok(path)
+    }
+
+    /// Loads a language model and the embedder. This never downloads.
+    pub fn load(&self, name: &str, threads: usize) -> Result<Models> {
+        let unusable = |name: &str, error| {
+            anyhow::anyhow!(
+                "the model {name} is damaged or unsuitable ({error:#}); {}",
+                remedy(name)
+            )
+        };
+        let (model_file, embedder_file) = (self.find(name)?, self.find(EMBEDDER)?);
+        let model = Model::load(&model_file, threads).map_err(|error| unusable(name, error))?;
+        let chat = Chat::new(&model).map_err(|error| unusable(name, error))?;
+        let embedder = Model::load(&embedder_file, threads)
+            .and_then(|model| Embedder::new(&model))
+            .map_err(|error| unusable(EMBEDDER, error))?;
+        let (cache, state_dir) = (Cache::new(&self.state_dir), self.state_dir.clone());
+        Ok(Models { model, chat: chat.into(), embedder: embedder.into(), cache, state_dir })
+    }
+
+    /// The names and sizes of the installed models.
+    pub fn installed(&self) -> Vec<(String, u64)> {
+        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        let mut found: Vec<_> = entries
+            .filter_map(|entry| {
+                let name = entry.file_name().to_str()?.strip_suffix(".gguf")?.to_owned();
+                Some((name, fs::metadata(entry.path()).ok()?.len()))
+            })
+            .collect();
+        found.sort();
+        found
+    }
+
+    /// Downloads and installs a pinned model, unless an undamaged copy is there.
+    pub fn pull(&self, name: &str, hub: &str) -> Result<()> {
+        let Some(pin) = pins().swap_remove(name) else {
+            bail!("no model is called {name}; {}", remedy(name));
+        };
+        let _lock = self.lock()?;
+        if self.is_intact(name) {
+            log::info!("{name} is installed and undamaged");
+            return Ok(());
+        }
+        let downloads = self.folder.join(format!("{name}.download"));
+        fs::create_dir_all(&downloads)?;
+        for file in &pin.files {
+            let base = hub.trim_end_matches('/');
+            let url = format!("{base}/{}/resolve/{}/{}", pin.repo, pin.revision, file.name);
+            download::fetch(&url, file, &downloads.join(&file.name))
+                .with_context(|| format!("can't download {name}"))?;
+        }
+        match pin.quant {
+            Some(quant) => self.convert(&downloads, name, Some(quant))?,
+            None => self.install(&downloads.join(&pin.files[0].name), name)?,
+        }
+        Ok(fs::remove_dir_all(downloads)?)
+    }
+
+    /// Converts a folder of safetensors and installs it as `name`.
+    pub fn import(&self, source: &Path, name: &str, quant: Option<Quant>) -> Result<()> {
+        let allowed = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+        ensure!(
+            !name.is_empty() && name.chars().all(allowed) && !is_path(name),
+            "{name:?} can't name a model; give --name with letters, digits, '-', '_' and '.'"
+        );
+        ensure!(!pins().contains_key(name), "{name} is a built-in name; give another with --name");
+        let _lock = self.lock()?;
+        self.convert(source, name, quant)
+            .with_context(|| format!("can't import {}", source.display()))
+    }
+
+    fn convert(&self, source: &Path, name: &str, quant: Option<Quant>) -> Result<()> {
+        log::info!("converting {name}");
+        let draft = files::draft_for(&self.path(name))?;
+        convert::convert(source, draft.path(), quant)?;
+        Model::load(draft.path(), 1).context("the converted model does not load")?;
+        self.install(draft.path(), name)
+    }
+
+    fn install(&self, draft: &Path, name: &str) -> Result<()> {
+        let sum = download::sha256(draft)?;
+        files::install(draft, &self.path(name))?;
+        files::write(&self.checksum_path(name), format!("{sum}  {name}.gguf\n").as_bytes())?;
+        log::info!("installed {}", self.path(name).display());
+        Ok(())
+    }
+
+    fn is_intact(&self, name: &str) -> bool {
+        let recorded = fs::read_to_string(self.checksum_path(name)).unwrap_or_default();
+        download::sha256(&self.path(name)).is_ok_and(|sum| recorded.starts_with(&sum))
+    }
+
+    /// Keeps two runs from writing one download.
+    fn lock(&self) -> Result<fs::File> {
+        let lock = fs::create_dir_all(&self.folder)
+            .and_then(|()| fs::File::open(&self.folder))
+            .with_context(|| format!("can't use {}", self.folder.display()))?;
+        lock.lock()?;
+        Ok(lock)
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.folder.join(format!("{name}.gguf"))
+    }
+
+    fn checksum_path(&self, name: &str) -> PathBuf {
+        self.folder.join(format!("{name}.sha256"))
+    }
+}
+
+pub fn is_path(name: &str) -> bool {
+    name.contains('/') || name.to_lowercase().ends_with(".gguf")
+}
+
+/// What to run to get a working copy of a model.
+fn remedy(name: &str) -> String {
+    if pins().contains_key(name) {
+        format!("run `piwit model pull {name}`")
+    } else if is_path(name) {
+        format!("give the path of a GGUF chat model, or run `piwit model pull {DEFAULT_MODEL}`")
+    } else {
+        "run `piwit model list` for the names, or `piwit model import DIR` for your own".into()
+    }
+}
