@@ -1,0 +1,190 @@
+//! Takes a sentence apart into one clause for each command, with self-corrections applied.
+
+use super::guards::{opening, unnamed};
+use super::home::{Ids, Item, Mark};
+use super::language::{Duration, PHRASES, Quantity, Word};
+
+pub type Clause = Vec<Item>;
+
+pub fn without_courtesy(mut words: Vec<Word>) -> Vec<Word> {
+    while let Some(found) = PHRASES.courtesy.find(&words) {
+        let pause = found.start > 0 && words[found.start - 1].is_pause();
+        words.drain(found.start - usize::from(pause)..found.end);
+    }
+    words
+}
+
+/// Without the words that only open or close it.
+pub fn trimmed(items: &[Item]) -> &[Item] {
+    let items = &items[opening(&unnamed(items))..];
+    &items[..items.len() - items.iter().rev().take_while(|item| item.is(", now too")).count()]
+}
+
+/// Splits off a delay at the start or the end, as in "in an hour, …".
+pub fn delay(items: &[Item]) -> Option<(Duration, &[Item])> {
+    let at = (1..items.len()).find(|at| {
+        items[at - 1].is("in after")
+            && matches!(items[*at].mark, Mark::Quantity(Quantity::Duration(_)))
+    })?;
+    let Mark::Quantity(Quantity::Duration(duration)) = items[at].mark else { return None };
+    let after = &items[at + 1..];
+    let after = &after[after.iter().take_while(|item| item.is("from now time")).count()..];
+    let rest = trimmed(if at == 1 { after } else { after.is_empty().then(|| &items[..at - 1])? });
+    (!rest.is_empty()).then_some((duration, rest))
+}
+
+/// The clauses, or None if the speaker took it all back.
+pub fn split(items: &[Item]) -> Option<Vec<Clause>> {
+    let words = unnamed(items);
+    if PHRASES.withdrawal.find(&words).is_some() {
+        return None;
+    }
+    let corrects = |at: usize| {
+        // A bare "no" or "wait" needs a pause before it, or is just a word.
+        let bare = items[at].is("no wait rather") && !items[at - 1].word.is_pause();
+        PHRASES.correction.starting(&words[at..]).filter(|length| *length > 1 || !bare)
+    };
+    let Some(start) = (1..items.len()).find(|at| corrects(*at).is_some()) else {
+        return Some(sequence(items));
+    };
+    let mut end = start;
+    while let Some(length) =
+        items.get(end).and_then(|item| corrects(end).or(item.word.is_pause().then_some(1)))
+    {
+        end += length;
+    }
+    let (mut clauses, mut corrections) = (sequence(&items[..start]), split(&items[end..])?);
+    if let [alone] = &corrections[..]
+        && alone.iter().all(|item| item.is("do not"))
+    {
+        return None;
+    }
+    let (wrong, right) = (clauses.pop().unwrap_or_default(), corrections.first_mut()?);
+    *right = corrected(wrong, std::mem::take(right));
+    clauses.extend(corrections);
+    Some(clauses)
+}
+
+fn is_filler(item: &Item) -> bool {
+    item.is_determiner()
+        || item.is("to at")
+        || item.mark == Mark::Word && PHRASES.filler.starting(&[item]).is_some()
+        || is_one(item)
+}
+
+fn is_one(item: &Item) -> bool {
+    item.word.text == "1" && item.word.span.len() > 1
+}
+
+/// Whether the items name devices or places, and say nothing about them.
+pub fn only_names(items: &[Item]) -> bool {
+    items.iter().any(Item::is_target)
+        && items.iter().all(|item| item.is_target() || is_filler(item))
+}
+
+/// A correction that gives only a device, a place, a value or a state replaces just that.
+fn corrected(mut wrong: Clause, right: Clause) -> Clause {
+    let same_sort: [fn(&Item) -> bool; 4] = [
+        Item::is_place,
+        Item::is_target,
+        |item| matches!(item.mark, Mark::Quantity(_)),
+        |item| item.is("on off"),
+    ];
+    for is_sort in same_sort {
+        if right.iter().any(is_sort)
+            && right.iter().all(|item| is_sort(item) || is_filler(item))
+            && let Some(at) = wrong.iter().position(is_sort)
+        {
+            wrong.retain(|item| !is_sort(item));
+            wrong.splice(at..at, right.into_iter().filter(is_sort));
+            return wrong;
+        }
+    }
+    // "…, no, turn it off" keeps the device.
+    with_antecedent(right, &wrong)
+}
+
+fn sequence(items: &[Item]) -> Vec<Clause> {
+    let words = unnamed(items);
+    let (mut clauses, mut at, mut joint): (Vec<Clause>, _, _) = (Vec::new(), 0, 0);
+    let divider = |at: usize| {
+        PHRASES.connector.starting(&words[at..]).or(items[at].word.is_pause().then_some(1))
+    };
+    while at < items.len() {
+        if let Some(length) = divider(at) {
+            at += length;
+            continue;
+        }
+        let end = (at..items.len()).find(|at| divider(*at).is_some()).unwrap_or(items.len());
+        let piece = &items[at..end];
+        match clauses.last_mut() {
+            Some(last) if continues(last, &items[joint..at], piece) => {
+                last.extend_from_slice(&items[joint..end])
+            }
+            last => {
+                let piece = trimmed(piece).to_vec();
+                let piece = last.map_or(piece.clone(), |last| with_antecedent(piece, last));
+                clauses.extend(Some(piece).filter(|piece| !piece.is_empty()));
+            }
+        }
+        (at, joint) = (end, end);
+    }
+    clauses
+}
+
+/// Whether a piece after a comma or "and" belongs to the clause before it.
+fn continues(clause: &[Item], joint: &[Item], piece: &[Item]) -> bool {
+    let tells_state = |item: &Item| item.is("on off") || matches!(item.mark, Mark::Quantity(_));
+    let excepts = PHRASES.exception.find(&unnamed(&[&joint[joint.len() - 1..], piece].concat()));
+    if let Some(exception) = excepts.filter(|found| found.start <= 1) {
+        let rest = &piece[exception.end.saturating_sub(1)..];
+        if rest.iter().all(|item| item.is_target() || is_filler(item) || item.is("on off alone"))
+            && (exception.len() > 1 || only_names(rest) || exception.start == 1)
+        {
+            return true;
+        }
+    }
+    let starts_with_name = piece.iter().find(|item| !is_filler(item)).is_some_and(Item::is_target);
+    let unfinished = clause.last().is_some_and(Item::is_target) && !clause.iter().any(tells_state);
+    let only_state = piece.iter().all(|item| tells_state(item) || is_filler(item));
+    let open_verb = clause.iter().all(|item| {
+        item.is_target()
+            || is_filler(item)
+            || item.is("turn switch set put make change dim is are and ,")
+    });
+    only_names(piece)
+        || only_names(clause)
+        || only_state
+        || unfinished && open_verb && starts_with_name
+}
+
+/// Where "it" stands for a device: not in "it is dark" or "how warm is it".
+fn pronoun(clause: &[Item]) -> Option<usize> {
+    let is = |at: Option<usize>, list| {
+        at.and_then(|at| clause.get(at)).is_some_and(|item| item.is(list))
+    };
+    let stands_in = |at: &usize| {
+        let asked = is(at.checked_sub(1), "is are")
+            && !is(Some(at + 1), "on off open closed locked unlocked still");
+        clause[*at].is("it them they those that")
+            && !is(Some(at + 1), "is are song track timer")
+            && !asked
+    };
+    if clause.iter().any(Item::is_target) { None } else { (0..clause.len()).find(stands_in) }
+}
+
+fn with_antecedent(mut clause: Clause, earlier: &[Item]) -> Clause {
+    if let Some(at) = pronoun(&clause).filter(|_| earlier.iter().any(Item::is_device)) {
+        let first = earlier.iter().position(Item::is_target).unwrap_or(0);
+        let names = earlier[first..].iter().filter(|item| item.is_target() || item.is("and"));
+        clause.splice(at..=at, names.cloned());
+    }
+    clause
+}
+
+/// Lets "it" stand for the devices of the session's last command.
+pub fn recall(clause: &mut Clause, devices: &Ids) {
+    if let Some(at) = pronoun(clause).filter(|_| !devices.is_empty()) {
+        clause[at].mark = Mark::Pronoun(devices.clone());
+    }
+}

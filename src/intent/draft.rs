@@ -1,0 +1,147 @@
+//! One entry, filled in from a clause and checked: its slots, its targets, and what is left over.
+
+use super::catalogue::{Entry, SlotType};
+use super::home::{Asked, Home, Ids, Item, Mark, Targets};
+use super::learn::{Heard, Scope};
+use super::skill::Skill;
+use super::{Intent, guards, obstacle::Obstacle, slots};
+use serde_json::Value;
+use std::ops::Range;
+
+/// What stays the same through one request.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    pub text: &'a str,
+    pub home: &'a Home,
+    /// The speaker's room.
+    pub here: Option<&'a str>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Draft {
+    pub scope: Scope,
+    pub entry: usize,
+    pub targets: Ids,
+    /// Only one of `targets` is meant, and it is not known which.
+    pub ambiguous: bool,
+    /// By the slot's number in the entry.
+    pub values: slots::Values,
+    /// The stretches of the request that fill text slots.
+    pub quoted: Vec<Range<usize>>,
+    /// Every other word is one that the examples have.
+    pub familiar: bool,
+    /// It needs confirmation for a reason that its entry and targets don't show.
+    pub confirm: bool,
+    pub confidence: f32,
+}
+
+impl Draft {
+    pub fn empty(scope: Scope, entry: usize) -> Self {
+        let (targets, ambiguous, values, quoted, confirm, confidence) = Default::default();
+        Self {
+            scope,
+            entry,
+            targets,
+            ambiguous,
+            values,
+            quoted,
+            familiar: true,
+            confirm,
+            confidence,
+        }
+    }
+
+    pub fn new(
+        skill: &Skill,
+        number: usize,
+        items: &[Item],
+        heard: &Heard,
+        setting: Setting,
+    ) -> Result<Self, Obstacle> {
+        let entry = &skill.catalogue.entries[number];
+        let mut draft = Self::empty(skill.scope, number);
+        for (name, span) in skill.learnt.text_values(entry, setting.text, heard) {
+            let slot = entry.slots.get_index_of(&name).expect("the tagger's slots are the entry's");
+            let text = setting.text[span.clone()].trim_matches(['"', '“', '”']);
+            draft.values.insert(slot, Value::from(text).into());
+            draft.quoted.push(span);
+        }
+        let mut rest = items.to_vec();
+        rest.retain(|item| !draft.quotes(item));
+        guards::check_mood(entry, skill.scope, &rest)?;
+        slots::fill(entry, &mut rest, &mut draft.values, setting)?;
+        if skill.scope == Scope::Own {
+            return Ok(draft);
+        }
+
+        let known = |word: &str| skill.learnt.is_common(word);
+        draft.familiar = !rest.iter().any(|item| guards::is_strange(item, &known));
+        guards::check_names(&rest, &known)?;
+        if entry.domains.is_empty() {
+            if let Some(item) =
+                rest.iter().find(|item| item.is_device() || matches!(item.mark, Mark::Place(_)))
+            {
+                return Err(Obstacle::misfit(format!(
+                    "It is not clear what to do with \"{}\".",
+                    item.word.text
+                )));
+            }
+        } else {
+            (draft.targets, draft.ambiguous) =
+                match setting.home.targets(&rest, Asked { entry, here: setting.here })? {
+                    Targets::These(ids) => (ids, false),
+                    Targets::OneOf(ids) => (ids, true),
+                };
+        }
+        guards::check_leftovers(&rest)?;
+        Ok(draft)
+    }
+
+    pub fn entry<'a>(&self, skills: &'a [Skill]) -> &'a Entry {
+        let skill = skills.iter().find(|skill| skill.scope == self.scope);
+        &skill.expect("a draft does not outlive its skill").catalogue.entries[self.entry]
+    }
+
+    pub fn needs_confirmation(&self, skills: &[Skill], home: &Home) -> bool {
+        let entry = self.entry(skills);
+        let by_target = self.targets.iter().any(|id| home.needs_confirmation(*id, &entry.name));
+        self.confirm || entry.confirm || by_target && !entry.question
+    }
+
+    pub fn intent(&self, skills: &[Skill], home: &Home) -> Intent {
+        let entry = self.entry(skills);
+        let mut targets: Vec<_> =
+            self.targets.iter().map(|id| home.devices[*id].id.clone()).collect();
+        targets.sort();
+        Intent {
+            name: entry.name.clone(),
+            targets,
+            slots: slots::render(entry, &self.values),
+            confidence: self.confidence,
+            confirm: self.needs_confirmation(skills, home),
+        }
+    }
+
+    pub fn quotes(&self, item: &Item) -> bool {
+        self.quoted
+            .iter()
+            .any(|span| span.start < item.word.span.end && item.word.span.start < span.end)
+    }
+
+    /// The first required slot that has no value.
+    pub fn missing(&self, entry: &Entry) -> Option<usize> {
+        let lacking = |(at, slot): &(usize, &super::catalogue::Slot)| {
+            slot.required && slot.default.is_none() && !self.values.contains_key(at)
+        };
+        entry.slots.values().enumerate().find(lacking).map(|(at, _)| at)
+    }
+
+    /// The text slots that have no value, and no example to show where one would stand.
+    pub fn untaught(&self, entry: &Entry) -> Vec<usize> {
+        let taught = entry.taught_slots();
+        let open = entry.slots.iter().enumerate().filter(|(at, (name, slot))| {
+            slot.kind == SlotType::Text && !taught.contains(name) && !self.values.contains_key(at)
+        });
+        open.map(|(at, _)| at).collect()
+    }
+}

@@ -1,0 +1,70 @@
+//! A sentence with its names taken out: "dim Ann's bedside to 5%" is "dim light to 50 percent".
+//!
+//! The classifier and the model see only this, so neither has to learn again when devices change.
+
+use super::{Home, Item, Mark, kinds::KINDS};
+use crate::intent::language::{Quantity, Unit, Word};
+
+pub fn outline(home: &Home, items: &[Item]) -> Vec<Word> {
+    let (mut outline, mut at): (Vec<Word>, _) = (Vec::new(), 0);
+    let mut after_device = false;
+    while at < items.len() {
+        let lead = place_lead(items, at);
+        let run = items[at + lead..].iter().take_while(|item| item.is_target()).count();
+        let group = &items[at..at + lead + run.max(1)];
+        let span = group[0].word.span.start..group[group.len() - 1].word.span.end;
+        at += group.len();
+        let text = match &group[0].mark {
+            _ if group.iter().any(Item::is_device) => noun(home, group),
+            _ if run > 0 && after_device => {
+                outline.last_mut().expect("the device is there").span.end = span.end;
+                continue;
+            }
+            _ if run > 0 && group.iter().any(|item| home.is_floor(item)) => "upstairs",
+            _ if lead > 0 => "in the room",
+            _ if run > 0 => "room",
+            Mark::Quantity(Quantity::Number(_, Some(Unit::Percent))) => "50 percent",
+            Mark::Quantity(Quantity::Number(_, Some(Unit::Degrees))) => "20 degrees",
+            Mark::Quantity(Quantity::Number(_, Some(Unit::Kelvin))) => "3000 kelvin",
+            Mark::Quantity(Quantity::Number(1000.0.., None)) => "3000",
+            Mark::Quantity(Quantity::Number(..)) => "40",
+            Mark::Quantity(Quantity::Duration(_)) => "10 minutes",
+            Mark::Quantity(Quantity::Time(_)) => "7 pm",
+            _ => &group[0].word.text,
+        };
+        after_device = group.iter().any(Item::is_device);
+        outline.push(Word { text: text.into(), span });
+    }
+    outline
+}
+
+/// The number of words at `at` that lead up to a place, as "in the" does in "in the hall".
+pub fn place_lead(items: &[Item], at: usize) -> usize {
+    let rest = &items[at..];
+    let lead = 1 + rest[1..].iter().take_while(|item| item.is("the my our whole entire")).count();
+    let run = rest[lead..].iter().take_while(|item| item.is_target());
+    let is_place = run.clone().count() > 0 && run.clone().all(Item::is_place);
+    // "On" is more often a command's own word: "turn on the hall", "lamps on upstairs".
+    let after_verb = at == 0 || items[at - 1].is("turn switch put power flip");
+    let on_a_floor = rest[0].is("on") && lead > 1 && !after_verb;
+    let compound = rest.get(lead + run.count()).is_some_and(|item| item.is("timer timers"));
+    if is_place && !compound && (rest[0].is("in inside throughout across") || on_a_floor) {
+        lead
+    } else {
+        0
+    }
+}
+
+fn noun(home: &Home, group: &[Item]) -> &'static str {
+    let of_kind = |item: &Item| match item.mark {
+        Mark::Kind { word, .. } => KINDS.called(word).next().map(|kind| kind.words[0].as_str()),
+        _ => None,
+    };
+    let named = || {
+        // A sensor often shares words with the device that it watches.
+        let ids = home.described(group)?;
+        let acts = |id: &&usize| !home.devices[**id].domain.ends_with("sensor");
+        ids.iter().find(acts).or(ids.first()).map(|id| home.about[*id].noun)
+    };
+    group.iter().rev().find_map(of_kind).or_else(named).unwrap_or("appliance")
+}

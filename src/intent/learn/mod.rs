@@ -1,0 +1,302 @@
+//! What is learnt on the device from a catalogue's examples. The language model has no part in it.
+
+mod classifier;
+mod tagger;
+
+pub use classifier::Verdict;
+
+use super::catalogue::{Catalogue, Entry, Example, SlotType};
+use super::clauses;
+use super::home::{Home, outline};
+use super::language::{PHRASES, Word, join, words};
+use crate::engine::{Embedder, Embedding, Pace, dot};
+use crate::{models::Models, text};
+use anyhow::Result;
+use classifier::{Classifier, Sample};
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use tagger::Tagger;
+
+const NEGATIVES: &str = include_str!("../data/negatives.txt");
+/// A built-in negative this close to an example may well belong to its intent, and is left out.
+const TOO_CLOSE: f32 = 0.45;
+/// How many of the examples that were hardest to place are kept for calibrating the model.
+const PROBES: usize = 200;
+/// Intents that the model chooses among, besides "none".
+pub const SHORTLIST: usize = 3;
+
+/// Whether a catalogue's sentences speak of devices, and so are read as outlines.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Scope {
+    Home,
+    Own,
+}
+
+/// An example as it looks to a classifier that has never seen it.
+#[derive(Serialize, Deserialize)]
+pub struct Probe {
+    pub sample: usize,
+    /// The likeliest classes and "none", each with its probability and its nearest other example.
+    pub options: Vec<(usize, f32, usize)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Learnt {
+    classifier: Classifier,
+    /// By the names of the slots. Entries with the same text slots learn from each other's examples.
+    taggers: Taggers,
+    /// The words that examples have outside their text slots, and the stems of those.
+    pub common: BTreeSet<String>,
+    /// Every example's words and class.
+    pub samples: Vec<(String, usize)>,
+    pub probes: Vec<Probe>,
+}
+
+/// A sentence as the classifier and the taggers have it.
+pub struct Heard {
+    pub words: Vec<Word>,
+    pub verdict: Verdict,
+    embedding: Embedding,
+}
+
+struct Studied {
+    example: Example,
+    class: usize,
+    words: Vec<Word>,
+    embedding: Embedding,
+}
+
+fn embed(embedder: &Embedder, words: &[Word], pace: &mut Pace) -> Result<Embedding> {
+    embedder.embed_words(&words.iter().map(|word| word.text.as_str()).collect::<Vec<_>>(), pace)
+}
+
+fn texts(words: &[Word]) -> Vec<String> {
+    words.iter().filter(|word| !word.is_pause()).map(|word| word.text.clone()).collect()
+}
+
+/// The words that lie within a stretch of the text.
+fn within(words: &[Word], span: &Range<usize>) -> Range<usize> {
+    let start = words.iter().take_while(|word| word.span.end <= span.start).count();
+    start..words.iter().take_while(|word| word.span.start < span.end).count().max(start)
+}
+
+impl Learnt {
+    pub fn new(
+        catalogue: &Catalogue,
+        scope: Scope,
+        models: &Models,
+        pace: &mut Pace,
+    ) -> Result<Self> {
+        let key = format!("learnt {scope:?} {} {}", models.embedder.id(), catalogue.fingerprint);
+        if let Some(learnt) = models.cache.load(&key) {
+            return Ok(learnt);
+        }
+        let (common, none) = (common_words(catalogue), catalogue.entries.len());
+        let home = Home::sample();
+        let mut study = |example: Example, class| -> Result<Studied> {
+            let mut words = words(&example.text);
+            if scope == Scope::Home {
+                let items =
+                    home.mark(&clauses::without_courtesy(words), &|word| common.contains(word));
+                words = outline(&home, clauses::trimmed(&items));
+            }
+            Ok(Studied { embedding: embed(&models.embedder, &words, pace)?, example, class, words })
+        };
+        let mut studied = Vec::new();
+        for (class, entry) in catalogue.entries.iter().enumerate() {
+            let about =
+                [entry.spoken_key(), entry.description.clone()].map(|text| Example::plain(&text));
+            let about = about.into_iter().filter(|example| {
+                scope == Scope::Own && !example.text.is_empty() || entry.examples.is_empty()
+            });
+            for example in entry.examples.iter().cloned().chain(about) {
+                studied.push(study(example, class)?);
+            }
+        }
+        let positives = studied.len();
+        for text in &catalogue.negatives {
+            studied.push(study(Example::plain(text), none)?);
+        }
+        for text in NEGATIVES.lines().filter(|line| !line.starts_with('#')) {
+            let negative = study(Example::plain(text), none)?;
+            let close = |other: &Studied| {
+                dot(&other.embedding.sentence, &negative.embedding.sentence) > TOO_CLOSE
+            };
+            if scope == Scope::Home || !studied[..positives].iter().any(close) {
+                studied.push(negative);
+            }
+        }
+
+        let samples: Vec<_> = studied
+            .iter()
+            .map(|s| Sample {
+                words: texts(&s.words),
+                vector: s.embedding.sentence.clone(),
+                class: s.class,
+            })
+            .collect();
+        // Embeddings hardly tell "on" from "off", so home commands lean more on their words.
+        let lexical = if scope == Scope::Home { 0.5 } else { 0.3 };
+        let (classifier, unseen) = Classifier::learn(&samples, none + 1, lexical, pace)?;
+        let samples = studied.iter().map(|studied| (join(&studied.words), studied.class)).collect();
+        let taggers = taggers(catalogue, &studied, pace)?;
+        let mut learnt = Self { classifier, taggers, common, samples, probes: Vec::new() };
+        learnt.probes = learnt.hardest(&unseen);
+        models.cache.store(&key, &learnt);
+        Ok(learnt)
+    }
+
+    fn hardest(&self, unseen: &[Verdict]) -> Vec<Probe> {
+        let probe = |(sample, verdict): (usize, &Verdict)| {
+            let (probabilities, none) = (&verdict.probabilities, verdict.probabilities.len() - 1);
+            let mut classes: Vec<_> = (0..none).collect();
+            classes.sort_by(|a, b| probabilities[*b].total_cmp(&probabilities[*a]));
+            classes.truncate(SHORTLIST);
+            classes.push(none);
+            let option = |class: usize| {
+                (class, probabilities[class], self.nearest(verdict, class, Some(sample)))
+            };
+            Probe { sample, options: classes.into_iter().map(option).collect() }
+        };
+        let sureness =
+            |probe: &Probe| probe.options.iter().map(|option| option.1).fold(0.0, f32::max);
+        let mut probes: Vec<_> = unseen.iter().enumerate().map(probe).collect();
+        probes.sort_by(|a, b| sureness(a).total_cmp(&sureness(b)));
+        probes.truncate(PROBES);
+        fastrand::Rng::with_seed(0).shuffle(&mut probes);
+        probes
+    }
+
+    /// The example of a class that is most like the sentence.
+    pub fn nearest(&self, verdict: &Verdict, class: usize, except: Option<usize>) -> usize {
+        let of_class = (0..self.samples.len())
+            .filter(|at| self.samples[*at].1 == class && Some(*at) != except);
+        of_class.max_by(|a, b| verdict.likeness[*a].total_cmp(&verdict.likeness[*b])).unwrap_or(0)
+    }
+
+    pub fn is_common(&self, word: &str) -> bool {
+        self.common.contains(word) || self.common.contains(&text::stem(word))
+    }
+
+    pub fn hear(&self, words: Vec<Word>, embedder: &Embedder, pace: &mut Pace) -> Result<Heard> {
+        let embedding = embed(embedder, &words, pace)?;
+        Ok(Heard {
+            verdict: self.classifier.classify(&texts(&words), &embedding.sentence),
+            words,
+            embedding,
+        })
+    }
+
+    /// The stretch of `text` that fills each of an entry's text slots.
+    pub fn text_values(
+        &self,
+        entry: &Entry,
+        text: &str,
+        heard: &Heard,
+    ) -> Vec<(String, Range<usize>)> {
+        let names = entry.taught_slots();
+        let Some((tagger, outside)) = self.taggers.get(&names) else { return Vec::new() };
+        let cues = tagger::cues(text, &heard.words, &heard.embedding.words, |word| {
+            outside.contains_key(word)
+        });
+        let value = |(slot, words): (usize, Range<usize>)| {
+            let mut words = heard.words[words].iter().filter(|word| !word.is_pause());
+            let first = words.next()?;
+            Some((
+                names[slot].clone(),
+                first.span.start..words.next_back().unwrap_or(first).span.end,
+            ))
+        };
+        tagger.tag(&cues).into_iter().filter_map(value).collect()
+    }
+}
+
+fn common_words(catalogue: &Catalogue) -> BTreeSet<String> {
+    let phrases =
+        [&PHRASES.courtesy, &PHRASES.question, &PHRASES.exception, &PHRASES.all, &PHRASES.filler];
+    let mut common: BTreeSet<_> = phrases.iter().flat_map(|list| list.words()).cloned().collect();
+    for entry in &catalogue.entries {
+        common.extend(
+            entry
+                .slots
+                .values()
+                .flat_map(|slot| &slot.named)
+                .flat_map(|named| named.1.words())
+                .cloned(),
+        );
+        for example in &entry.examples {
+            let free: Vec<_> =
+                example.values.iter().filter(|v| entry.slots[v.0].kind == SlotType::Text).collect();
+            let outside =
+                |word: &Word| !free.iter().any(|value| value.1.contains(&word.span.start));
+            common.extend(words(&example.text).into_iter().filter(outside).map(|word| word.text));
+        }
+    }
+    common.retain(|word| !Home::SAMPLE_PLACES.contains(&word.as_str()));
+    let stems: Vec<_> = common.iter().map(|word| text::stem(word)).collect();
+    common.extend(stems);
+    common
+}
+
+/// With each tagger, how many of its examples have a word outside their slots.
+type Taggers = BTreeMap<Vec<String>, (Tagger, BTreeMap<String, usize>)>;
+
+fn taggers(catalogue: &Catalogue, studied: &[Studied], pace: &mut Pace) -> Result<Taggers> {
+    let taught: Vec<_> = catalogue.entries.iter().map(Entry::taught_slots).collect();
+    let mut taggers = Taggers::new();
+    for names in taught.iter().filter(|names| !names.is_empty()).collect::<BTreeSet<_>>() {
+        let values = |studied: &Studied| -> Vec<_> {
+            let slot = |at| {
+                names.iter().position(|name| {
+                    catalogue.entries[studied.class].slots.get_index_of(name) == Some(at)
+                })
+            };
+            studied
+                .example
+                .values
+                .iter()
+                .filter_map(|(at, span)| Some((slot(*at)?, within(&studied.words, span))))
+                .collect()
+        };
+        let outside = |studied: &Studied| -> BTreeSet<String> {
+            let values = values(studied);
+            let free = studied
+                .words
+                .iter()
+                .enumerate()
+                .filter(|(at, _)| !values.iter().any(|v| v.1.contains(at)));
+            free.map(|(_, word)| word.text.clone()).collect()
+        };
+        let written = |s: &&Studied| {
+            taught.get(s.class) == Some(names)
+                && catalogue.entries[s.class].examples.contains(&s.example)
+        };
+        let examples: Vec<_> = studied.iter().filter(written).collect();
+        let mut counts = BTreeMap::new();
+        examples
+            .iter()
+            .flat_map(|example| outside(example))
+            .for_each(|word| *counts.entry(word).or_insert(0) += 1);
+        let lesson = |studied: &&Studied| {
+            // As for a new sentence, only the other examples tell which words lie outside slots.
+            let own = outside(studied);
+            let elsewhere = |word: &str| {
+                counts.get(word).is_some_and(|count| *count > usize::from(own.contains(word)))
+            };
+            (
+                tagger::cues(
+                    &studied.example.text,
+                    &studied.words,
+                    &studied.embedding.words,
+                    elsewhere,
+                ),
+                values(studied),
+            )
+        };
+        let tagger =
+            Tagger::learn(&examples.iter().map(lesson).collect::<Vec<_>>(), names.len(), pace)?;
+        taggers.insert(names.clone(), (tagger, counts));
+    }
+    Ok(taggers)
+}

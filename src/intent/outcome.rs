@@ -1,0 +1,62 @@
+//! What parsing a command gives.
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+use std::fmt;
+
+pub struct Parsed {
+    pub outcome: Outcome,
+    pub session: Option<String>,
+    pub candidates: Vec<Scored>,
+}
+
+pub enum Outcome {
+    Intents(Vec<Intent>),
+    /// With the question to ask.
+    Clarify(String),
+    /// With the reason.
+    Unknown(String),
+}
+
+#[derive(Debug, Serialize)]
+pub struct Intent {
+    pub name: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub targets: Vec<String>,
+    pub slots: Map<String, Value>,
+    #[serde(serialize_with = "crate::text::two_places")]
+    pub confidence: f32,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub confirm: bool,
+}
+
+/// One reading of one clause, with the probability that each stage gave it.
+#[derive(Debug, Serialize)]
+pub struct Scored {
+    pub heard: String,
+    pub reading: String,
+    pub fast: f32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<f32>,
+    pub combined: f32,
+}
+
+impl fmt::Display for Intent {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.name)?;
+        self.targets.iter().try_for_each(|target| write!(f, " {target}"))?;
+        self.slots.iter().try_for_each(|(name, value)| write!(f, " {name}={value}"))?;
+        f.write_str(if self.confirm { " (needs confirmation)" } else { "" })
+    }
+}
+
+impl fmt::Display for Scored {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let model = self.model.map_or("   -".into(), |model| format!("{model:.2}"));
+        write!(
+            f,
+            "{:.2} (fast {:.2}, model {model}) \"{}\": {}",
+            self.combined, self.fast, self.heard, self.reading
+        )
+    }
+}

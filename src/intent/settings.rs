@@ -1,0 +1,65 @@
+//! The two settings that commands have.
+
+use super::learn::Scope;
+use anyhow::{Result, bail};
+use serde::Deserialize;
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "Vec<String>")]
+pub struct Stages {
+    pub fast: bool,
+    pub model: bool,
+}
+
+impl Default for Stages {
+    fn default() -> Self {
+        Self { fast: true, model: true }
+    }
+}
+
+impl std::str::FromStr for Stages {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let mut stages = Self { fast: false, model: false };
+        for stage in text.split(',') {
+            match stage.trim().to_lowercase().as_str() {
+                "fast" => stages.fast = true,
+                "model" => stages.model = true,
+                other => bail!("{other:?} is no stage; give fast, model or both"),
+            }
+        }
+        Ok(stages)
+    }
+}
+
+impl TryFrom<Vec<String>> for Stages {
+    type Error = anyhow::Error;
+
+    fn try_from(stages: Vec<String>) -> Result<Self> {
+        stages.join(",").parse()
+    }
+}
+
+/// How much calibrated confidence it takes to act.
+#[derive(Clone, Copy, Debug, Default, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Caution {
+    Cautious,
+    #[default]
+    Balanced,
+    Eager,
+}
+
+impl Caution {
+    /// From here on, the fast stage answers without the model.
+    pub(super) fn sure(self) -> f32 {
+        [0.98, 0.9, 0.8][self as usize]
+    }
+
+    /// From here on, the two stages' combined reading is taken. Switching a device takes more.
+    pub(super) fn enough(self, scope: Scope) -> f32 {
+        let levels = if scope == Scope::Home { [0.9, 0.7, 0.5] } else { [0.8, 0.5, 0.35] };
+        levels[self as usize]
+    }
+}
