@@ -1,0 +1,73 @@
+# shellcheck shell=bash
+# What the scripts share. Source it; it moves to the project's root.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+PATH=$PATH:/usr/sbin:$HOME/.cargo/bin
+target=${CARGO_TARGET_DIR:-$PWD/target}
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/piwit-build
+export target cache
+
+say() { printf '\n== %s\n' "$*" >&2; }
+die() { printf 'error: %s\n' "$*" >&2; exit 1; }
+
+# Installs the Debian packages that are missing.
+need() {
+  local package missing=() root=()
+  for package; do
+    dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  command -v apt-get >/dev/null || die "install these first: ${missing[*]}"
+  ((EUID == 0)) || root=(sudo)
+  say "Installing ${missing[*]}"
+  "${root[@]}" apt-get update -qq
+  "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+need_build_tools() {
+  command -v cargo >/dev/null || die "Rust 1.94 or newer is needed: see https://rustup.rs"
+  need build-essential cmake libclang-dev ca-certificates "$@"
+}
+
+# Ends what the script started in the background, newest first, and removes its scratch folder.
+clean_up() {
+  local pid
+  for pid in $(jobs -p | tac); do
+    kill "$pid" 2>/dev/null && wait "$pid" 2>/dev/null || true
+  done
+  rm -rf "$scratch"
+}
+
+# Starts a Mosquitto of our own on a free loopback port. Sets $port and $scratch.
+start_broker() {
+  scratch=$(mktemp -d)
+  trap clean_up EXIT
+  for port in $(shuf -i 20000-29999 -n 10); do
+    printf 'listener %s 127.0.0.1\nallow_anonymous true\n' "$port" >"$scratch/mosquitto.conf"
+    mosquitto -c "$scratch/mosquitto.conf" >"$scratch/mosquitto.log" 2>&1 &
+    while kill -0 $! 2>/dev/null; do
+      grep -q running "$scratch/mosquitto.log" && return
+      sleep 0.1
+    done
+  done
+  die "Mosquitto did not start: $(cat "$scratch/mosquitto.log")"
+}
+
+# serve_examples NODE PIWIT serve [FLAGS]: serves examples/ through that broker, and waits for `online`.
+serve_examples() {
+  local node=$1
+  shift
+  "$@" --config examples/piwit.toml --broker "mqtt://127.0.0.1:$port" --node "$node" &
+  server=$!
+  until [[ $(retained "$node" status) == online ]]; do
+    kill -0 "$server" 2>/dev/null || die "piwit ended before it was online"
+    sleep 1
+  done
+}
+
+# retained NODE status|health
+retained() { mosquitto_sub -h 127.0.0.1 -p "$port" -t "piwit/node/$1/$2" -C 1 -W 1 2>/dev/null || true; }
+
+# request intent|ask|search PAYLOAD: prints the reply.
+request() { mosquitto_rr -h 127.0.0.1 -p "$port" -t "piwit/$1" -e "scripts/reply" -W 900 -m "$2"; }

@@ -1,0 +1,186 @@
+//! The MQTT connection: requests in; replies, status and health out.
+//!
+//! We speak MQTT 5 to the broker, which translates for 3.1.1 clients.
+
+mod options;
+mod topics;
+
+pub use options::options;
+
+use crate::config::Config;
+use crate::service::{Code, Reply, Request, Respond, Service, watchdog};
+use anyhow::Result;
+use rumqttc::{
+    AsyncClient, Event, EventLoop, Outgoing, Packet, Publish, PublishOptions, PublishProperties,
+    QoS, RetainForwardRule, SubscribeFilterInput, SubscribeReasonCode,
+};
+use std::{cell::Cell, time::Duration};
+use tokio::{sync::Notify, time};
+use topics::Topics;
+
+/// Messages that may wait to be sent. Beyond that they are dropped, with a warning.
+const OUTBOX: usize = 4096;
+const FIRST_RETRY: Duration = Duration::from_millis(250);
+const LAST_RETRY: Duration = Duration::from_secs(5);
+const GOODBYE: Duration = Duration::from_secs(2);
+
+pub struct Bridge<'a> {
+    service: &'a Service,
+    config: &'a Config,
+    topics: Topics,
+    client: AsyncClient,
+    /// Connected, with every subscription granted.
+    listening: Cell<bool>,
+    subscribed: Notify,
+}
+
+/// Serves until `stop` ends, whatever the broker does, and then says goodbye.
+pub async fn run<T>(
+    config: &Config,
+    service: &Service,
+    stop: impl Future<Output = T>,
+) -> Result<T> {
+    let (client, mut events) =
+        AsyncClient::builder(options(config)?).capacity(OUTBOX).try_build()?;
+    let (listening, subscribed) = Default::default();
+    let bridge =
+        Bridge { service, config, topics: Topics::new(config), client, listening, subscribed };
+    // Polling is not safe to cancel, so one future does it from start to end.
+    let mut connection = std::pin::pin!(bridge.connect(&mut events));
+    let result = tokio::select! {
+        result = stop => result,
+        () = &mut connection => unreachable!("only a goodbye ends the connection"),
+        () = bridge.report() => unreachable!("reporting never ends"),
+    };
+    if bridge.listening.get() {
+        bridge.retain(bridge.topics.status(), "offline");
+        if bridge.client.try_disconnect().is_ok() {
+            let _ = time::timeout(GOODBYE, connection).await;
+        }
+    }
+    Ok(result)
+}
+
+impl Bridge<'_> {
+    /// Keeps the connection up until we disconnect. Nothing here may wait for the outbox, since
+    /// only this loop empties it.
+    async fn connect(&self, events: &mut EventLoop) {
+        let broker = &self.config.mqtt.broker;
+        let broker = format!("{}:{}", broker.host, broker.port);
+        let (mut retry, mut last_trouble) = (FIRST_RETRY, String::new());
+        loop {
+            let trouble = match events.poll().await {
+                Ok(Event::Incoming(Packet::Publish(message))) => {
+                    self.receive(message);
+                    continue;
+                }
+                Ok(Event::Incoming(Packet::ConnAck(_))) => match self.subscribe() {
+                    Ok(()) => continue,
+                    Err(error) => error.to_string(),
+                },
+                Ok(Event::Incoming(Packet::SubAck(ack))) => {
+                    let granted = |code| matches!(code, &SubscribeReasonCode::Success(_));
+                    if ack.return_codes.iter().all(granted) {
+                        log::info!("connected to {broker}");
+                        (retry, last_trouble) = (FIRST_RETRY, String::new());
+                        self.listening.set(true);
+                        self.subscribed.notify_one();
+                        continue;
+                    }
+                    format!("it refuses the request topics ({:?}); check its ACL", ack.return_codes)
+                }
+                Ok(Event::Outgoing(Outgoing::Disconnect)) => return,
+                Ok(_) => continue,
+                Err(error) => error.to_string(),
+            };
+            self.listening.set(false);
+            if trouble != last_trouble {
+                let message = format!("waiting for the broker at {broker}: {trouble}");
+                log::warn!("{message}");
+                watchdog::status(&message);
+                last_trouble = trouble;
+            }
+            events.clean();
+            time::sleep(retry).await;
+            retry = LAST_RETRY.min(retry * 2);
+        }
+    }
+
+    fn subscribe(&self) -> Result<()> {
+        // Stored requests are not sent to us, and live ones keep their retain flag.
+        let filters = crate::service::Kind::ALL.map(|kind| {
+            SubscribeFilterInput::new(self.topics.request(kind), QoS::AtLeastOnce)
+                .retain_forward_rule(RetainForwardRule::Never)
+                .preserve_retain(true)
+        });
+        Ok(self.client.try_subscribe_many(filters)?)
+    }
+
+    fn receive(&self, message: Publish) {
+        let Some(kind) = self.topics.kind_of(&message.topic) else { return };
+        if message.retain {
+            log::warn!("ignored a retained request on {}", self.topics.request(kind));
+            return;
+        }
+        let properties = message.properties.unwrap_or_default();
+        let (mut request, mut refusal) = Request::parse(&message.payload);
+        if let Some(seconds) = properties.message_expiry_interval {
+            request.expires = Some(Duration::from_secs(seconds.into()));
+        }
+        let topic = match properties.response_topic.or(request.reply_to.take()) {
+            Some(topic) if self.topics.may_reply_to(&topic) => topic,
+            Some(_) => {
+                let message = "A reply topic needs a level called reply, replies, response or \
+                    responses and can't end in /set, unless it matches `reply_topics`.";
+                refusal = Some(Reply::error(Code::BadReplyTopic, message).with_id(&request));
+                self.topics.reply(kind)
+            }
+            None => self.topics.reply(kind),
+        };
+
+        let (client, correlation_data) = (self.client.clone(), properties.correlation_data);
+        let respond: Respond = Box::new(move |reply| {
+            let content_type = Some("application/json".into());
+            let properties =
+                PublishProperties { correlation_data, content_type, ..Default::default() };
+            let options = PublishOptions::at_least_once().properties(properties);
+            if let Err(error) = client.try_publish(topic, reply.json(), options) {
+                log::warn!("a reply was dropped: {error}");
+            }
+        });
+        match refusal {
+            Some(reply) => self.service.refuse(reply, respond),
+            None => self.service.submit(kind, request, respond),
+        }
+    }
+
+    /// Publishes the status when it changes or the broker is back, and health at intervals too.
+    async fn report(&self) {
+        let interval = Duration::from_secs(self.config.service.health_interval.0.into());
+        let mut ready = self.service.ready.subscribe();
+        loop {
+            let changed = tokio::select! {
+                _ = ready.changed() => true,
+                () = self.subscribed.notified() => true,
+                () = time::sleep(interval) => false,
+            };
+            if !self.listening.get() {
+                continue;
+            }
+            self.retain(self.topics.health(), &self.service.health().to_string());
+            if changed {
+                let status = if *ready.borrow_and_update() { "online" } else { "starting" };
+                self.retain(self.topics.status(), status);
+                watchdog::status(status);
+                log::info!("{} is {status}", self.config.node.0);
+            }
+        }
+    }
+
+    fn retain(&self, topic: String, payload: &str) {
+        let options = PublishOptions::at_least_once().retained();
+        if let Err(error) = self.client.try_publish(topic, payload.to_owned(), options) {
+            log::warn!("a status message was dropped: {error}");
+        }
+    }
+}

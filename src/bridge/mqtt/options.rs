@@ -1,0 +1,49 @@
+//! How we connect to the broker.
+
+use super::topics::Topics;
+use crate::config::Config;
+use crate::files;
+use anyhow::{Context, Result, ensure};
+use rumqttc::{LastWill, MqttOptions, NetworkOptions, QoS, Transport};
+
+/// The broker is told not to send us more. Anything smaller gets at least a `too_large` reply.
+const MAX_PACKET: u32 = 16 << 20;
+const KEEP_ALIVE_S: u16 = 20;
+
+pub fn options(config: &Config) -> Result<MqttOptions> {
+    let mqtt = &config.mqtt;
+    let id = format!("{}-{}", mqtt.prefix.0.replace('/', "-"), config.node.0);
+    let mut options = MqttOptions::new(id, (mqtt.broker.host.as_str(), mqtt.broker.port));
+    let will = LastWill::new(Topics::new(config).status(), "offline", QoS::AtLeastOnce, true, None);
+    let mut network = NetworkOptions::new();
+    network.set_tcp_nodelay(true);
+    // A clean start: requests sent while we were away must not be carried out late.
+    options.set_clean_start(true).set_keep_alive(KEEP_ALIVE_S).set_last_will(will);
+    options.set_max_packet_size(Some(MAX_PACKET)).set_network_options(network);
+
+    ensure!(
+        mqtt.username.is_some() || mqtt.password.is_none(),
+        "[mqtt] has a password but no username"
+    );
+    if let Some(username) = &mqtt.username {
+        options.set_username(username);
+    }
+    if let Some(password) = &mqtt.password {
+        options.set_password(password.clone());
+    }
+    match (mqtt.broker.tls, &mqtt.ca_file) {
+        (false, file) => {
+            ensure!(file.is_none(), "[mqtt] has a ca_file, so the broker must be mqtts://")
+        }
+        (true, Some(file)) => {
+            let pem = files::read_text(file, files::SETTINGS_LIMIT)?;
+            ensure!(pem.contains("BEGIN CERTIFICATE"), "{} has no PEM certificate", file.display());
+            options.set_transport(Transport::tls(pem.into_bytes(), None, None));
+        }
+        (true, None) => {
+            let system = Transport::try_tls_with_default_config();
+            options.set_transport(system.context("can't read the system's certificates")?);
+        }
+    }
+    Ok(options)
+}

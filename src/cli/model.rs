@@ -1,0 +1,73 @@
+//! `piwit model`
+
+use crate::config::Config;
+use crate::engine::gguf::Quant;
+use crate::models::{self, EMBEDDER};
+use anyhow::{Context, Result};
+use indicatif::HumanBytes;
+use std::{io::Write, path::PathBuf};
+
+#[derive(clap::Subcommand)]
+pub enum Model {
+    /// Download a model and the embedding model
+    Pull {
+        /// A name from `piwit model list` [default: the configured model]
+        name: Option<String>,
+        /// The model hub, or a mirror of it
+        #[arg(
+            long,
+            value_name = "URL",
+            env = "HF_ENDPOINT",
+            default_value = "https://huggingface.co"
+        )]
+        hub: String,
+    },
+    /// Convert and install a folder of safetensors (Llama or BERT)
+    Import {
+        dir: PathBuf,
+        /// The name to use with --model [default: the folder's]
+        #[arg(long)]
+        name: Option<String>,
+        /// The quantisation [default: q4_k_m, or q4_0 where the model's width rules it out]
+        #[arg(long, ignore_case = true)]
+        quant: Option<Quant>,
+    },
+    /// Show the known and the installed models
+    List,
+}
+
+impl Model {
+    pub fn run(self, config: &Config) -> Result<()> {
+        let store = config.store()?;
+        match self {
+            Self::Pull { name, hub } => {
+                let name = name.as_ref().unwrap_or(&config.model).to_lowercase();
+                store.pull(&name, &hub)?;
+                // A user's own GGUF file needs the embedder alone.
+                if name == EMBEDDER { Ok(()) } else { store.pull(EMBEDDER, &hub) }
+            }
+            Self::Import { dir, name, quant } => {
+                let dir =
+                    dir.canonicalize().with_context(|| format!("can't open {}", dir.display()))?;
+                let folder = dir.file_name().unwrap_or_default().to_string_lossy();
+                let name = name.unwrap_or_else(|| folder.replace(' ', "-"));
+                store.import(&dir, &name, quant)?;
+                log::info!("use it with --model {name}");
+                Ok(())
+            }
+            Self::List => {
+                let (pins, installed) = (models::pins(), store.installed());
+                let own =
+                    installed.iter().map(|model| &model.0).filter(|name| !pins.contains_key(*name));
+                for name in pins.keys().chain(own) {
+                    let size = installed.iter().find(|model| model.0 == *name);
+                    let size = size
+                        .map_or("not installed".into(), |model| HumanBytes(model.1).to_string());
+                    let about = pins.get(name).map_or("imported", |pin| &pin.about);
+                    writeln!(std::io::stdout(), "{name:<18} {size:<14} {about}")?;
+                }
+                Ok(())
+            }
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! `piwit serve`
+
+use super::Catalogues;
+use crate::bridge::mqtt;
+use crate::config::{Broker, Config, Level};
+use crate::service::{Service, watchdog, worker};
+use anyhow::{Context, Result};
+use std::{path::PathBuf, sync::Arc, thread, time::Duration};
+use tokio::signal::unix::{SignalKind, signal};
+
+/// How long the worker gets to reach the end of its batch when we stop.
+const STOP_PATIENCE: Duration = Duration::from_secs(5);
+
+#[derive(clap::Args)]
+pub struct Serve {
+    /// The MQTT broker [default: mqtt://localhost:1883]
+    #[arg(long, value_name = "mqtt://HOST:PORT")]
+    broker: Option<Broker>,
+    /// This box's name in its status and health topics [default: the host name]
+    #[arg(long, value_name = "NAME")]
+    node: Option<Level>,
+    #[command(flatten)]
+    catalogues: Catalogues,
+    /// The folder of documents
+    #[arg(long, value_name = "DIR")]
+    docs: Option<PathBuf>,
+}
+
+impl Serve {
+    pub fn run(self, mut config: Config) -> Result<()> {
+        self.catalogues.apply(&mut config);
+        config.mqtt.broker = self.broker.unwrap_or(config.mqtt.broker);
+        config.node = self.node.unwrap_or(config.node);
+        config.docs = self.docs.or(config.docs);
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let result = runtime.block_on(serve(&config));
+        // A name lookup that hangs must not hold up the exit.
+        runtime.shutdown_background();
+        result.inspect_err(|error| watchdog::status(&format!("{error:#}")))
+    }
+}
+
+async fn serve(config: &Config) -> Result<()> {
+    let (mut terminate, mut interrupt) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let service = Arc::new(Service::new(config));
+    let (report, mut ended) = tokio::sync::oneshot::channel();
+    thread::Builder::new().name("model".into()).stack_size(8 << 20).spawn({
+        let (config, service) = (config.clone(), service.clone());
+        move || report.send(worker::run(&config, &service))
+    })?;
+
+    let stop = async {
+        let failed = tokio::select! {
+            result = &mut ended => Some(result),
+            _ = terminate.recv() => None,
+            _ = interrupt.recv() => None,
+            () = watchdog::run(&service) => None,
+        };
+        watchdog::stopping();
+        service.stop();
+        let result = match failed {
+            Some(result) => result,
+            None => tokio::time::timeout(STOP_PATIENCE, ended).await.unwrap_or(Ok(Ok(()))),
+        };
+        result.context("the model thread crashed")?
+    };
+    mqtt::run(config, &service, stop).await?
+}

@@ -1,0 +1,245 @@
+//! The configuration file. Everything has a default, and an unknown key is a mistake.
+
+use crate::files::Source;
+use crate::intent::{Caution, Stages};
+use crate::models;
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Deserializer, de::Error};
+use std::path::{Path, PathBuf};
+use std::{env, str::FromStr, thread};
+
+/// The layout of the configuration file.
+const VERSION: u32 = 1;
+pub const MAX_THREADS: u32 = 64;
+pub const MAX_TTL: u32 = 3600;
+
+#[derive(Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub version: Within<VERSION>,
+    pub model: String,
+    pub threads: Within<MAX_THREADS>,
+    pub state_dir: Option<PathBuf>,
+    pub node: Level,
+    pub devices: Option<PathBuf>,
+    pub intents: Option<PathBuf>,
+    pub docs: Option<PathBuf>,
+    pub commands: Commands,
+    pub service: Service,
+    pub mqtt: Mqtt,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Commands {
+    pub stages: Stages,
+    pub caution: Caution,
+}
+
+/// All in seconds.
+#[derive(Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Service {
+    pub command_ttl: Within<MAX_TTL>,
+    pub ttl: Within<MAX_TTL>,
+    pub health_interval: Within<3600>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Mqtt {
+    pub broker: Broker,
+    pub prefix: Topic,
+    pub username: Option<String>,
+    pub password: Option<String>,
+    pub ca_file: Option<PathBuf>,
+    pub reply_topics: Vec<Filter>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        // Decoding is bound by memory, and more threads than a Pi has gain little.
+        let cores = thread::available_parallelism().map_or(1, |cores| cores.get().min(4));
+        let host = gethostname::gethostname().to_string_lossy().parse();
+        Self {
+            version: Within(VERSION),
+            model: models::DEFAULT_MODEL.into(),
+            threads: Within(cores as u32),
+            state_dir: None,
+            node: host.unwrap_or(Level("piwit".into())),
+            devices: None,
+            intents: None,
+            docs: None,
+            commands: Commands::default(),
+            service: Service::default(),
+            mqtt: Mqtt::default(),
+        }
+    }
+}
+
+impl Default for Service {
+    fn default() -> Self {
+        Self { command_ttl: Within(15), ttl: Within(120), health_interval: Within(10) }
+    }
+}
+
+impl Default for Mqtt {
+    fn default() -> Self {
+        Self {
+            broker: Broker { host: "localhost".into(), port: 1883, tls: false },
+            prefix: Topic("piwit".into()),
+            username: None,
+            password: None,
+            ca_file: None,
+            reply_topics: Vec::new(),
+        }
+    }
+}
+
+impl Config {
+    /// Reads a file. Its relative paths start at its own folder.
+    pub fn read(path: &Path) -> Result<Self> {
+        let mut config: Self = Source::read(path)?.toml()?;
+        let folder = path.parent().unwrap_or(Path::new(""));
+        let Self { state_dir, devices, intents, docs, mqtt, .. } = &mut config;
+        for path in [state_dir, devices, intents, docs, &mut mqtt.ca_file].into_iter().flatten() {
+            *path = folder.join(&path);
+        }
+        if models::is_path(&config.model) {
+            config.model = folder.join(&config.model).to_string_lossy().into_owned();
+        }
+        Ok(config)
+    }
+
+    pub fn state_dir(&self) -> Result<PathBuf> {
+        let xdg = env::var_os("XDG_STATE_HOME").filter(|dir| !dir.is_empty()).map(PathBuf::from);
+        let usual = xdg.or_else(|| Some(env::home_dir()?.join(".local/state")));
+        let dir = self.state_dir.clone().or(usual.map(|dir| dir.join("piwit")));
+        dir.context("there is no home folder; give --state-dir or set PIWIT_STATE_DIR")
+    }
+
+    pub fn store(&self) -> Result<models::Store> {
+        Ok(models::Store::new(&self.state_dir()?))
+    }
+}
+
+/// A whole number from 1 to `MAX`.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "i64")]
+pub struct Within<const MAX: u32>(pub u32);
+
+impl<const MAX: u32> TryFrom<i64> for Within<MAX> {
+    type Error = String;
+
+    fn try_from(number: i64) -> Result<Self, String> {
+        let within = u32::try_from(number).ok().filter(|number| (1..=MAX).contains(number));
+        within.map(Self).ok_or_else(|| format!("{number} is not from 1 to {MAX}"))
+    }
+}
+
+/// A topic without wildcards.
+#[derive(Clone, Deserialize)]
+pub struct Topic(#[serde(deserialize_with = "topic")] pub String);
+
+/// One level of a topic.
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Level(pub String);
+
+#[derive(Clone, Deserialize)]
+pub struct Filter(#[serde(deserialize_with = "filter")] pub String);
+
+/// Whether a broker takes this as the topic of a message. Brokers drop a client that errs here.
+pub fn is_topic(topic: &str) -> bool {
+    let banned = |c: char| {
+        let noncharacter = c as u32 & 0xfffe == 0xfffe || ('\u{fdd0}'..='\u{fdef}').contains(&c);
+        c.is_control() || noncharacter || c == '+' || c == '#'
+    };
+    let size_fits = (1..=512).contains(&topic.len()) && topic.split('/').count() <= 32;
+    size_fits && !topic.starts_with('$') && !topic.contains(banned)
+}
+
+fn topic<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
+    let text = String::deserialize(from)?;
+    let topic = Some(text.trim_end_matches('/')).filter(|topic| is_topic(topic));
+    topic
+        .map(str::to_owned)
+        .ok_or_else(|| Error::custom(format!("{text:?} is not a plain MQTT topic")))
+}
+
+fn filter<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
+    let text = String::deserialize(from)?;
+    let valid = rumqttc::valid_filter(&text).then(|| text.clone());
+    valid.ok_or_else(|| Error::custom(format!("{text:?} is not an MQTT topic filter")))
+}
+
+impl FromStr for Level {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let valid = is_topic(text) && !text.contains('/') && text.len() <= 64;
+        ensure!(valid, "{text:?} can't be a name: use 1 to 64 bytes without '/', '+' or '#'");
+        Ok(Self(text.into()))
+    }
+}
+
+impl TryFrom<String> for Level {
+    type Error = anyhow::Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        text.parse()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Broker {
+    pub host: String,
+    pub port: u16,
+    pub tls: bool,
+}
+
+impl FromStr for Broker {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        const FORM: &str = "a broker is mqtt://HOST:PORT or mqtts://HOST:PORT";
+        let scheme = if text.contains("://") { "" } else { "mqtt://" };
+        let url = url::Url::parse(&format!("{scheme}{}", text.trim())).context(FORM)?;
+        let tls = match url.scheme() {
+            "mqtt" | "tcp" => false,
+            "mqtts" | "ssl" => true,
+            _ => bail!(FORM),
+        };
+        ensure!(
+            url.username().is_empty() && url.password().is_none(),
+            "put `username` and `password` under [mqtt] in the configuration, not in the address"
+        );
+        let host = url.host_str().context(FORM)?.trim_matches(['[', ']']).into();
+        Ok(Self { host, port: url.port().unwrap_or(if tls { 8883 } else { 1883 }), tls })
+    }
+}
+
+impl TryFrom<String> for Broker {
+    type Error = anyhow::Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        text.parse()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn brokers_are_read_as_people_write_them() {
+        let broker = |host: &str, port, tls| Broker { host: host.into(), port, tls };
+        assert_eq!("pi.local".parse::<Broker>().unwrap(), broker("pi.local", 1883, false));
+        assert_eq!("MQTTS://pi".parse::<Broker>().unwrap(), broker("pi", 8883, true));
+        assert_eq!("mqtt://[::1]:99/".parse::<Broker>().unwrap(), broker("::1", 99, false));
+        for wrong in ["http://pi", "mqtt://", "mqtt://pi:port", "mqtt://me:secret@pi"] {
+            assert!(wrong.parse::<Broker>().is_err(), "{wrong}");
+        }
+    }
+}

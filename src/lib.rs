@@ -1,0 +1,21 @@
+//! piwit understands commands and answers questions from your documents, offline, over MQTT.
+//!
+//! Its interfaces are the command line and the MQTT topics; the README introduces both. This
+//! library only holds the program.
+//!
+//! A request flows one way: `bridge` → `service` → `intent` or `docs` → `engine`.
+
+mod bridge;
+mod cache;
+mod cli;
+mod config;
+mod docs;
+mod engine;
+mod files;
+mod intent;
+mod models;
+mod progress;
+mod service;
+mod text;
+
+pub use cli::main;

@@ -1,0 +1,82 @@
+//! The figures behind the health topic. They take the same memory after months as after a minute.
+
+use super::{Body, Code, Kind, Reply, board, queue};
+use crate::{config::Config, docs, engine, intent};
+use heapless::HistoryBuf;
+use serde_json::{Map, Value, json};
+use std::{collections::BTreeMap, time::Instant};
+
+/// Percentiles are over this many of the latest replies of a kind.
+const WINDOW: usize = 256;
+
+pub struct Health {
+    model: String,
+    threads: u32,
+    started: Instant,
+    statuses: BTreeMap<&'static str, u64>,
+    errors: BTreeMap<Code, u64>,
+    latencies: [HistoryBuf<u32, WINDOW>; Kind::ALL.len()],
+    pub commands: Option<intent::State>,
+    pub documents: Option<docs::Counts>,
+    /// What background work last failed with, by part.
+    pub problems: BTreeMap<&'static str, String>,
+}
+
+impl Health {
+    pub fn new(config: &Config) -> Self {
+        Self {
+            model: config.model.clone(),
+            threads: config.threads.0,
+            started: Instant::now(),
+            statuses: ["ok", "clarify", "unknown", "error"].map(|status| (status, 0)).into(),
+            errors: BTreeMap::new(),
+            latencies: Default::default(),
+            commands: None,
+            documents: None,
+            problems: BTreeMap::new(),
+        }
+    }
+
+    pub fn count(&mut self, reply: &Reply) {
+        *self.statuses.entry(reply.status).or_default() += 1;
+        if let Body::Error { error } = &reply.body {
+            *self.errors.entry(error.code).or_default() += 1;
+        }
+    }
+
+    /// Refusals are instant and would flatter the percentiles, so they are left out.
+    pub fn time(&mut self, kind: Kind, reply: &Reply) {
+        if let Some(ms) = reply.ms.filter(|_| reply.stage.is_some()) {
+            self.latencies[kind as usize].write(ms);
+        }
+    }
+
+    pub fn report(&self, ready: bool, depth: usize) -> Value {
+        let latencies = Kind::ALL.iter().zip(&self.latencies);
+        let latencies = latencies.map(|(kind, window)| (kind.name().into(), percentiles(window)));
+        let mut report = json!({
+            "status": if ready { "online" } else { "starting" },
+            "version": env!("CARGO_PKG_VERSION"),
+            "model": self.model,
+            "cpu": engine::cpu_path(),
+            "threads": self.threads,
+            "uptime_s": self.started.elapsed().as_secs(),
+            "queue": { "depth": depth, "capacity": 2 * queue::SLOTS },
+            "counts": self.statuses,
+            "errors": self.errors,
+            "latency_ms": latencies.collect::<Map<_, _>>(),
+            "commands": self.commands,
+            "documents": self.documents,
+            "problems": self.problems,
+        });
+        report.as_object_mut().expect("it is an object").extend(board::readings("/".as_ref()));
+        report
+    }
+}
+
+fn percentiles(window: &[u32]) -> Value {
+    let mut sorted = window.to_vec();
+    sorted.sort_unstable();
+    let at = |percent: usize| sorted.get(sorted.len() * percent / 100);
+    json!({ "p50": at(50), "p95": at(95), "p99": at(99) })
+}
