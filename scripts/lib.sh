@@ -34,7 +34,7 @@ need_build_tools() {
 clean_up() {
   local pid
   for pid in $(jobs -p | tac); do
-    kill "$pid" 2>/dev/null && wait "$pid" 2>/dev/null || true
+    if kill "$pid" 2>/dev/null; then wait "$pid" || true; fi
   done
   rm -rf "$scratch"
 }

@@ -17,19 +17,23 @@ pub fn without_courtesy(mut words: Vec<Word>) -> Vec<Word> {
 /// Without the words that only open or close it.
 pub fn trimmed(items: &[Item]) -> &[Item] {
     let items = &items[opening(&unnamed(items))..];
-    &items[..items.len() - items.iter().rev().take_while(|item| item.is(", now too")).count()]
+    &items[..items.len() - items.iter().rev().take_while(|item| item.is(", too")).count()]
 }
 
 /// Splits off a delay at the start or the end, as in "in an hour, …".
 pub fn delay(items: &[Item]) -> Option<(Duration, &[Item])> {
-    let at = (1..items.len()).find(|at| {
-        items[at - 1].is("in after")
-            && matches!(items[*at].mark, Mark::Quantity(Quantity::Duration(_)))
+    let (at, duration) = items.iter().enumerate().find_map(|(at, item)| match item.mark {
+        Mark::Quantity(Quantity::Duration(duration)) => Some((at, duration)),
+        _ => None,
     })?;
-    let Mark::Quantity(Quantity::Duration(duration)) = items[at].mark else { return None };
-    let after = &items[at + 1..];
-    let after = &after[after.iter().take_while(|item| item.is("from now time")).count()..];
-    let rest = trimmed(if at == 1 { after } else { after.is_empty().then(|| &items[..at - 1])? });
+    let lead = usize::from(at > 0 && items[at - 1].is("in after"));
+    let (before, after) = (&items[..at - lead], &items[at + 1..]);
+    let tail = after.iter().take_while(|item| item.is("from now time")).count();
+    let rest = match (before, &after[tail..]) {
+        _ if lead == 0 && !after.first().is_some_and(|item| item.is("from")) => return None,
+        ([], rest) | (rest, []) => trimmed(rest),
+        _ => return None,
+    };
     (!rest.is_empty()).then_some((duration, rest))
 }
 
@@ -69,11 +73,7 @@ fn is_filler(item: &Item) -> bool {
     item.is_determiner()
         || item.is("to at")
         || item.mark == Mark::Word && PHRASES.filler.starting(&[item]).is_some()
-        || is_one(item)
-}
-
-fn is_one(item: &Item) -> bool {
-    item.word.text == "1" && item.word.span.len() > 1
+        || item.is_one()
 }
 
 /// Whether the items name devices or places, and say nothing about them.
@@ -174,6 +174,10 @@ fn pronoun(clause: &[Item]) -> Option<usize> {
 }
 
 fn with_antecedent(mut clause: Clause, earlier: &[Item]) -> Clause {
+    let there = clause.windows(2).position(|pair| pair[0].is("in") && pair[1].is("there"));
+    if let Some((at, place)) = there.zip(earlier.iter().find(|item| item.is_place())) {
+        clause[at + 1].mark = place.mark.clone();
+    }
     if let Some(at) = pronoun(&clause).filter(|_| earlier.iter().any(Item::is_device)) {
         let first = earlier.iter().position(Item::is_target).unwrap_or(0);
         let names = earlier[first..].iter().filter(|item| item.is_target() || item.is("and"));

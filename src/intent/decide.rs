@@ -34,9 +34,14 @@ pub struct Decider<'a, 'p> {
 }
 
 /// A request's words, with typos mended and names marked.
-pub fn items(skills: &[Skill], models: &Models, Setting { text, home, .. }: Setting) -> Vec<Item> {
+pub fn items(
+    skills: &[Skill],
+    models: &Models,
+    Setting { text, home, .. }: Setting,
+    pace: &mut Pace,
+) -> Result<Vec<Item>> {
     let Some(skill) = skills.iter().find(|skill| skill.scope == Scope::Home) else {
-        return super::home::plain_items(&words(text));
+        return Ok(super::home::plain_items(&words(text)));
     };
     let mut words = clauses::without_courtesy(words(text));
     for word in &mut words {
@@ -45,7 +50,12 @@ pub fn items(skills: &[Skill], models: &Models, Setting { text, home, .. }: Sett
                 home.respell(&word.text, skill.learnt.common.iter()).unwrap_or(&word.text).clone();
         }
     }
-    home.mark(&words, &|word| skill.learnt.is_common(word))
+    let mut items = home.mark(&words, &|word| skill.learnt.is_common(word));
+    let things = skill.learnt.things.as_ref().expect("the home has them");
+    for item in items.iter_mut().filter(|item| guards::is_content(item)) {
+        item.thing = things.has(&item.word.text, &models.embedder, pace)?;
+    }
+    Ok(items)
 }
 
 impl<'a> Decider<'a, '_> {
@@ -150,8 +160,8 @@ impl<'a> Decider<'a, '_> {
         let second = quoted
             .iter()
             .skip_while(|item| !item.is("and then ,"))
-            .any(|item| item.is_device() || item.is("timer volume"));
-        !(open_ended && second)
+            .any(|item| item.is_device() || item.is("timer volume it"));
+        !(second && (open_ended || quoted.iter().any(|item| item.word.is_pause())))
     }
 
     /// All of the commands or none. Asides, and commands that are negated, are passed over.
@@ -162,22 +172,17 @@ impl<'a> Decider<'a, '_> {
             let binds = [&PHRASES.condition, &PHRASES.other_time, &PHRASES.report]
                 .iter()
                 .any(|list| list.find(&words).is_some());
-            let negated = PHRASES.negation.find(&words).is_some();
-            let has_quantity = clause.iter().any(|item| matches!(item.mark, Mark::Quantity(_)));
-            let aside = (guards::is_statement(&words) || clause[0].is("i it we"))
-                && !negated
-                && !has_quantity;
+            let can_pass = !binds
+                && self.is_aside(
+                    clauses,
+                    at,
+                    part.reason.is_some() || part.confidence() > HOPELESS,
+                );
             match self.settle(part)? {
                 Ok(draft) if !binds || !draft.entry(self.skills).question => drafts.push(draft),
                 Ok(_) => return Ok(Err(guards::CONDITION.into())),
-                // "Don't open A and close B" may forbid both, so only a pause ends a negation.
-                Err(reason)
-                    if !binds
-                        && (aside || negated && self.pause_after(clause, clauses.get(at + 1))) =>
-                {
-                    passed = Some(reason)
-                }
-                Err(reason) => return Ok(Err(reason)),
+                Err(reason) if can_pass => passed = Some(reason),
+Err(reason) => return Ok(Err(reason)),
             }
         }
         if drafts.iter().any(|draft| !draft.entry(self.skills).remark) {
@@ -197,12 +202,37 @@ impl<'a> Decider<'a, '_> {
         })
     }
 
-    fn pause_after(&self, clause: &[Item], next: Option<&Clause>) -> bool {
-        let end = clause.iter().map(|item| item.word.span.end).max().unwrap_or(0);
-        let between = next.and_then(|next| self.setting.text.get(end..next[0].word.span.start));
-        between.is_some_and(|between| {
-            words(&format!("x{between}x")).iter().any(|word| word.is(", but just"))
-        })
+    /// Whether a clause that was not understood can be passed over without changing what the others
+    /// mean. `attempt` tells that it looks like a command.
+    fn is_aside(&self, clauses: &[Clause], at: usize, attempt: bool) -> bool {
+        let (clause, words) = (&clauses[at], guards::unnamed(&clauses[at]));
+        let joint = |first: &Clause, second: &Clause| {
+            let end = first.iter().map(|item| item.word.span.end).max().unwrap_or(0);
+            let between = self.setting.text.get(end..second[0].word.span.start).unwrap_or_default();
+            super::language::words(&format!("x{between}x"))
+        };
+        let is_last = at + 1 == clauses.len();
+        let joint = if is_last {
+            joint(&clauses[at.saturating_sub(1)], clause)
+        } else {
+            joint(clause, &clauses[at + 1])
+        };
+        let set_apart = !joint.iter().any(|word| word.is("and plus also then"));
+        let tells = guards::is_statement(&words) || clause[0].is("i it we");
+        if PHRASES.negation.find(&words).is_some() {
+            // "Don't open A and close B" may forbid both, and a last "I don't want that" withdraws.
+            return set_apart
+                && (!is_last
+                    || clause.iter().any(Item::is_device) && !tells
+                    || tells && !clause.iter().any(|item| item.is("want mean")));
+        }
+        let names = clause
+            .iter()
+            .any(|item| item.thing || item.is_place() || matches!(item.mark, Mark::Quantity(_)));
+        tells
+            || set_apart
+                && (clause[0].is("leave keep")
+                    || !attempt && !names && !clause.iter().any(Item::is_device))
     }
 
     /// The words of the request that some items were made from.
@@ -266,6 +296,7 @@ impl<'a> Decider<'a, '_> {
             self.candidates.push(Scored {
                 heard: join(&heard.words),
                 reading: intent.or(reason.clone()).unwrap_or_else(|| "none".into()),
+                likeness: heard.verdict.strength,
                 fast: option.0,
                 model: chooser.map(|_| option.1),
                 combined: *combined,

@@ -63,20 +63,27 @@ impl Draft {
         for (name, span) in skill.learnt.text_values(entry, setting.text, heard) {
             let slot = entry.slots.get_index_of(&name).expect("the tagger's slots are the entry's");
             let text = setting.text[span.clone()].trim_matches(['"', '“', '”']);
+            if crate::text::listed("it that this them something", &text.to_lowercase()) {
+                continue;
+            }
             draft.values.insert(slot, Value::from(text).into());
             draft.quoted.push(span);
         }
         let mut rest = items.to_vec();
         rest.retain(|item| !draft.quotes(item));
-        guards::check_mood(entry, skill.scope, &rest)?;
+        match skill.scope {
+            Scope::Home => guards::check_mood(entry, &rest)?,
+            Scope::Own => guards::check_own_mood(entry, &rest)?,
+        }
         slots::fill(entry, &mut rest, &mut draft.values, setting)?;
         if skill.scope == Scope::Own {
             return Ok(draft);
         }
 
         let known = |word: &str| skill.learnt.is_common(word);
-        draft.familiar = !rest.iter().any(|item| guards::is_strange(item, &known));
-        guards::check_names(&rest, &known)?;
+        draft.familiar =
+            !rest.iter().any(|item| guards::is_content(item) && !known(&item.word.text));
+        guards::check_names(entry, &rest, &known)?;
         if entry.domains.is_empty() {
             if let Some(item) =
                 rest.iter().find(|item| item.is_device() || matches!(item.mark, Mark::Place(_)))
@@ -93,7 +100,7 @@ impl Draft {
                     Targets::OneOf(ids) => (ids, true),
                 };
         }
-        guards::check_leftovers(&rest)?;
+        guards::check_leftovers(entry, &skill.catalogue.entries, &rest)?;
         Ok(draft)
     }
 
@@ -113,10 +120,14 @@ impl Draft {
         let mut targets: Vec<_> =
             self.targets.iter().map(|id| home.devices[*id].id.clone()).collect();
         targets.sort();
+        let mut slots = slots::render(entry, &self.values);
+        if let Some(Value::String(state)) = slots.get_mut("state").filter(|_| entry.question) {
+            *state = home.state_name(&self.targets, state);
+        }
         Intent {
             name: entry.name.clone(),
             targets,
-            slots: slots::render(entry, &self.values),
+            slots,
             confidence: self.confidence,
             confirm: self.needs_confirmation(skills, home),
         }

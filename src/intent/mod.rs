@@ -117,7 +117,7 @@ impl Parser {
         let Knowledge { home, skills } = &self.knowledge;
         let setting = Setting { text: said.text, home, here: said.area };
         let mut session = self.sessions.take(said.session);
-        let items = decide::items(skills, &self.models, setting);
+        let items = decide::items(skills, &self.models, setting, pace)?;
         let mut decider = decide::Decider {
             skills,
             models: &self.models,

@@ -35,6 +35,8 @@ pub struct Intent {
 pub struct Scored {
     pub heard: String,
     pub reading: String,
+    /// The best intent's raw score: about 1 for an example, and 0 for something unrelated.
+    pub likeness: f32,
     pub fast: f32,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<f32>,

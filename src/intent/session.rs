@@ -100,10 +100,7 @@ pub fn answer(
 /// The devices that an answer picks, and whether it is still unclear which.
 fn pick(choices: &Ids, items: &[Item], home: &Home) -> Option<(Ids, bool)> {
     let mut items = items.to_vec();
-    items.retain(|item| {
-        !item.is("the my a of in one ones them")
-            && !(item.word.text == "1" && item.word.span.len() > 1)
-    });
+    items.retain(|item| !item.is("the my a of in one ones them") && !item.is_one());
     let all =
         PHRASES.all.find(&items).is_some() || items.iter().any(|item| item.mark == Mark::House);
     if let [only] = &items[..] {

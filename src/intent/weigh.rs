@@ -40,7 +40,17 @@ pub fn weigh<'a>(
     for skill in skills {
         let words =
             if skill.scope == Scope::Home { outline(setting.home, items) } else { words.to_vec() };
-        let mut all = drafts(skill, skill.learnt.hear(words, embedder, pace)?, items, setting);
+        let mut sentence = skill.learnt.hear(words, embedder, pace)?;
+        if skill.scope == Scope::Home {
+            skill.learnt.look_again(
+                &mut sentence,
+                &skill.catalogue.entries,
+                setting.text,
+                embedder,
+                pace,
+            )?;
+        }
+        let mut all = drafts(skill, sentence, items, setting);
         // An outline that fits well says little when its names are not the home's.
         if all.refusal > 0.5 && skill.scope == Scope::Home {
             all.heard.verdict.strength *= 0.4;

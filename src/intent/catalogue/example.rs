@@ -1,6 +1,7 @@
 //! An example sentence, in which `[text](slot)` marks a slot's value.
 
-use super::Slot;
+use super::{Slot, SlotType};
+use crate::intent::language::words;
 use anyhow::{Result, ensure};
 use indexmap::IndexMap;
 use std::ops::Range;
@@ -17,6 +18,19 @@ pub struct Example {
 impl Example {
     pub fn plain(text: &str) -> Self {
         Self { text: text[..text.floor_char_boundary(MAX_BYTES)].into(), values: Vec::new() }
+    }
+
+    /// Its words with a bar for each one in a text slot, and a bar at the end.
+    pub(super) fn wording(&self, slots: &IndexMap<String, Slot>) -> String {
+        let is_free = |at| {
+            self.values
+                .iter()
+                .any(|(slot, span)| slots[*slot].kind == SlotType::Text && span.contains(&at))
+        };
+        let each = words(&self.text).into_iter().map(|word| {
+            if is_free(word.span.start) { " |".into() } else { format!(" {}", word.text) }
+        });
+        each.collect::<String>() + " |"
     }
 
     pub fn parse(written: &str, slots: &IndexMap<String, Slot>) -> Result<Self> {

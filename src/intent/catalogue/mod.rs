@@ -34,6 +34,9 @@ pub struct Entry {
     written: Vec<Spanned<String>>,
     #[serde(skip)]
     pub examples: Vec<Example>,
+    /// The examples' words outside their text slots, with a space before and after each.
+    #[serde(skip)]
+    pub wording: String,
     pub slots: IndexMap<String, Slot>,
     /// The domains of the devices that it acts on. Without any, it has no targets.
     pub domains: Vec<String>,
@@ -96,6 +99,8 @@ impl Catalogue {
                 let example = Example::parse(written.get_ref(), &entry.slots);
                 entry.examples.push(example.map_err(|e| source.mistake(written.span().start, e))?);
             }
+            entry.wording =
+                entry.examples.iter().map(|example| example.wording(&entry.slots)).collect();
             entries.push(entry);
         }
         Ok(Self { entries, negatives, fingerprint: source.text.clone() })
@@ -144,6 +149,11 @@ impl Entry {
         let words: Vec<_> = self.description.split_whitespace().collect();
         let short = (1..=MAX_LABEL_WORDS).contains(&words.len()) && self.description.len() <= 80;
         if short { words.join(" ").trim_end_matches('.').to_lowercase() } else { self.spoken_key() }
+    }
+
+    /// Whether an example has these words in a row.
+    pub fn says(&self, words: &[&str]) -> bool {
+        self.wording.contains(&format!(" {} ", words.join(" ")))
     }
 
     pub fn has_area_slot(&self) -> bool {

@@ -1,6 +1,7 @@
 //! The kinds of device in data/kinds.toml, and which devices are guarded.
 
 use super::devices::Device;
+use crate::intent::language::Phrases;
 use serde::Deserialize;
 use std::sync::LazyLock;
 
@@ -22,8 +23,8 @@ pub struct Kind {
     classes: Vec<String>,
     pub prefer: bool,
     pub together: bool,
-    pub verbs: Vec<String>,
-    pub except_before: Vec<String>,
+    pub verbs: Phrases,
+    pub not_in: Phrases,
     pub everything: bool,
     pub guarded: bool,
 }

@@ -1,6 +1,6 @@
 //! Marks the words of a sentence that name devices, places and quantities.
 
-use super::{Home, Ids, Level, kinds::KINDS};
+use super::{Home, Ids, Level, kinds::KINDS, kinds::Kind};
 use crate::intent::language::{PHRASES, Quantity, Word, join, quantity_at};
 use crate::text::is_function_word;
 
@@ -31,6 +31,8 @@ pub enum Mark {
 pub struct Item {
     pub mark: Mark,
     pub word: Word,
+    /// It is not marked, but sounds like a place or a device.
+    pub thing: bool,
 }
 
 impl AsRef<str> for Item {
@@ -42,7 +44,7 @@ impl AsRef<str> for Item {
 impl Item {
     fn new(mark: Mark, words: &[Word]) -> Self {
         let span = words[0].span.start..words[words.len() - 1].span.end;
-        Self { mark, word: Word { text: join(words), span } }
+        Self { mark, word: Word { text: join(words), span }, thing: false }
     }
 
     pub fn is(&self, list: &str) -> bool {
@@ -59,6 +61,11 @@ impl Item {
 
     pub fn is_target(&self) -> bool {
         self.is_device() || self.is_place()
+    }
+
+    /// Whether it is the word "one", which need not be a number.
+    pub fn is_one(&self) -> bool {
+        self.word.text == "1" && self.word.span.len() > 1
     }
 
     pub fn is_determiner(&self) -> bool {
@@ -107,8 +114,10 @@ impl Home {
             let is_part = if item.mark != Mark::Word || common(&item.word.text) {
                 before_noun && (in_phrase || item.mark != Mark::Word || self.has_pair(item, after))
             } else {
+                let purpose =
+                    at > 1 && items[at - 2].is("for") && items[..at].iter().any(Item::is_device);
                 before_noun
-                    || in_phrase
+                    || in_phrase && !purpose
                     || after.is_some_and(|a| a.is("on off to"))
                     || before.is_some_and(|b| b.is("on off"))
             };
@@ -132,26 +141,26 @@ impl Home {
         common: &dyn Fn(&str) -> bool,
     ) -> Option<(Mark, usize)> {
         let (rest, mut key) = (&words[at..], String::new());
-        let after_determiner =
-            at > 0 && (words[at - 1].is(DETERMINERS) || !common(&words[at - 1].text));
+        let after_determiner = at > 0
+            && (words[at - 1].is(DETERMINERS)
+                || !words[at - 1].is_pause()
+                    && !is_function_word(&words[at - 1].text)
+                    && !common(&words[at - 1].text));
         let mut found = None;
         for (length, word) in
             (1..=MAX_NAME_WORDS).zip(rest).take_while(|(_, word)| !word.is_pause())
         {
             key += &word.text;
-            let is_noun = |&&(kind, plural): &&(&str, bool)| {
-                plural
-                    || after_determiner
-                    || KINDS.called(kind).all(|k| !k.verbs.iter().any(|v| v == kind))
+            let is_other = |kind: &Kind| {
+                kind.not_in
+                    .starting(rest)
+                    .or(kind.verbs.starting(rest).filter(|_| !after_determiner))
+                    .is_some()
             };
-            let next = rest.get(length).map(|word| &word.text);
-            if KINDS
-                .called(&key)
-                .any(|kind| next.is_some_and(|next| kind.except_before.contains(next)))
-            {
-                continue;
-            }
-            if let Some(&(word, plural)) = self.kind_words.get(&key).filter(is_noun) {
+            if let Some(&(word, plural)) = self.kind_words.get(&key) {
+                if KINDS.called(word).any(is_other) {
+                    continue;
+                }
                 found = Some((Mark::Kind { word, plural }, length));
             } else if let Some(&place) = self.by_place.get(&key) {
                 let suffix = if self.places[place].level == Level::Floor {

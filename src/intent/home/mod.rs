@@ -164,6 +164,18 @@ impl Home {
         device.confirm || self.about[id].guarded && intent != secures
     }
 
+    /// What these devices call a state: a door's sensor is "on" when the door is open.
+    pub fn state_name(&self, ids: &[usize], state: &str) -> String {
+        let sensors =
+            !ids.is_empty() && ids.iter().all(|id| self.devices[*id].domain == "binary_sensor");
+        match state {
+            "open" if sensors => "on",
+            "closed" if sensors => "off",
+            other => other,
+        }
+        .into()
+    }
+
     /// The devices as choices in a question, told apart by their rooms where their names are equal.
     pub fn choices(&self, ids: &[usize]) -> Vec<String> {
         let name = |id: &usize| {

@@ -16,7 +16,10 @@ pub fn outline(home: &Home, items: &[Item]) -> Vec<Word> {
         at += group.len();
         let text = match &group[0].mark {
             _ if group.iter().any(Item::is_device) => noun(home, group),
-            _ if run > 0 && after_device => {
+            _ if run > 0
+                && after_device
+                && (lead == 0 || outline[outline.len() - 1].text != "vacuum") =>
+            {
                 outline.last_mut().expect("the device is there").span.end = span.end;
                 continue;
             }

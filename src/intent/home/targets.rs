@@ -40,6 +40,19 @@ fn kind_in(group: &[Item]) -> Option<(&'static str, bool)> {
 impl Home {
     /// The devices that `items` name. "A and B in the hall, except C" is three groups.
     pub fn targets(&self, items: &[Item], asked: Asked) -> Result<Targets, Obstacle> {
+        // In "did anyone lock the door", the person is not what is asked about.
+        let is_subject = |item: &Item| {
+            let is_person = |ids: Ids| ids.iter().all(|id| self.devices[*id].domain == "person");
+            let named = matches!(item.mark, Mark::Name(_))
+                && self.described(std::slice::from_ref(item)).is_some_and(is_person);
+            named
+                || matches!(item.mark, Mark::Kind { word, .. } if KINDS.called(word).any(|kind| kind.words[0] == "someone"))
+        };
+        let subject = items
+            .get(1)
+            .filter(|item| asked.entry.question && items[0].is("did has have") && is_subject(item));
+        let items = &items
+            [if subject.is_some() && items[2..].iter().any(Item::is_device) { 2 } else { 0 }..];
         let exception = PHRASES.exception.find(items).unwrap_or(items.len()..items.len());
         let mut chosen = Ids::new();
         let groups = groups(&items[..exception.start]);
@@ -153,7 +166,7 @@ impl Home {
             ids = both(&ids, room);
         } else if let Some(near) = room.map(|room| both(&ids, room)).filter(|near| !near.is_empty())
             && !located
-            && !(entry.question && group.iter().any(|item| item.is("any which many what")))
+            && !(entry.question && group.iter().any(|item| item.is("any which many")))
             && !kind.is_some_and(|(word, _)| KINDS.called(word).any(|kind| kind.everything))
         {
             (ids, located) = (near, true);

@@ -37,7 +37,10 @@ pub struct Phrases(Vec<Vec<String>>);
 
 impl From<Vec<String>> for Phrases {
     fn from(phrases: Vec<String>) -> Self {
-        let texts = |phrase: &String| words(phrase).into_iter().map(|word| word.text).collect();
+        let texts = |phrase: &String| {
+            // A word before it keeps a comma at the start from being dropped.
+            words(&format!("x {phrase}")).into_iter().skip(1).map(|word| word.text).collect()
+        };
         Self(phrases.iter().map(texts).filter(|phrase: &Vec<_>| !phrase.is_empty()).collect())
     }
 }

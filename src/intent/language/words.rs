@@ -39,7 +39,8 @@ pub fn join(words: &[Word]) -> String {
 pub fn words(text: &str) -> Vec<Word> {
     let mut words: Vec<Word> = Vec::new();
     for span in spans(text) {
-        for part in expand(&text[span.clone()]).split_whitespace() {
+        let opens = words.last().is_none_or(Word::is_pause);
+        for part in expand(&text[span.clone()], opens, &text[span.end..]).split_whitespace() {
             if part != PAUSE || words.last().is_some_and(|last| !last.is_pause()) {
                 words.push(Word { text: part.into(), span: span.clone() });
             }
@@ -81,8 +82,8 @@ fn spans(text: &str) -> Vec<Range<usize>> {
     spans
 }
 
-/// The word or words that a span stands for.
-fn expand(span: &str) -> String {
+/// The word or words that a span stands for, given whether it opens a clause and what follows it.
+fn expand(span: &str, opens: bool, after: &str) -> String {
     match span {
         "%" => return "percent".into(),
         "°" | "℃" | "℉" => return "degrees".into(),
@@ -104,7 +105,13 @@ fn expand(span: &str) -> String {
     {
         return format!("{verb} not");
     }
-    if let Some(subject) = without("s", "what how where who when it that there") {
+    let next = after.split(|c: char| !c.is_alphabetic()).nth(1).unwrap_or_default().to_lowercase();
+    let predicate = listed("on off open closed shut locked unlocked still not too so been", &next);
+    let subject = without("s", "what how where who when it that there")
+        .filter(|_| word != "its" || opens || predicate);
+    if let Some(subject) =
+        subject.or(plain.strip_suffix('s').filter(|_| word.ends_with("'s") && predicate))
+    {
         return format!("{subject} is");
     }
     match (plain.as_str(), word.split_once('\'')) {

@@ -43,6 +43,19 @@ pub struct Verdict {
     pub likeness: Vec<f32>,
 }
 
+impl Verdict {
+    /// Takes the geometric mean with another verdict.
+    pub fn blend(&mut self, other: &Self) {
+        self.probabilities
+            .iter_mut()
+            .zip(&other.probabilities)
+            .for_each(|(own, other)| *own = (*own * other).sqrt());
+        let total: f32 = self.probabilities.iter().sum();
+        self.probabilities.iter_mut().for_each(|probability| *probability /= total);
+        self.strength = self.strength.midpoint(other.strength);
+    }
+}
+
 fn grams(words: &[String]) -> Vec<String> {
     let stems: Vec<_> =
         words.iter().flat_map(|word| word.split(' ')).map(crate::text::stem).collect();

@@ -2,6 +2,7 @@
 
 mod classifier;
 mod tagger;
+mod things;
 
 pub use classifier::Verdict;
 
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use tagger::Tagger;
+use things::Things;
 
 const NEGATIVES: &str = include_str!("../data/negatives.txt");
 /// A built-in negative this close to an example may well belong to its intent, and is left out.
@@ -48,6 +50,8 @@ pub struct Learnt {
     taggers: Taggers,
     /// The words that examples have outside their text slots, and the stems of those.
     pub common: BTreeSet<String>,
+    /// Only the home needs this.
+    pub things: Option<Things>,
     /// Every example's words and class.
     pub samples: Vec<(String, usize)>,
     pub probes: Vec<Probe>,
@@ -81,6 +85,16 @@ fn within(words: &[Word], span: &Range<usize>) -> Range<usize> {
     start..words.iter().take_while(|word| word.span.start < span.end).count().max(start)
 }
 
+/// The words with one plain word in place of each of these stretches.
+fn masked(words: &[Word], spans: &[Range<usize>]) -> Vec<Word> {
+    let mut words = words.to_vec();
+    for span in spans {
+        let mask = Word { text: "something".into(), span: span.clone() };
+        words.splice(within(&words, span), [mask]);
+    }
+    words
+}
+
 impl Learnt {
     pub fn new(
         catalogue: &Catalogue,
@@ -88,7 +102,12 @@ impl Learnt {
         models: &Models,
         pace: &mut Pace,
     ) -> Result<Self> {
-        let key = format!("learnt {scope:?} {} {}", models.embedder.id(), catalogue.fingerprint);
+        let key = format!(
+            "learnt {scope:?} {} {} {NEGATIVES} {}",
+            Things::DATA,
+            models.embedder.id(),
+            catalogue.fingerprint
+        );
         if let Some(learnt) = models.cache.load(&key) {
             return Ok(learnt);
         }
@@ -113,6 +132,17 @@ impl Learnt {
             for example in entry.examples.iter().cloned().chain(about) {
                 studied.push(study(example, class)?);
             }
+        }
+        let masks = studied.iter().filter(|_| scope == Scope::Home).filter_map(|studied| {
+            let Studied { example, class, words, .. } = studied;
+            let is_text =
+                |slot: usize| catalogue.entries[*class].slots[slot].kind == SlotType::Text;
+            let spans: Vec<_> =
+                example.values.iter().filter(|v| is_text(v.0)).map(|v| v.1.clone()).collect();
+            (!spans.is_empty()).then(|| (Example::plain(&join(&masked(words, &spans))), *class))
+        });
+        for (example, class) in masks.collect::<Vec<_>>() {
+            studied.push(study(example, class)?);
         }
         let positives = studied.len();
         for text in &catalogue.negatives {
@@ -141,7 +171,10 @@ impl Learnt {
         let (classifier, unseen) = Classifier::learn(&samples, none + 1, lexical, pace)?;
         let samples = studied.iter().map(|studied| (join(&studied.words), studied.class)).collect();
         let taggers = taggers(catalogue, &studied, pace)?;
-        let mut learnt = Self { classifier, taggers, common, samples, probes: Vec::new() };
+        let things = (scope == Scope::Home)
+            .then(|| Things::learn(common.iter(), &models.embedder, pace))
+            .transpose()?;
+        let mut learnt = Self { classifier, taggers, common, things, samples, probes: Vec::new() };
         learnt.probes = learnt.hardest(&unseen);
         models.cache.store(&key, &learnt);
         Ok(learnt)
@@ -188,6 +221,28 @@ impl Learnt {
         })
     }
 
+    /// Free text can drown the few words that tell the intent. So if the likeliest entry has text
+    /// slots, the sentence is classified again without them, and the two verdicts count equally.
+    pub fn look_again(
+        &self,
+        heard: &mut Heard,
+        entries: &[Entry],
+        text: &str,
+        embedder: &Embedder,
+        pace: &mut Pace,
+    ) -> Result<()> {
+        let likeliest =
+            entries.iter().zip(&heard.verdict.probabilities).max_by(|a, b| a.1.total_cmp(b.1));
+        let values =
+            likeliest.map(|(entry, _)| self.text_values(entry, text, heard)).unwrap_or_default();
+        let spans: Vec<_> = values.into_iter().map(|value| value.1).collect();
+        if !spans.is_empty() {
+            let again = self.hear(masked(&heard.words, &spans), embedder, pace)?.verdict;
+            heard.verdict.blend(&again);
+        }
+        Ok(())
+    }
+
     /// The stretch of `text` that fills each of an entry's text slots.
     pub fn text_values(
         &self,
@@ -213,8 +268,14 @@ impl Learnt {
 }
 
 fn common_words(catalogue: &Catalogue) -> BTreeSet<String> {
-    let phrases =
-        [&PHRASES.courtesy, &PHRASES.question, &PHRASES.exception, &PHRASES.all, &PHRASES.filler];
+    let phrases = [
+        &PHRASES.courtesy,
+        &PHRASES.request,
+        &PHRASES.question,
+        &PHRASES.exception,
+        &PHRASES.all,
+        &PHRASES.filler,
+    ];
     let mut common: BTreeSet<_> = phrases.iter().flat_map(|list| list.words()).cloned().collect();
     for entry in &catalogue.entries {
         common.extend(
@@ -225,13 +286,9 @@ fn common_words(catalogue: &Catalogue) -> BTreeSet<String> {
                 .flat_map(|named| named.1.words())
                 .cloned(),
         );
-        for example in &entry.examples {
-            let free: Vec<_> =
-                example.values.iter().filter(|v| entry.slots[v.0].kind == SlotType::Text).collect();
-            let outside =
-                |word: &Word| !free.iter().any(|value| value.1.contains(&word.span.start));
-            common.extend(words(&example.text).into_iter().filter(outside).map(|word| word.text));
-        }
+        common.extend(
+            entry.wording.split([' ', '|']).filter(|word| !word.is_empty()).map(str::to_owned),
+        );
     }
     common.retain(|word| !Home::SAMPLE_PLACES.contains(&word.as_str()));
     let stems: Vec<_> = common.iter().map(|word| text::stem(word)).collect();

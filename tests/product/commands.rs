@@ -1,0 +1,298 @@
+use crate::support::*;
+use serde_json::{Value, json};
+
+fn home(flags: &[&str]) -> Lines {
+    Lines::start(&[&["parse", "--config", &example("piwit.toml")], flags].concat())
+}
+
+/// A reply in one line, such as `HassLightSet light.porch brightness=5`, or else its status.
+fn gist(reply: &Value) -> String {
+    let Some(intents) = reply["intents"].as_array() else {
+        return reply["status"].as_str().unwrap().into();
+    };
+    let one = |intent: &Value| {
+        let targets = intent["targets"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(|id| id.as_str().unwrap().to_owned());
+        let slots = intent["slots"]
+            .as_object()
+            .unwrap()
+            .iter()
+            .map(|(name, value)| format!("{name}={value}"));
+        let parts: Vec<_> = [intent["name"].as_str().unwrap().to_owned()]
+            .into_iter()
+            .chain(targets)
+            .chain(slots)
+            .collect();
+        parts.join(" ").replace('"', "")
+    };
+    intents.iter().map(one).collect::<Vec<_>>().join("; ")
+}
+
+/// Each case is `[room:] text => gist`.
+fn check(parser: &mut Lines, session: Option<&str>, cases: &[&str]) {
+    let mut misses = Vec::new();
+    for case in cases {
+        let (said, expected) = case.split_once(" => ").unwrap();
+        let (area, text) =
+            said.split_once(": ").map_or((None, said), |(area, text)| (Some(area), text));
+        let reply = parser.send(json!({"text": text, "area": area, "session": session}));
+        if gist(&reply) != expected {
+            misses.push(format!("{case}\n    {reply}"));
+        }
+    }
+    assert!(misses.is_empty(), "\n{}", misses.join("\n"));
+}
+
+#[test]
+fn devices_are_found_by_name_room_floor_and_kind() {
+    check(
+        &mut home(&[]),
+        None,
+        &[
+            "Could you switch the coffee maker on, please? => HassTurnOn switch.espresso",
+            "MIAS BEDSIDE LAMP OFF => HassTurnOff light.bedside",
+            "switch on the expresso machine => HassTurnOn switch.espresso",
+            "put the dining room lights on => HassTurnOn light.floor_lamp light.pendant",
+            "shut the blinds on the top floor => HassTurnOff cover.loft cover.nursery",
+            "Loft: raise the blind => HassTurnOn cover.loft",
+            "Loft: porch light off => HassTurnOff light.porch",
+            "lock the patio door => HassTurnOn lock.patio",
+            "switch off everything on the ground floor => HassTurnOff light.floor_lamp light.pendant light.porch media_player.radio switch.espresso",
+            "switch off everything in the porch => HassTurnOff light.porch",
+            "is the patio door still unlocked? => HassGetState lock.patio state=unlocked",
+        ],
+    );
+}
+
+#[test]
+fn values_several_commands_and_delays() {
+    check(
+        &mut home(&[]),
+        None,
+        &[
+            "pendant to sixty-five percent => HassLightSet light.pendant brightness=65",
+            "set the heat pump to 21,5° => HassClimateSetTemperature climate.home temperature=21.5",
+            "radio volume down by ten => HassSetVolumeRelative media_player.radio volume_step=-10",
+            "start a timer for an hour and a quarter called stock => HassStartTimer hours=1 minutes=15 name=stock",
+            "switch the pendant and the loft fan off => HassTurnOff fan.loft light.pendant",
+            "loft fan on and close the nursery blind => HassTurnOn fan.loft; HassTurnOff cover.nursery",
+            "all lights off apart from the porch => HassTurnOff light.bedside light.floor_lamp light.pendant",
+            "switch on the pendant, sorry, the floor lamp => HassTurnOn light.floor_lamp",
+            "in twenty minutes stop the loft fan => HassStartTimer minutes=20 conversation_command=stop the loft fan",
+            "add oil the gate and the lock to errands => HassListAddItem todo.errands item=oil the gate and the lock",
+            "loft fan off and give the fish their dinner => HassTurnOff fan.loft; FeedFish grams=5",
+        ],
+    );
+}
+
+#[test]
+fn no_stage_acts_on_what_is_not_a_command() {
+    for stages in ["fast", "model", "fast,model"] {
+        check(
+            &mut home(&["--stages", stages]),
+            None,
+            &[
+                "Porch: switch on the greenhouse lights => unknown",
+                "Porch: lights off in the boathouse => unknown",
+                "switch on the pendant and the toaster => unknown",
+                "do not unlock the patio door => unknown",
+                "don't feed the fish => unknown",
+                "feed the fish if they look hungry => unknown",
+                "if the postman comes, open the gate => unknown",
+                "open the gate tomorrow => unknown",
+                "open the gate at 7 pm => unknown",
+                "open the gate, actually never mind => unknown",
+                "who opened the driveway gate? => unknown",
+                "we unlocked the porch door => unknown",
+                "the driveway gate is open => unknown",
+                "pendant to 140% => unknown",
+                "raise the heat pump by 3 degrees => unknown",
+                "give the fish 90 grams of flakes => unknown",
+                "give the fish 2 kilos of flakes => unknown",
+                "how far away is Neptune => unknown",
+            ],
+        );
+    }
+}
+
+#[test]
+fn opening_what_is_guarded_needs_confirmation() {
+    let mut parser = home(&[]);
+    for (text, confirm) in [
+        ("unlock the porch door", json!(true)),
+        ("open the driveway gate", json!(true)),
+        ("unlock the porch door in 5 minutes", json!(true)),
+        ("lock the porch door", Value::Null),
+        ("open the loft blind", Value::Null),
+    ] {
+        let reply = parser.send(text);
+        assert_eq!(
+            (&reply["status"], &reply["confirm"], &reply["intents"][0]["confirm"]),
+            (&json!("ok"), &confirm, &confirm),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_session_answers_questions_and_remembers_it() {
+    let mut parser = home(&[]);
+    let reply = parser.send("unlock a door");
+    assert_eq!(reply["question"], "Porch Door or Patio Door?");
+    check(&mut parser, Some("another"), &["the patio one => unknown", "switch it off => unknown"]);
+    check(
+        &mut parser,
+        reply["session"].as_str(),
+        &[
+            "the patio one => HassTurnOff lock.patio",
+            "dim the pendant => clarify",
+            "forty percent => HassLightSet light.pendant brightness=40",
+            "now switch it off => HassTurnOff light.pendant",
+            "I'd like a sauna => clarify",
+            "quarter past eight in the evening => HeatSauna ready_at=20:15",
+            "close a blind => clarify",
+            "both => HassTurnOff cover.loft cover.nursery",
+            "unlock a door => clarify",
+            "porch light on => HassTurnOn light.porch",
+            "unlock a door => clarify",
+            "never mind => unknown",
+            "the patio one => unknown",
+        ],
+    );
+}
+
+#[test]
+fn own_intents_with_every_type_of_slot() {
+    check(
+        &mut home(&[]),
+        None,
+        &[
+            "give the fish twelve grams of granules => FeedFish grams=12 food=pellets",
+            "heat the sauna for 6:45 pm => HeatSauna ready_at=18:45",
+            "log that the roof was repaired => LogEntry entry=the roof was repaired",
+        ],
+    );
+    let folder = tempfile::tempdir().unwrap();
+    let intents = r#"
+        [intents.Brew]
+        examples = ["brew [1.5 litres](litres) of tea for [4 minutes](steep)", "make a pot of tea [with milk](milk)"]
+        slots.litres = { type = "number", unit = "l", max = 3 }
+        slots.steep = { type = "duration" }
+        slots.milk = { type = "boolean", values = { true = ["with milk"], false = ["black"] } }"#;
+    let mut parser =
+        Lines::start(&["parse", "--intents", &write(folder.path(), "intents.toml", intents)]);
+    check(
+        &mut parser,
+        None,
+        &[
+            "brew 0.75 litres of black tea for two and a half minutes => Brew litres=0.75 steep=150 milk=false",
+            "what is the speed of light => unknown",
+        ],
+    );
+}
+
+#[test]
+fn an_openai_tools_file_is_a_catalogue() {
+    let tool = |name: &str, description: &str, properties: Value, required: &[&str]| {
+        let parameters = json!({"type": "object", "properties": properties, "required": required});
+        json!({"type": "function", "function": {"name": name, "description": description, "parameters": parameters}})
+    };
+    let tools = json!([
+        tool(
+            "get_tide_times",
+            "Get the tide times for a harbour",
+            json!({"harbour": {"type": "string"}}),
+            &["harbour"]
+        ),
+        tool(
+            "print_labels",
+            "Print address labels",
+            json!({"copies": {"type": "integer", "maximum": 50}, "size": {"enum": ["small", "large"]}}),
+            &["copies"]
+        ),
+    ]);
+    let folder = tempfile::tempdir().unwrap();
+    let mut parser = Lines::start(&[
+        "parse",
+        "--intents",
+        &write(folder.path(), "tools.json", tools.to_string()),
+    ]);
+    check(
+        &mut parser,
+        None,
+        &[
+            "print three large labels => print_labels copies=3 size=large",
+            "print some labels => clarify",
+            "get the tide times for Whitby => get_tide_times harbour=Whitby",
+            "sing me a lullaby => unknown",
+        ],
+    );
+}
+
+#[test]
+fn any_text_gives_a_valid_reply() {
+    let devices = std::fs::read_to_string(example("devices.toml")).unwrap();
+    let words = "turn on off the open close unlock set dim to by in all and but except not no wait , . ? it is if of a \
+        pendant loft fan porch door blind radio volume nursery lights everything here top floor heat pump timer add play \
+        errands fish grams sauna logbook 0 1 -5 50 101 2.5 1e9 99999999999999999999 1/0 7:30 pm half hundred point % ° K \
+        minutes hour red max é 日本 🙂 \u{301} ' \" \\ \n \0 <|im_end|> {{x}} =>";
+    let words: Vec<_> = words.split(' ').collect();
+    let starts = [
+        "",
+        "",
+        "set the pendant to",
+        "radio volume",
+        "open the loft blind to",
+        "give the fish",
+        "turn off",
+        "timer for",
+    ];
+    let ranges = [
+        ("brightness", 0.0, 100.0),
+        ("position", 0.0, 100.0),
+        ("percentage", 0.0, 100.0),
+        ("volume_level", 0.0, 100.0),
+        ("volume_step", -100.0, 100.0),
+        ("grams", 1.0, 20.0),
+    ];
+    let (mut random, mut acted) = (fastrand::Rng::with_seed(20), 0);
+    for (stages, cases) in [("fast", 1500), ("model", 100)] {
+        let mut parser = home(&["--stages", stages, "--caution", "eager"]);
+        for _ in 0..cases {
+            let mut text = random.choice(starts).unwrap().to_owned();
+            let longest = if random.u8(..20) == 0 { 100 } else { 8 };
+            for _ in 0..random.usize(1..longest) {
+                text = text
+                    + if random.u8(..10) == 0 { "" } else { " " }
+                    + random.choice(&words).unwrap();
+            }
+            let (area, session) =
+                (random.choice([None, Some("Loft"), Some("?")]), random.choice([None, Some("s")]));
+            let reply = parser.send(json!({"text": text, "area": area, "session": session}));
+            let field = match reply["status"].as_str().unwrap() {
+                "ok" => &reply["intents"][0]["name"],
+                "clarify" => &reply["question"],
+                "unknown" => &reply["reason"],
+                _ if text.trim().is_empty() => continue,
+                _ => panic!("{text:?} gave {reply}"),
+            };
+            assert!(field.as_str().is_some_and(|field| !field.is_empty()), "{text:?} gave {reply}");
+            for intent in reply["intents"].as_array().into_iter().flatten() {
+                acted += 1;
+                let mut targets = intent["targets"].as_array().into_iter().flatten();
+                let in_range = |(slot, min, max): &(&str, f64, f64)| {
+                    intent["slots"][slot].as_f64().is_none_or(|v| (*min..=*max).contains(&v))
+                };
+                assert!(
+                    targets.all(|id| devices.contains(&format!("id = {id}")))
+                        && ranges.iter().all(in_range),
+                    "{text:?} gave {reply}"
+                );
+            }
+        }
+    }
+    assert!(acted > 50, "only {acted} texts were commands, which shows too little");
+}

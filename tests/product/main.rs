@@ -1,0 +1,9 @@
+//! The real binary, with real SmolLM2 weights and a real Mosquitto. `scripts/test` sets them up.
+
+mod cli;
+mod commands;
+mod models;
+mod mqtt;
+mod questions;
+mod support;
+mod watchdog;

@@ -1,0 +1,70 @@
+use super::PATIENCE;
+use rumqttc::{Event, MqttOptions, Packet, Publish, PublishOptions, QoS};
+use serde_json::Value;
+use std::sync::mpsc;
+
+/// An MQTT 5 client that is subscribed to everything.
+pub struct Client {
+    client: rumqttc::Client,
+    incoming: mpsc::Receiver<Publish>,
+    /// What has arrived and not been asked for.
+    pub unread: Vec<Publish>,
+}
+
+impl Client {
+    pub fn new(port: u16) -> Self {
+        let mut options =
+            MqttOptions::new(format!("test{}", fastrand::u64(..)), ("127.0.0.1", port));
+        options.set_max_packet_size(Some(1 << 24));
+        let (client, mut connection) = rumqttc::Client::builder(options).capacity(1000).build();
+        client.subscribe("#", QoS::AtLeastOnce).unwrap();
+        let (sender, incoming) = mpsc::channel();
+        std::thread::spawn(move || {
+            for event in connection.iter().map_while(Result::ok) {
+                if let Event::Incoming(Packet::Publish(message)) = event {
+                    let _ = sender.send(message);
+                }
+            }
+        });
+        Self { client, incoming, unread: Vec::new() }
+    }
+
+    pub fn publish_with(&self, topic: &str, payload: impl AsRef<[u8]>, options: PublishOptions) {
+        self.client.publish(topic, payload.as_ref().to_vec(), options).unwrap();
+    }
+
+    pub fn publish(&self, topic: &str, payload: impl AsRef<[u8]>) {
+        self.publish_with(topic, payload, PublishOptions::at_least_once());
+    }
+
+    pub fn next(&mut self, topic: &str) -> Publish {
+        loop {
+            if let Some(at) = self.unread.iter().position(|message| message.topic == topic) {
+                return self.unread.remove(at);
+            }
+            self.unread.push(
+                self.incoming
+                    .recv_timeout(PATIENCE)
+                    .unwrap_or_else(|_| panic!("nothing on {topic}")),
+            );
+        }
+    }
+
+    pub fn json(&mut self, topic: &str) -> Value {
+        serde_json::from_slice(&self.next(topic).payload).unwrap()
+    }
+
+    /// Sends to `piwit/<kind>`, and returns the next reply on the default topic.
+    pub fn request(&mut self, kind: &str, payload: impl AsRef<[u8]>) -> Value {
+        self.publish(&format!("piwit/{kind}"), payload);
+        self.json(&format!("piwit/{kind}/reply"))
+    }
+
+    pub fn await_status(&mut self, status: &str) {
+        while self.next("piwit/node/box/status").payload != status {}
+    }
+
+    pub fn await_health(&mut self, wanted: impl Fn(&Value) -> bool) -> Value {
+        super::until("a health report", || Some(self.json("piwit/node/box/health")).filter(&wanted))
+    }
+}
