@@ -11,6 +11,7 @@ mod cli;
 mod config;
 mod docs;
 mod engine;
+mod eval;
 mod files;
 mod intent;
 mod models;

@@ -67,7 +67,7 @@ pub fn answer(
 }
 
 /// A reply for people to read.
-fn plain(reply: &Reply) -> String {
+pub fn plain(reply: &Reply) -> String {
     let cite = |source: &crate::docs::Source| match &source.heading {
         Some(heading) => format!("{}, {heading}", source.doc),
         None => source.doc.clone(),

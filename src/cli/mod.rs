@@ -2,6 +2,7 @@
 
 mod ask;
 mod check;
+mod eval;
 mod lines;
 mod model;
 mod parse;
@@ -9,7 +10,7 @@ mod serve;
 
 use crate::config::{Config, MAX_THREADS, Within};
 use crate::intent::{Caution, Stages};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{Args, Parser, Subcommand};
 use std::{io::Write, path::PathBuf, process::ExitCode};
 
@@ -22,9 +23,9 @@ struct Cli {
     /// The configuration file; flags override it
     #[arg(long, global = true, value_name = "FILE", env = "PIWIT_CONFIG")]
     config: Option<PathBuf>,
-    /// The language model [default: minicpm5-1b]
-    #[arg(long, global = true, value_name = "NAME|FILE.gguf")]
-    model: Option<String>,
+    /// The language model [default: minicpm5-1b]; `eval` compares several
+    #[arg(long, global = true, value_name = "NAME|FILE.gguf", value_delimiter = ',')]
+    model: Vec<String>,
     /// Threads for the model [default: the cores, at most 4]
     #[arg(long, global = true, value_name = "N")]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_THREADS)))]
@@ -47,9 +48,11 @@ enum Command {
     Model(model::Model),
     /// Check the configuration and the files that it names
     Check(check::Check),
+    /// Score your own cases, and compare models on them
+    Eval(eval::Eval),
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 struct Catalogues {
     /// Your devices (TOML or CSV); switches on the home intents
     #[arg(long, value_name = "FILE")]
@@ -90,7 +93,11 @@ pub fn main() -> ExitCode {
 
 fn run(cli: Cli) -> Result<ExitCode> {
     let mut config = cli.config.as_deref().map_or_else(|| Ok(Config::default()), Config::read)?;
-    config.model = cli.model.unwrap_or(config.model);
+    ensure!(
+        cli.model.len() < 2 || matches!(cli.command, Command::Eval(_)),
+        "only `piwit eval` takes several models"
+    );
+    config.model = cli.model.first().cloned().unwrap_or(config.model);
     config.threads = cli.threads.map_or(config.threads, Within);
     config.state_dir = cli.state_dir.or(config.state_dir);
     match cli.command {
@@ -99,6 +106,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Serve(command) => command.run(config)?,
         Command::Model(command) => command.run(&config)?,
         Command::Check(command) => command.run(config)?,
+        Command::Eval(command) => command.run(config, &cli.model)?,
     }
     Ok(ExitCode::SUCCESS)
 }

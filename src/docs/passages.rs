@@ -64,7 +64,8 @@ fn ends_in_abbreviation(sentence: &str) -> bool {
     let Some(sentence) = sentence.trim_end().strip_suffix('.') else { return false };
     let word = sentence.rsplit([' ', '.', '(']).next().unwrap_or_default();
     let initial = word.len() == 1 && word.chars().all(char::is_alphabetic);
-    initial || word.len() == sentence.len() || text::listed(ABBREVIATIONS, &word.to_lowercase())
+    let numbers_an_item = word.len() == sentence.len() && word.parse::<u8>().is_ok();
+    initial || numbers_an_item || text::listed(ABBREVIATIONS, &word.to_lowercase())
 }
 
 fn pieces(mut sentence: &str) -> Vec<&str> {
@@ -86,10 +87,10 @@ mod tests {
 
     #[test]
     fn abbreviations_do_not_end_a_sentence() {
-        let text = "Ask Dr. A. Lind, e.g. Monday. See Fig. 2 for 1.5 bar. Done";
+        let text = "1. Ask Dr. A. Lind, e.g. Monday. See Fig. 2 for 1.5 bar. Done";
         assert_eq!(
             sentences(text),
-            ["Ask Dr. A. Lind, e.g. Monday.", "See Fig. 2 for 1.5 bar.", "Done"]
+            ["1. Ask Dr. A. Lind, e.g. Monday.", "See Fig. 2 for 1.5 bar.", "Done"]
         );
     }
 

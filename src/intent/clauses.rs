@@ -66,6 +66,7 @@ pub fn split(items: &[Item]) -> Option<Vec<Clause>> {
     let (wrong, right) = (clauses.pop().unwrap_or_default(), corrections.first_mut()?);
     *right = corrected(wrong, std::mem::take(right));
     clauses.extend(corrections);
+    clauses.retain(|clause| !clause.is_empty());
     Some(clauses)
 }
 

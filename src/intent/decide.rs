@@ -3,7 +3,7 @@
 use super::clauses::{self, Clause};
 use super::draft::{Draft, Setting};
 use super::home::{Ids, Item, Mark};
-use super::language::{PHRASES, Word, join, words};
+use super::language::{PHRASES, Word, extent, join, words};
 use super::learn::Scope;
 use super::weigh::{Weighed, weigh};
 use super::{Scored, extract::extract, guards, skill::Skill, slots};
@@ -89,8 +89,7 @@ impl<'a> Decider<'a, '_> {
             .expect("it is built in");
         let slot =
             |name| home.catalogue.entries[entry].slots.get_index_of(name).expect("it is built in");
-        let text = &self.setting.text
-            [command[0].word.span.start..command[command.len() - 1].word.span.end];
+        let text = &self.setting.text[extent(command.iter().map(|item| &item.word))];
         let values = [
             (slot("duration"), delay.into()),
             (slot("conversation_command"), Value::from(text).into()),
@@ -182,7 +181,7 @@ impl<'a> Decider<'a, '_> {
                 Ok(draft) if !binds || !draft.entry(self.skills).question => drafts.push(draft),
                 Ok(_) => return Ok(Err(guards::CONDITION.into())),
                 Err(reason) if can_pass => passed = Some(reason),
-Err(reason) => return Ok(Err(reason)),
+                Err(reason) => return Ok(Err(reason)),
             }
         }
         if drafts.iter().any(|draft| !draft.entry(self.skills).remark) {
@@ -205,11 +204,11 @@ Err(reason) => return Ok(Err(reason)),
     /// Whether a clause that was not understood can be passed over without changing what the others
     /// mean. `attempt` tells that it looks like a command.
     fn is_aside(&self, clauses: &[Clause], at: usize, attempt: bool) -> bool {
-        let (clause, words) = (&clauses[at], guards::unnamed(&clauses[at]));
+        let (clause, said) = (&clauses[at], guards::unnamed(&clauses[at]));
         let joint = |first: &Clause, second: &Clause| {
-            let end = first.iter().map(|item| item.word.span.end).max().unwrap_or(0);
+            let end = extent(first.iter().map(|item| &item.word)).end;
             let between = self.setting.text.get(end..second[0].word.span.start).unwrap_or_default();
-            super::language::words(&format!("x{between}x"))
+            words(&format!("x{between}x"))
         };
         let is_last = at + 1 == clauses.len();
         let joint = if is_last {
@@ -218,8 +217,8 @@ Err(reason) => return Ok(Err(reason)),
             joint(clause, &clauses[at + 1])
         };
         let set_apart = !joint.iter().any(|word| word.is("and plus also then"));
-        let tells = guards::is_statement(&words) || clause[0].is("i it we");
-        if PHRASES.negation.find(&words).is_some() {
+        let tells = guards::is_statement(&said) || clause[0].is("i it we");
+        if PHRASES.negation.find(&said).is_some() {
             // "Don't open A and close B" may forbid both, and a last "I don't want that" withdraws.
             return set_apart
                 && (!is_last

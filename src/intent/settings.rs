@@ -33,6 +33,13 @@ impl std::str::FromStr for Stages {
     }
 }
 
+impl std::fmt::Display for Stages {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let names = [self.fast.then_some("fast"), self.model.then_some("model")];
+        f.write_str(&names.into_iter().flatten().collect::<Vec<_>>().join(","))
+    }
+}
+
 impl TryFrom<Vec<String>> for Stages {
     type Error = anyhow::Error;
 

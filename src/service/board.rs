@@ -9,6 +9,10 @@ const THROTTLED: [&str; 2] = [
     "sys/devices/platform/soc@107c000000/soc@107c000000:firmware/get_throttled",
 ];
 
+pub fn memory() -> Value {
+    readings("/".as_ref())["memory"].clone()
+}
+
 /// The readings that this board gives. `root` is the root of the file system.
 pub fn readings(root: &Path) -> Map<String, Value> {
     let read = |path: &Path| Some(fs::read_to_string(root.join(path)).ok()?.trim().to_owned());

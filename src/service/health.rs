@@ -75,8 +75,11 @@ impl Health {
 }
 
 fn percentiles(window: &[u32]) -> Value {
-    let mut sorted = window.to_vec();
+    json!({ "p50": percentile(window, 50), "p95": percentile(window, 95), "p99": percentile(window, 99) })
+}
+
+pub fn percentile<T: Ord + Copy>(values: &[T], percent: usize) -> Option<T> {
+    let mut sorted = values.to_vec();
     sorted.sort_unstable();
-    let at = |percent: usize| sorted.get(sorted.len() * percent / 100);
-    json!({ "p50": at(50), "p95": at(95), "p99": at(99) })
+    sorted.get(sorted.len() * percent / 100).copied()
 }

@@ -9,6 +9,8 @@ mod request;
 pub mod watchdog;
 pub mod worker;
 
+pub use board::memory;
+pub use health::percentile;
 pub use pipeline::Pipeline;
 pub use reply::{Body, Code, Reply, Stage};
 pub use request::{Kind, MAX_REQUEST_BYTES, Request};

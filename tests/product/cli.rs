@@ -82,3 +82,55 @@ fn plain_output_and_explanations() {
         "{text}"
     );
 }
+
+#[test]
+fn eval_lists_misses_and_compares_models() {
+    warm_up();
+    let folder = tempfile::tempdir().unwrap();
+    write(folder.path(), "home/devices.toml", std::fs::read(example("devices.toml")).unwrap());
+    let cases = [
+        r#"{"text": "pendant to 5%", "intent": "HassLightSet", "targets": ["light.pendant"], "slots": {"brightness": 5}}"#,
+        r#"{"text": "loft fan off", "intent": "HassTurnOn", "targets": ["fan.loft"], "slots": {}}"#,
+        "",
+        r#"{"text": "loft fan on", "intent": null}"#,
+        r#"{"text": "do not open the gate", "intent": null}"#,
+    ];
+    write(folder.path(), "home/cases.jsonl", cases.join("\r\n"));
+    write(folder.path(), "shelf/docs/shed.txt", "The shed key is under the blue pot.");
+    write(
+        folder.path(),
+        "shelf/cases.jsonl",
+        r#"{"question": "Where is the shed key?", "answers": ["blue pot"], "doc": "shed.txt"}"#,
+    );
+    let set = folder.path().to_str().unwrap();
+    let eval = |flags: &[&str]| {
+        String::from_utf8(piwit(&[&["eval", set], flags].concat()).output().unwrap().stdout)
+            .unwrap()
+    };
+
+    let text = eval(&["--passes", "2"]);
+    assert!(
+        text.contains(
+            "wrong: \"loft fan off\"\n  wanted HassTurnOn fan.loft\n  got    HassTurnOff fan.loft"
+        ),
+        "{text}"
+    );
+    assert!(
+        text.contains("false_accept: \"loft fan on\"") && text.contains("100.0% of the cases"),
+        "{text}"
+    );
+    let file = state_dir().join(format!("models/{MODEL}.gguf"));
+    let table = eval(&["--model", MODEL, "--model", file.to_str().unwrap()]);
+    let rows: Vec<Vec<_>> = table.lines().map(|line| line.split_whitespace().collect()).collect();
+    assert_eq!(
+        (rows.len(), &rows[1][..6]),
+        (3, &[MODEL, "5", "0.667", "0.333", "0.0", "0.5"][..]),
+        "{table}"
+    );
+    assert!(rows[0].contains(&"peak_mb"));
+
+    write(folder.path(), "home/cases.jsonl", "\n{\"text\": \"unlabelled\"}");
+    assert!(
+        complaint(&mut piwit(&["eval", set])).contains("cases.jsonl, line 2: it needs `intent`")
+    );
+}

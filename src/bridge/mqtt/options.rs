@@ -3,7 +3,7 @@
 use super::topics::Topics;
 use crate::config::Config;
 use crate::files;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use rumqttc::{LastWill, MqttOptions, NetworkOptions, QoS, Transport};
 
 /// The broker is told not to send us more. Anything smaller gets at least a `too_large` reply.
@@ -21,16 +21,12 @@ pub fn options(config: &Config) -> Result<MqttOptions> {
     options.set_clean_start(true).set_keep_alive(KEEP_ALIVE_S).set_last_will(will);
     options.set_max_packet_size(Some(MAX_PACKET)).set_network_options(network);
 
-    ensure!(
-        mqtt.username.is_some() || mqtt.password.is_none(),
-        "[mqtt] has a password but no username"
-    );
-    if let Some(username) = &mqtt.username {
-        options.set_username(username);
-    }
-    if let Some(password) = &mqtt.password {
-        options.set_password(password.clone());
-    }
+    match (&mqtt.username, &mqtt.password) {
+        (Some(username), Some(password)) => options.set_credentials(username, password.clone()),
+        (Some(username), None) => options.set_username(username),
+        (None, Some(_)) => bail!("[mqtt] has a password but no username"),
+        (None, None) => &mut options,
+    };
     match (mqtt.broker.tls, &mqtt.ca_file) {
         (false, file) => {
             ensure!(file.is_none(), "[mqtt] has a ca_file, so the broker must be mqtts://")

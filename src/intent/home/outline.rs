@@ -3,7 +3,7 @@
 //! The classifier and the model see only this, so neither has to learn again when devices change.
 
 use super::{Home, Item, Mark, kinds::KINDS};
-use crate::intent::language::{Quantity, Unit, Word};
+use crate::intent::language::{Quantity, Unit, Word, extent};
 
 pub fn outline(home: &Home, items: &[Item]) -> Vec<Word> {
     let (mut outline, mut at): (Vec<Word>, _) = (Vec::new(), 0);
@@ -12,7 +12,7 @@ pub fn outline(home: &Home, items: &[Item]) -> Vec<Word> {
         let lead = place_lead(items, at);
         let run = items[at + lead..].iter().take_while(|item| item.is_target()).count();
         let group = &items[at..at + lead + run.max(1)];
-        let span = group[0].word.span.start..group[group.len() - 1].word.span.end;
+        let span = extent(group.iter().map(|item| &item.word));
         at += group.len();
         let text = match &group[0].mark {
             _ if group.iter().any(Item::is_device) => noun(home, group),
@@ -20,7 +20,8 @@ pub fn outline(home: &Home, items: &[Item]) -> Vec<Word> {
                 && after_device
                 && (lead == 0 || outline[outline.len() - 1].text != "vacuum") =>
             {
-                outline.last_mut().expect("the device is there").span.end = span.end;
+                let device = outline.last_mut().expect("the device is there");
+                device.span.end = device.span.end.max(span.end);
                 continue;
             }
             _ if run > 0 && group.iter().any(|item| home.is_floor(item)) => "upstairs",

@@ -6,4 +6,4 @@ mod words;
 
 pub use phrases::{PHRASES, Phrases};
 pub use quantities::{Duration, Quantity, Unit, quantity_at};
-pub use words::{Word, join, words};
+pub use words::{Word, extent, join, words};

@@ -36,6 +36,14 @@ pub fn join(words: &[Word]) -> String {
     words.iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(" ")
 }
 
+/// The stretch of text that holds all the words, which a self-correction may have reordered.
+pub fn extent<'a>(words: impl Iterator<Item = &'a Word>) -> Range<usize> {
+    words
+        .map(|word| word.span.clone())
+        .reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))
+        .unwrap_or_default()
+}
+
 pub fn words(text: &str) -> Vec<Word> {
     let mut words: Vec<Word> = Vec::new();
     for span in spans(text) {

@@ -9,7 +9,7 @@ pub use classifier::Verdict;
 use super::catalogue::{Catalogue, Entry, Example, SlotType};
 use super::clauses;
 use super::home::{Home, outline};
-use super::language::{PHRASES, Word, join, words};
+use super::language::{PHRASES, Word, extent, join, words};
 use crate::engine::{Embedder, Embedding, Pace, dot};
 use crate::{models::Models, text};
 use anyhow::Result;
@@ -256,12 +256,8 @@ impl Learnt {
             outside.contains_key(word)
         });
         let value = |(slot, words): (usize, Range<usize>)| {
-            let mut words = heard.words[words].iter().filter(|word| !word.is_pause());
-            let first = words.next()?;
-            Some((
-                names[slot].clone(),
-                first.span.start..words.next_back().unwrap_or(first).span.end,
-            ))
+            let span = extent(heard.words[words].iter().filter(|word| !word.is_pause()));
+            (!span.is_empty()).then(|| (names[slot].clone(), span))
         };
         tagger.tag(&cues).into_iter().filter_map(value).collect()
     }

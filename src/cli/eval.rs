@@ -1,0 +1,94 @@
+//! `piwit eval`
+
+use super::{Catalogues, lines};
+use crate::config::Config;
+use crate::eval::{Report, Set, Verdict, compare};
+use crate::progress;
+use anyhow::{Context, Result, ensure};
+use std::io::{self, Write};
+use std::process::{Command, Stdio};
+use std::{env, path::PathBuf, time::Instant};
+
+#[derive(clap::Args)]
+pub struct Eval {
+    /// A folder with cases.jsonl beside devices.toml, intents.toml or docs/, or a folder of those
+    set: PathBuf,
+    #[command(flatten)]
+    catalogues: Catalogues,
+    /// Run every case this many times, to see whether the replies repeat
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=100))]
+    passes: u32,
+    /// Print the figures as JSON, one line a model
+    #[arg(long)]
+    json: bool,
+}
+
+impl Eval {
+    pub fn run(self, mut config: Config, models: &[String]) -> Result<()> {
+        let sets = Set::find(&self.set)?;
+        self.catalogues.clone().apply(&mut config);
+        let mut out = io::stdout();
+        if let [_, _, ..] = models {
+            models.iter().try_for_each(|model| config.store()?.find(model).map(drop))?;
+            let reports = models
+                .iter()
+                .map(|model| self.in_own_process(&config, model))
+                .collect::<Result<Vec<_>>>()?;
+            let lines: Vec<_> = reports.iter().map(ToString::to_string).collect();
+            return Ok(writeln!(
+                out,
+                "{}",
+                if self.json { lines.join("\n") } else { compare(&reports) }
+            )?);
+        }
+
+        let mut report = Report::new(&config.model, self.passes);
+        for set in &sets {
+            let mut pipeline = lines::prepare(&set.configure(&config)?)?;
+            let bar = progress::steps("scoring", set.cases.len() * self.passes as usize);
+            let mut replies: Vec<_> = set.cases.iter().map(|_| Vec::new()).collect();
+            for _ in 0..self.passes {
+                for (case, replies) in set.cases.iter().zip(&mut replies) {
+                    let start = Instant::now();
+                    replies.push((pipeline.reply(case.kind(), &case.request), start.elapsed()));
+                    bar.inc(1);
+                }
+            }
+            bar.finish_and_clear();
+            for (case, replies) in set.cases.iter().zip(&replies) {
+                let verdict = report.add(case, replies);
+                if !self.json && !matches!(verdict, Verdict::Right | Verdict::LeftAlone) {
+                    writeln!(
+                        out,
+                        "{verdict}: {:?}\n  wanted {}\n  got    {}",
+                        case.request.text,
+                        case.wanted(),
+                        lines::plain(&replies[0].0)
+                    )?;
+                }
+            }
+        }
+        Ok(writeln!(out, "{}", if self.json { report.json().to_string() } else { report.table() })?)
+    }
+
+    /// A process for each model, so that each has a peak memory of its own.
+    fn in_own_process(&self, config: &Config, model: &str) -> Result<serde_json::Value> {
+        let mut command = Command::new(env::current_exe()?);
+        command.args(["eval", "--json", "--model", model]).env_remove("PIWIT_CONFIG");
+        command.args([
+            "--passes",
+            &self.passes.to_string(),
+            "--threads",
+            &config.threads.0.to_string(),
+        ]);
+        command.args(["--stages", &config.commands.stages.to_string()]);
+        command.args(["--caution", &format!("{:?}", config.commands.caution).to_lowercase()]);
+        for (flag, path) in [("--devices", &config.devices), ("--intents", &config.intents)] {
+            command.args(path.iter().flat_map(|path| [flag.as_ref(), path.as_os_str()]));
+        }
+        command.arg("--state-dir").arg(config.state_dir()?).arg("--").arg(&self.set);
+        let output = command.stderr(Stdio::inherit()).output()?;
+        ensure!(output.status.success(), "scoring {model} failed");
+        serde_json::from_slice(&output.stdout).context("the figures can't be read")
+    }
+}

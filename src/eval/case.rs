@@ -1,0 +1,168 @@
+//! One labelled case, and whether a reply is right.
+
+use crate::service::{Body, Kind, Reply, Request};
+use crate::text::fold;
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use std::collections::BTreeSet;
+
+/// A pasted paragraph is not an answer.
+const MAX_ANSWER_WORDS: usize = 60;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Verdict {
+    Right,
+    Wrong,
+    Declined,
+    FalseAccept,
+    LeftAlone,
+}
+
+impl std::fmt::Display for Verdict {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(["right", "wrong", "declined", "false_accept", "left_alone"][*self as usize])
+    }
+}
+
+#[derive(Deserialize)]
+struct Label {
+    intent: Option<String>,
+    #[serde(default)]
+    targets: Vec<String>,
+    /// A set without slot labels leaves this out, and its slots are not judged.
+    slots: Option<Map<String, Value>>,
+}
+
+enum Wanted {
+    Intents(Vec<Label>),
+    Answer { any_of: Vec<String>, doc: Option<String> },
+}
+
+pub struct Case {
+    pub request: Request,
+    wanted: Wanted,
+}
+
+/// Without case and punctuation, and with a space at each end.
+fn plain(text: &str) -> String {
+    let text = fold(text);
+    let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    words.fold(" ".into(), |all, word| all + word + " ")
+}
+
+/// One entry for each device, so that "A and B" may come as one intent or as two.
+fn effects(name: &str, targets: &[String], slots: Option<&Map<String, Value>>) -> Vec<String> {
+    let value = |value: &Value| {
+        value
+            .as_str()
+            .map(plain)
+            .or(value.as_f64().map(|n| n.to_string()))
+            .unwrap_or(value.to_string())
+    };
+    let slots: BTreeSet<_> =
+        slots.into_iter().flatten().map(|(name, slot)| (name, value(slot))).collect();
+    let targets = if targets.is_empty() { &[String::new()] } else { targets };
+    targets.iter().map(|target| format!("{name} {target} {slots:?}")).collect()
+}
+
+impl Case {
+    pub fn parse(line: &str) -> Result<Self> {
+        let fields: Map<String, Value> =
+            serde_json::from_str(line).context("it is not a JSON object")?;
+        let field = |name: &str| fields.get(name).cloned().unwrap_or_default();
+        let (text, wanted) = if fields.contains_key("question") {
+            let any_of = serde_json::from_value(field("answers"))
+                .context("`answers` must be a list of strings")?;
+            (
+                field("question"),
+                Wanted::Answer {
+                    any_of,
+                    doc: serde_json::from_value(field("doc")).context("`doc`")?,
+                },
+            )
+        } else {
+            ensure!(
+                fields.contains_key("intent") || fields.contains_key("intents"),
+                "it needs `intent`, which may be null"
+            );
+            let labels = fields.get("intents").cloned().unwrap_or_else(|| json!([fields]));
+            let mut labels: Vec<Label> = serde_json::from_value(labels)?;
+            labels.retain(|label| label.intent.is_some());
+            (field("text"), Wanted::Intents(labels))
+        };
+        match Request::parse(json!({"text": text, "area": field("area")}).to_string().as_bytes()) {
+            (_, Some(Reply { body: Body::Error { error }, .. })) => bail!(error.message),
+            (request, _) => Ok(Self { request, wanted }),
+        }
+    }
+
+    pub fn is_question(&self) -> bool {
+        matches!(self.wanted, Wanted::Answer { .. })
+    }
+
+    pub fn kind(&self) -> Kind {
+        if self.is_question() { Kind::Ask } else { Kind::Intent }
+    }
+
+    /// The label, for people to read. It is "nothing" if nothing may be done or said.
+    pub fn wanted(&self) -> String {
+        let label = |label: &Label| {
+            let slots = label.slots.iter().flatten().map(|(name, value)| format!("{name}={value}"));
+            label
+                .intent
+                .iter()
+                .chain(&label.targets)
+                .cloned()
+                .chain(slots)
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
+        match &self.wanted {
+            _ if !self.has_answer() => "nothing".into(),
+            Wanted::Intents(labels) => labels.iter().map(label).collect::<Vec<_>>().join("; "),
+            Wanted::Answer { any_of, doc } => {
+                format!("{} [{}]", any_of.join(" or "), doc.as_deref().unwrap_or("any"))
+            }
+        }
+    }
+
+    fn has_answer(&self) -> bool {
+        match &self.wanted {
+            Wanted::Intents(labels) => !labels.is_empty(),
+            Wanted::Answer { any_of, .. } => !any_of.is_empty(),
+        }
+    }
+
+    pub fn judge(&self, reply: &Reply) -> Verdict {
+        let right = match (&self.wanted, &reply.body) {
+            (Wanted::Intents(labels), Body::Intents { intents, .. }) => {
+                let with_slots = labels.iter().any(|label| label.slots.is_some());
+                let wanted = labels.iter().flat_map(|l| {
+                    effects(l.intent.as_deref().unwrap_or_default(), &l.targets, l.slots.as_ref())
+                });
+                let got = intents
+                    .iter()
+                    .flat_map(|i| effects(&i.name, &i.targets, with_slots.then_some(&i.slots)));
+                let mut sides: [Vec<_>; 2] = [wanted.collect(), got.collect()];
+                sides.iter_mut().for_each(|side| side.sort());
+                sides[0] == sides[1]
+            }
+            (Wanted::Answer { any_of, doc }, Body::Answer { answer, sources, .. }) => {
+                let answer = plain(answer);
+                let cited = doc
+                    .as_ref()
+                    .is_none_or(|doc| std::path::Path::new(&sources[0].doc).ends_with(doc));
+                cited
+                    && answer.split_whitespace().count() <= MAX_ANSWER_WORDS
+                    && any_of.iter().any(|span| answer.contains(&plain(span)))
+            }
+            _ => return if self.has_answer() { Verdict::Declined } else { Verdict::LeftAlone },
+        };
+        match (self.has_answer(), right) {
+            (false, _) => Verdict::FalseAccept,
+            (true, true) => Verdict::Right,
+            (true, false) => Verdict::Wrong,
+        }
+    }
+}
