@@ -11,6 +11,9 @@ pub fn without_courtesy(mut words: Vec<Word>) -> Vec<Word> {
         let pause = found.start > 0 && words[found.start - 1].is_pause();
         words.drain(found.start - usize::from(pause)..found.end);
     }
+    let tag =
+        (1..words.len()).find(|at| PHRASES.tag.starting(&words[*at..]) == Some(words.len() - at));
+    words.truncate(tag.unwrap_or(words.len()));
     words
 }
 

@@ -50,7 +50,7 @@ pub fn items(
                 home.respell(&word.text, skill.learnt.common.iter()).unwrap_or(&word.text).clone();
         }
     }
-    let mut items = home.mark(&words, &|word| skill.learnt.is_common(word));
+    let mut items = home.mark(&words, &|word| skill.learnt.frequent.contains(word));
     let things = skill.learnt.things.as_ref().expect("the home has them");
     for item in items.iter_mut().filter(|item| guards::is_content(item)) {
         item.thing = things.has(&item.word.text, &models.embedder, pace)?;

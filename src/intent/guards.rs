@@ -135,7 +135,9 @@ pub fn check_names(
             false
         } else {
             let is_object = !names_device && !entry.domains.is_empty() && after_article;
+            let is_where = after_article && at > 1 && items[at - 2].is("in inside at by near");
             item.thing
+                || is_where
                 || !common(word)
                     && (qualifies || is_object || before.is_some_and(|last| last.is("in at")))
         };

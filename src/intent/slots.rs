@@ -124,44 +124,46 @@ fn filling(slot: &Slot, item: &Item) -> Option<Result<Filling, String>> {
 
 /// Gives each quantity to the slot whose examples have it in the most similar surroundings.
 fn quantities(entry: &Entry, items: &mut Vec<Item>, values: &mut Values) -> Result<(), Obstacle> {
-    let mut pairs = Vec::new();
+    let (mut pairs, mut all_seen) = (Vec::new(), None);
     for (number, (name, slot)) in entry.slots.iter().enumerate() {
-        let mut seen = None;
         for (at, item) in items.iter().enumerate() {
             let Some(filling) = filling(slot, item) else { continue };
-            let seen: &Vec<[String; 2]> = seen.get_or_insert_with(|| surroundings(entry, number));
-            let word = |at: Option<usize>| {
-                at.and_then(|at| items.get(at)).map_or("", |item| item.word.text.as_str())
-            };
+            let seen: &Vec<_> = all_seen.get_or_insert_with(|| surroundings(entry));
+            let own = || seen.iter().filter(|seen| seen.0 == number).flat_map(|seen| &seen.1);
+            let word = |at: Option<usize>| at.and_then(|at| items.get(at)).map_or("", Item::as_ref);
             let around = [word(at.checked_sub(1)), word(Some(at + 1))];
-            let share = |side: usize| {
-                seen.iter().filter(|seen| seen[side] == around[side]).count() as f32
-                    / seen.len().max(1) as f32
-            };
-            if (0..2).any(|side| {
-                listed(RELATIVE, around[side])
-                    && !seen.is_empty()
-                    && !seen.iter().flatten().any(|w| listed(RELATIVE, w))
-            }) {
+
+            let is_change =
+                around.iter().any(|word| listed(RELATIVE, word)) && slot.kind != SlotType::Time;
+            let takes_changes = own().count() == 0 || own().any(|word| listed(RELATIVE, word));
+            // A bare number is an hour only after a word such as "at".
+            let is_no_time = slot.kind == SlotType::Time
+                && matches!(item.mark, Mark::Quantity(Quantity::Number(..)))
+                && !listed("at for by until around", around[0]);
+            if is_change && !takes_changes || is_no_time {
                 continue;
             }
+
+            let share = |side: usize| {
+                let alike = seen.iter().filter(|seen| seen.1[side] == around[side]);
+                alike.clone().filter(|seen| seen.0 == number).count() as f32
+                    / (alike.count() as f32 + 0.5)
+            };
             let own_words = spoken(&format!("{name} {}", slot.unit.as_deref().unwrap_or_default()));
             let near = [around[0], around[1], word(at.checked_sub(2))];
             let is_named =
                 near.iter().any(|near| own_words.split(' ').any(|own| stem(own) == stem(near)));
-            let exact = !(slot.kind == SlotType::Time
-                && matches!(item.mark, Mark::Quantity(Quantity::Number(..))));
-            // A bare number is an hour only after a word such as "at".
-            if !exact && !listed("at for by until around", around[0]) {
-                continue;
-            }
             let merit = share(0)
                 + share(1)
                 + f32::from(is_named)
                 + 0.3 * f32::from(filling.is_ok())
                 + 0.1 * f32::from(slot.required);
-            let filling = other_measure(slot, items.get(at + 1)).map_or(filling, Err);
-            pairs.push((merit, number, at, filling));
+            pairs.push((
+                merit,
+                number,
+                at,
+                other_measure(slot, items.get(at + 1)).map_or(filling, Err),
+            ));
         }
     }
     pairs.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -185,18 +187,16 @@ fn quantities(entry: &Entry, items: &mut Vec<Item>, values: &mut Values) -> Resu
     Ok(())
 }
 
-/// The word before and the word after each value of a slot in the examples.
-fn surroundings(entry: &Entry, slot: usize) -> Vec<[String; 2]> {
+/// For each value in the examples: its slot, and the word before and after it.
+fn surroundings(entry: &Entry) -> Vec<(usize, [String; 2])> {
     let marked = entry
         .examples
         .iter()
-        .flat_map(|e| e.values.iter().filter(|v| v.0 == slot).map(move |v| (e, &v.1)));
-    let around = marked.map(|(example, span)| {
-        let (before, after) = (
-            words(&example.text[..span.start]).pop(),
-            words(&example.text[span.end..]).into_iter().next(),
-        );
-        [before, after].map(|word| word.map(|word| word.text).unwrap_or_default())
+        .flat_map(|example| example.values.iter().map(move |value| (&example.text, value)));
+    let around = marked.map(|(text, (slot, span))| {
+        let (before, after) =
+            (words(&text[..span.start]).pop(), words(&text[span.end..]).into_iter().next());
+        (*slot, [before, after].map(|word| word.map(|word| word.text).unwrap_or_default()))
     });
     around.collect()
 }

@@ -4,6 +4,6 @@ mod phrases;
 mod quantities;
 mod words;
 
-pub use phrases::{PHRASES, Phrases};
+pub use phrases::{All, PHRASES, Phrases};
 pub use quantities::{Duration, Quantity, Unit, quantity_at};
 pub use words::{Word, extent, join, words};

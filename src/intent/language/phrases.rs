@@ -12,6 +12,7 @@ pub static PHRASES: LazyLock<All> = LazyLock::new(|| {
 #[serde(deny_unknown_fields)]
 pub struct All {
     pub courtesy: Phrases,
+    pub tag: Phrases,
     pub request: Phrases,
     pub question: Phrases,
     pub negation: Phrases,

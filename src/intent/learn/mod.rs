@@ -9,7 +9,7 @@ pub use classifier::Verdict;
 use super::catalogue::{Catalogue, Entry, Example, SlotType};
 use super::clauses;
 use super::home::{Home, outline};
-use super::language::{PHRASES, Word, extent, join, words};
+use super::language::{All, PHRASES, Word, extent, join, words};
 use crate::engine::{Embedder, Embedding, Pace, dot};
 use crate::{models::Models, text};
 use anyhow::Result;
@@ -25,6 +25,7 @@ const NEGATIVES: &str = include_str!("../data/negatives.txt");
 const TOO_CLOSE: f32 = 0.45;
 /// How many of the examples that were hardest to place are kept for calibrating the model.
 const PROBES: usize = 200;
+const FREQUENT: usize = 3;
 /// Intents that the model chooses among, besides "none".
 pub const SHORTLIST: usize = 3;
 
@@ -50,6 +51,8 @@ pub struct Learnt {
     taggers: Taggers,
     /// The words that examples have outside their text slots, and the stems of those.
     pub common: BTreeSet<String>,
+    /// Those that so many examples have that, alone, they can't be the name of a device.
+    pub frequent: BTreeSet<String>,
     /// Only the home needs this.
     pub things: Option<Things>,
     /// Every example's words and class.
@@ -111,13 +114,15 @@ impl Learnt {
         if let Some(learnt) = models.cache.load(&key) {
             return Ok(learnt);
         }
-        let (common, none) = (common_words(catalogue), catalogue.entries.len());
+        let (mut common, frequent) = (words_used(catalogue, 1), words_used(catalogue, FREQUENT));
+        common.extend(common.clone().iter().map(|word| text::stem(word)));
+        let none = catalogue.entries.len();
         let home = Home::sample();
         let mut study = |example: Example, class| -> Result<Studied> {
             let mut words = words(&example.text);
             if scope == Scope::Home {
                 let items =
-                    home.mark(&clauses::without_courtesy(words), &|word| common.contains(word));
+                    home.mark(&clauses::without_courtesy(words), &|word| frequent.contains(word));
                 words = outline(&home, clauses::trimmed(&items));
             }
             Ok(Studied { embedding: embed(&models.embedder, &words, pace)?, example, class, words })
@@ -174,7 +179,8 @@ impl Learnt {
         let things = (scope == Scope::Home)
             .then(|| Things::learn(common.iter(), &models.embedder, pace))
             .transpose()?;
-        let mut learnt = Self { classifier, taggers, common, things, samples, probes: Vec::new() };
+        let mut learnt =
+            Self { classifier, taggers, common, frequent, things, samples, probes: Vec::new() };
         learnt.probes = learnt.hardest(&unseen);
         models.cache.store(&key, &learnt);
         Ok(learnt)
@@ -263,33 +269,26 @@ impl Learnt {
     }
 }
 
-fn common_words(catalogue: &Catalogue) -> BTreeSet<String> {
-    let phrases = [
-        &PHRASES.courtesy,
-        &PHRASES.request,
-        &PHRASES.question,
-        &PHRASES.exception,
-        &PHRASES.all,
-        &PHRASES.filler,
-    ];
-    let mut common: BTreeSet<_> = phrases.iter().flat_map(|list| list.words()).cloned().collect();
-    for entry in &catalogue.entries {
-        common.extend(
-            entry
-                .slots
-                .values()
-                .flat_map(|slot| &slot.named)
-                .flat_map(|named| named.1.words())
-                .cloned(),
-        );
-        common.extend(
-            entry.wording.split([' ', '|']).filter(|word| !word.is_empty()).map(str::to_owned),
-        );
+/// The words of set phrases and listed values, and those that examples have at least this often.
+fn words_used(catalogue: &Catalogue, times: usize) -> BTreeSet<String> {
+    let All { courtesy, request, question, exception, all, filler, .. } = &*PHRASES;
+    let values = catalogue
+        .entries
+        .iter()
+        .flat_map(|entry| entry.slots.values())
+        .flat_map(|slot| &slot.named);
+    let lists = [courtesy, request, question, exception, all, filler]
+        .into_iter()
+        .chain(values.map(|named| &named.1));
+    let mut counts: BTreeMap<&str, usize> =
+        lists.flat_map(|list| list.words()).map(|word| (word.as_str(), times)).collect();
+    for word in catalogue.entries.iter().flat_map(|entry| entry.wording.split([' ', '|'])) {
+        *counts.entry(word).or_default() += 1;
     }
-    common.retain(|word| !Home::SAMPLE_PLACES.contains(&word.as_str()));
-    let stems: Vec<_> = common.iter().map(|word| text::stem(word)).collect();
-    common.extend(stems);
-    common
+    counts.retain(|word, count| {
+        *count >= times && !word.is_empty() && !Home::SAMPLE_PLACES.contains(word)
+    });
+    counts.into_keys().map(str::to_owned).collect()
 }
 
 /// With each tagger, how many of its examples have a word outside their slots.
