@@ -11,7 +11,7 @@ pub const CONTEXT_TOKENS: usize = 2048;
 const MAX_PREFIX_TOKENS: usize = 1000;
 const MAX_EXAMPLE_BYTES: usize = 100;
 const MAX_REQUEST_BYTES: usize = 400;
-const NEGATIVES: usize = 6;
+const MAX_NEGATIVES: usize = 6;
 const NONE: &str = "something else";
 const INSTRUCTION: &str =
     "Here are things said to a voice assistant. After each, write what the speaker wants.";
@@ -59,7 +59,7 @@ impl Chooser {
             let examples = learnt.samples.iter().filter(|sample| sample.1 == class);
             lessons.extend(
                 examples
-                    .take(if label == NONE { NEGATIVES } else { 1 })
+                    .take(if label == NONE { MAX_NEGATIVES.min(1 + labels.len() / 6) } else { 1 })
                     .map(|sample| line(&sample.0, label)),
             );
         }

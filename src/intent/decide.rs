@@ -6,10 +6,11 @@ use super::home::{Ids, Item, Mark};
 use super::language::{PHRASES, Word, extent, join, words};
 use super::learn::Scope;
 use super::weigh::{Weighed, weigh};
-use super::{Scored, extract::extract, guards, skill::Skill, slots};
+use super::{Scored, extract, guards, skill::Skill};
 use crate::config::Commands;
 use crate::engine::{Context, Pace};
 use crate::models::Models;
+use crate::text::{is_function_word, stem};
 use anyhow::Result;
 use serde_json::Value;
 
@@ -304,32 +305,49 @@ impl<'a> Decider<'a, '_> {
 
         drafts.iter_mut().zip(combined).for_each(|(draft, combined)| draft.confidence = combined);
         let chosen = drafts.into_iter().max_by(|a, b| a.confidence.total_cmp(&b.confidence));
-        let Some(mut draft) = chosen
-            .filter(|d| sure || chooser.is_some() && d.confidence >= caution.enough(skill.scope))
+        let Some(mut draft) =
+            chosen.filter(|d| sure || chooser.is_some() && d.confidence >= caution.enough())
         else {
             let unsure =
                 if refusal > 0.5 { NO_MATCH } else { "It is not clear enough what is meant." };
             return Ok(Err(reason.unwrap_or_else(|| unsure.into())));
         };
-        let entry = draft.entry(self.skills);
-        for number in draft.untaught(entry).into_iter().filter(|_| stages.model) {
-            let (name, slot) = entry.slots.get_index(number).expect("the number is the entry's");
-            let span = extract(
-                name,
-                slot,
-                &words(self.setting.text),
-                self.models,
-                self.context,
-                self.pace,
-            )?;
-            let value = |span: std::ops::Range<usize>| {
-                slots::Filling::from(Value::from(&self.setting.text[span]))
-            };
-            let value =
-                span.map(value).filter(|value| !draft.values.values().any(|other| other == value));
-            draft.values.extend(value.map(|value| (number, value)));
+        if stages.model {
+            self.fill_untaught(&mut draft, skill)?;
         }
         Ok(Ok(draft))
+    }
+
+    fn fill_untaught(&mut self, draft: &mut Draft, skill: &Skill) -> Result<()> {
+        let (entry, text) = (draft.entry(self.skills), self.setting.text);
+        let about: Vec<_> = words(&format!("{} {}", entry.spoken_key(), entry.description))
+            .iter()
+            .map(|word| stem(&word.text))
+            .collect();
+        // The words that name the intent are no part of a value.
+        draft
+            .spare
+            .retain(|word| is_function_word(&word.text) || !about.contains(&stem(&word.text)));
+        let common = |word: &str| skill.learnt.frequent.contains(word) || entry.says(&[word]);
+        for number in draft.untaught(entry) {
+            let (name, slot) = entry.slots.get_index(number).expect("the number is the entry's");
+            let candidates = extract::candidates(text, &draft.spare, &common);
+            if !candidates.is_empty()
+                && let Some(span) = extract::extract(
+                    name,
+                    slot,
+                    text,
+                    &candidates,
+                    self.models,
+                    self.context,
+                    self.pace,
+                )?
+            {
+                draft.spare.retain(|word| !span.contains(&word.span.start));
+                draft.values.insert(number, Value::from(&text[span]).into());
+            }
+        }
+        Ok(())
     }
 }
 

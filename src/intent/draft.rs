@@ -2,6 +2,7 @@
 
 use super::catalogue::{Entry, SlotType};
 use super::home::{Asked, Home, Ids, Item, Mark, Targets};
+use super::language::Word;
 use super::learn::{Heard, Scope};
 use super::skill::Skill;
 use super::{Intent, guards, obstacle::Obstacle, slots};
@@ -28,6 +29,8 @@ pub struct Draft {
     pub values: slots::Values,
     /// The stretches of the request that fill text slots.
     pub quoted: Vec<Range<usize>>,
+    /// The words that no slot has taken.
+    pub spare: Vec<Word>,
     /// Every other word is one that the examples have.
     pub familiar: bool,
     /// It needs confirmation for a reason that its entry and targets don't show.
@@ -37,7 +40,7 @@ pub struct Draft {
 
 impl Draft {
     pub fn empty(scope: Scope, entry: usize) -> Self {
-        let (targets, ambiguous, values, quoted, confirm, confidence) = Default::default();
+        let (targets, ambiguous, values, quoted, spare, confirm, confidence) = Default::default();
         Self {
             scope,
             entry,
@@ -45,6 +48,7 @@ impl Draft {
             ambiguous,
             values,
             quoted,
+            spare,
             familiar: true,
             confirm,
             confidence,
@@ -63,7 +67,10 @@ impl Draft {
         for (name, span) in skill.learnt.text_values(entry, setting.text, heard) {
             let slot = entry.slots.get_index_of(&name).expect("the tagger's slots are the entry's");
             let text = setting.text[span.clone()].trim_matches(['"', '“', '”']);
-            if crate::text::listed("it that this them something", &text.to_lowercase()) {
+            // "Put it on the list" does not say what.
+            if skill.scope == Scope::Home
+                && crate::text::listed("it that this them something", &text.to_lowercase())
+            {
                 continue;
             }
             draft.values.insert(slot, Value::from(text).into());
@@ -76,6 +83,7 @@ impl Draft {
             Scope::Own => guards::check_own_mood(entry, &rest)?,
         }
         slots::fill(entry, &mut rest, &mut draft.values, setting)?;
+        draft.spare = rest.iter().map(|item| item.word.clone()).collect();
         if skill.scope == Scope::Own {
             return Ok(draft);
         }

@@ -1,26 +1,59 @@
-//! Text slots that no example shows, as in a `tools` file: the model points at the words.
+//! Text slots that no example shows, as in a `tools` file: the model picks among the spare words.
 
 use super::catalogue::{Slot, spoken};
-use super::language::{Word, join, words};
+use super::language::{Word, extent, join, words};
 use crate::engine::{Context, Pace, Role};
 use crate::models::Models;
+use crate::text::is_function_word;
 use anyhow::Result;
 use std::ops::Range;
 
-const MAX_TOKENS: usize = 24;
+const MAX_CANDIDATES: usize = 24;
+const MAX_WORDS: usize = 60;
 const INSTRUCTION: &str =
     "Copy the part of each request that is asked for. Write - if the request does not give it.";
-const LESSONS: &str = "request: book a taxi to the old harbour\ndestination: the old harbour\n\n\
-    request: send a message\nrecipient: -\n\n\
-    request: make a note that the bins go out on friday\nnote: the bins go out on friday\n\n\
-    request: show me the train times\nstation: -\n\n\
-    request: find a recipe with lentils\ningredient: lentils\n\n";
+const LESSONS: &str = "request: book a taxi to the old mill for now\ndestination: old mill\n\n\
+    request: tell carla that the bins go out on friday\nperson: carla\n\n\
+    request: show me the trains from leeds\nticket class: -\n\n\
+    request: make a note saying the gate sticks when it rains\nnote: the gate sticks when it rains\n\n\
+    request: is there a quick recipe with red lentils\ningredient: red lentils\n\n";
 
-/// Where a slot's value stands among `said`. What the model writes counts only if it is there.
+/// The stretches of `spare` that could be a value: unbroken, and with a word that is not `common`.
+pub fn candidates<'a>(
+    text: &str,
+    spare: &'a [Word],
+    common: &dyn Fn(&str) -> bool,
+) -> Vec<&'a [Word]> {
+    let is_new =
+        |word: &Word| !word.is_pause() && !is_function_word(&word.text) && !common(&word.text);
+    let adjoin = |a: &Word, b: &Word| {
+        text.get(a.span.end..b.span.start).is_none_or(|gap| !gap.contains(char::is_alphanumeric))
+    };
+    let mut all = Vec::new();
+    for run in spare[..spare.len().min(MAX_WORDS)].chunk_by(adjoin) {
+        for start in (0..run.len()).filter(|at| is_new(&run[*at]) || run[*at].is("i we the my")) {
+            let ends = (start + 1..=run.len()).rev().filter(|end| {
+                let last = &run[end - 1];
+                is_new(last)
+                    && run.get(*end).is_none_or(|next| !is_new(next) || next.text.ends_with("ing"))
+            });
+            all.extend(
+                ends.map(|end| &run[start..end]).filter(|span| span.len() > 2 || is_new(&span[0])),
+            );
+        }
+    }
+    all.sort_by_key(|span| join(span));
+    all.dedup_by_key(|span| join(span));
+    all.truncate(MAX_CANDIDATES);
+    all
+}
+
+/// Where in the request a slot's value stands.
 pub fn extract(
     name: &str,
     slot: &Slot,
-    said: &[Word],
+    text: &str,
+    candidates: &[&[Word]],
     models: &Models,
     context: &mut Context,
     pace: &mut Pace,
@@ -30,15 +63,12 @@ pub fn extract(
         models.chat.prompt(&[(Role::User, INSTRUCTION.into())], false, &opening)
     };
     let prefix = context.prefix([&prompt("a", "")?, &prompt("b", "")?], &models.cache, pace)?;
-    context.restore(&prefix)?;
-    let about = words(&slot.description);
-    let field = if (1..=6).contains(&about.len()) { join(&about) } else { spoken(name) };
-    let written = context
-        .generate(&prompt(&join(said), &field)?, MAX_TOKENS, pace, |text| text.contains('\n'))?;
-    let value = words(written.text.lines().next().unwrap_or_default());
-    if value.is_empty() || value.len() == said.len() || join(&value) == spoken(name) {
-        return Ok(None);
-    }
-    let found = said.windows(value.len()).find(|window| join(window) == join(&value));
-    Ok(found.map(|window| window[0].span.start..window[value.len() - 1].span.end))
+    let mut lines: Vec<_> = candidates.iter().map(|span| join(span)).collect();
+    lines.extend((!slot.required).then(|| "-".into()));
+    let lines: Vec<_> =
+        lines.iter().map(|line| models.model.vocab().text(&format!(" {line}\n"))).collect();
+    let request = join(&words(text).into_iter().take(MAX_WORDS).collect::<Vec<_>>());
+    let probabilities = context.choose(&prefix, &prompt(&request, &spoken(name))?, &lines, pace)?;
+    let best = (0..lines.len()).max_by(|a, b| probabilities[*a].total_cmp(&probabilities[*b]));
+    Ok(best.and_then(|best| candidates.get(best)).map(|span| extent(span.iter())))
 }

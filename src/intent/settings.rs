@@ -1,6 +1,5 @@
 //! The two settings that commands have.
 
-use super::learn::Scope;
 use anyhow::{Result, bail};
 use serde::Deserialize;
 
@@ -64,9 +63,8 @@ impl Caution {
         [0.98, 0.9, 0.8][self as usize]
     }
 
-    /// From here on, the two stages' combined reading is taken. Switching a device takes more.
-    pub(super) fn enough(self, scope: Scope) -> f32 {
-        let levels = if scope == Scope::Home { [0.9, 0.7, 0.5] } else { [0.8, 0.5, 0.35] };
-        levels[self as usize]
+    /// From here on, the two stages' combined reading is taken.
+    pub(super) fn enough(self) -> f32 {
+        [0.9, 0.75, 0.5][self as usize]
     }
 }

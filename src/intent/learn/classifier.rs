@@ -10,14 +10,18 @@ use std::collections::HashMap;
 
 const RIDGE: f32 = 0.1;
 /// The share of real requests that may be turned away for being unlike the examples.
-const REJECTED: f32 = 0.04;
+const REJECTED: f32 = 0.07;
 /// Few examples say little about that share, so the score that it leads to is kept within these.
-const FLOOR: std::ops::RangeInclusive<f32> = 0.15..=0.25;
+const FLOOR: std::ops::RangeInclusive<f32> = 0.15..=0.22;
+/// A class with fewer examples than this scores lower, by about the root of their share.
+const ENOUGH_EXAMPLES: f32 = 10.0;
 
 pub struct Sample {
     pub words: Vec<String>,
     pub vector: Vec<f32>,
     pub class: usize,
+    /// It lowers every class's score nearby, and raises none: not even that of its own.
+    pub background: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -110,16 +114,27 @@ impl Classifier {
         }
         let inverse = invert(&kernel, pace)?;
         this.weights = vec![vec![0.0; samples.len()]; classes];
+        let gain = |class| {
+            let examples = samples.iter().filter(|sample| sample.class == class).count().max(1);
+            if class + 1 == classes {
+                1.0
+            } else {
+                (ENOUGH_EXAMPLES / examples as f32).max(1.0).sqrt()
+            }
+        };
+        let gains: Vec<_> = (0..classes).map(gain).collect();
+        let target = |sample: &Sample| if sample.background { 0.0 } else { gains[sample.class] };
         for (row, sample) in inverse.iter().zip(samples) {
             this.weights[sample.class]
                 .iter_mut()
                 .zip(row)
-                .for_each(|(weight, value)| *weight += value);
+                .for_each(|(weight, value)| *weight += target(sample) * value);
         }
 
         let unseen = |(index, sample): (usize, &Sample)| -> Vec<f32> {
             let score = |(class, weights): (usize, &Vec<f32>)| {
-                f32::from(class == sample.class) - weights[index] / inverse[index][index]
+                f32::from(class == sample.class) * target(sample)
+                    - weights[index] / inverse[index][index]
             };
             this.weights.iter().enumerate().map(score).collect()
         };
@@ -143,12 +158,17 @@ impl Classifier {
         self.floor = strengths[(strengths.len() as f32 * REJECTED) as usize]
             .clamp(*FLOOR.start(), *FLOOR.end());
 
+        log::debug!("scores under {:.2} mean no intent", self.floor);
+        // However many negatives there are, together they count no more than the examples.
+        let negative = (strengths.len() as f32 / (samples.len() - strengths.len()) as f32).min(1.0);
         let mut best = (f32::INFINITY, 0.0);
-        for sharpness in (8..=24).step_by(2) {
+        for sharpness in (12..=24).step_by(2) {
             pace.pause()?;
             self.sharpness = sharpness as f32;
             let surprise = |(sample, scores): (&Sample, &Vec<f32>)| {
-                -self.verdict(scores, Vec::new()).probabilities[sample.class].max(1e-3).ln()
+                let weight = if sample.class == none { negative } else { 1.0 };
+                -weight
+                    * self.verdict(scores, Vec::new()).probabilities[sample.class].max(1e-3).ln()
             };
             let loss: f32 = samples.iter().zip(scores).map(surprise).sum();
             if loss < best.0 {

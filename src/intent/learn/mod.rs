@@ -153,6 +153,8 @@ impl Learnt {
         for text in &catalogue.negatives {
             studied.push(study(Example::plain(text), none)?);
         }
+        // Beside a few examples, the general negatives would outvote any intent.
+        let foreground = if scope == Scope::Own { studied.len() } else { usize::MAX };
         for text in NEGATIVES.lines().filter(|line| !line.starts_with('#')) {
             let negative = study(Example::plain(text), none)?;
             let close = |other: &Studied| {
@@ -163,14 +165,13 @@ impl Learnt {
             }
         }
 
-        let samples: Vec<_> = studied
-            .iter()
-            .map(|s| Sample {
-                words: texts(&s.words),
-                vector: s.embedding.sentence.clone(),
-                class: s.class,
-            })
-            .collect();
+        let sample = |(at, studied): (usize, &Studied)| Sample {
+            words: texts(&studied.words),
+            vector: studied.embedding.sentence.clone(),
+            class: studied.class,
+            background: at >= foreground,
+        };
+        let samples: Vec<_> = studied.iter().enumerate().map(sample).collect();
         // Embeddings hardly tell "on" from "off", so home commands lean more on their words.
         let lexical = if scope == Scope::Home { 0.5 } else { 0.3 };
         let (classifier, unseen) = Classifier::learn(&samples, none + 1, lexical, pace)?;
@@ -202,6 +203,15 @@ impl Learnt {
             |probe: &Probe| probe.options.iter().map(|option| option.1).fold(0.0, f32::max);
         let mut probes: Vec<_> = unseen.iter().enumerate().map(probe).collect();
         probes.sort_by(|a, b| sureness(a).total_cmp(&sureness(b)));
+        // Negatives alone would teach that declining is always right.
+        let is_negative =
+            |probe: &Probe| self.samples[probe.sample].1 + 1 == unseen[0].probabilities.len();
+        let mut room =
+            1 + probes.iter().filter(|probe| !is_negative(probe)).count().min(PROBES) / 2;
+        probes.retain(|probe| {
+            room = room.saturating_sub(is_negative(probe).into());
+            room > 0 || !is_negative(probe)
+        });
         probes.truncate(PROBES);
         fastrand::Rng::with_seed(0).shuffle(&mut probes);
         probes

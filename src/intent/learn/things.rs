@@ -35,6 +35,7 @@ impl Things {
                     words: vec![word.into()],
                     vector: embedder.embed(word, pace)?,
                     class,
+                    background: false,
                 });
             }
         }
