@@ -73,6 +73,24 @@ pub fn split(items: &[Item]) -> Option<Vec<Clause>> {
     Some(clauses)
 }
 
+/// Whether splitting would leave the items as they are.
+pub fn is_single(items: &[Item]) -> bool {
+    let unchanged =
+        |clauses: Vec<Clause>| matches!(&clauses[..], [one] if one.len() == trimmed(items).len());
+    items.is_empty() || split(items).is_some_and(unchanged)
+}
+
+/// Whether the speaker pauses and then corrects something.
+pub fn is_corrected(items: &[Item]) -> bool {
+    (1..items.len()).any(|at| {
+        items[at - 1].word.is_pause()
+            && PHRASES
+                .correction
+                .starting(&items[at..])
+                .is_some_and(|length| at + length < items.len())
+    })
+}
+
 fn is_filler(item: &Item) -> bool {
     item.is_determiner()
         || item.is("to at")
@@ -163,7 +181,7 @@ fn continues(clause: &[Item], joint: &[Item], piece: &[Item]) -> bool {
 }
 
 /// Where "it" stands for a device: not in "it is dark" or "how warm is it".
-fn pronoun(clause: &[Item]) -> Option<usize> {
+pub fn pronoun(clause: &[Item]) -> Option<usize> {
     let is = |at: Option<usize>, list| {
         at.and_then(|at| clause.get(at)).is_some_and(|item| item.is(list))
     };

@@ -1,22 +1,20 @@
-//! From a sentence to checked drafts: clause by clause, the fast stage first and then the model.
+//! From a sentence to checked drafts: its delay, its clauses, and all of them or none.
 
 use super::clauses::{self, Clause};
 use super::draft::{Draft, Setting};
 use super::home::{Ids, Item, Mark};
-use super::language::{PHRASES, Word, extent, join, words};
+use super::language::{PHRASES, Word, extent, words};
 use super::learn::Scope;
+use super::stages::{HOPELESS, NO_MATCH};
 use super::weigh::{Weighed, weigh};
-use super::{Scored, extract, guards, skill::Skill};
+use super::{Scored, guards, skill::Skill};
 use crate::config::Commands;
 use crate::engine::{Context, Pace};
 use crate::models::Models;
-use crate::text::{is_function_word, stem};
 use anyhow::Result;
 use serde_json::Value;
 
 const MAX_CLAUSES: usize = 8;
-/// Below this, the model is not asked: its opinion could not lift a reading to be acted on.
-const HOPELESS: f32 = 0.1;
 const TIMER: &str = "HassStartTimer";
 
 /// The drafts to carry out, or why there are none.
@@ -32,31 +30,6 @@ pub struct Decider<'a, 'p> {
     pub context: &'a mut Context,
     pub pace: &'a mut Pace<'p>,
     pub candidates: Vec<Scored>,
-}
-
-/// A request's words, with typos mended and names marked.
-pub fn items(
-    skills: &[Skill],
-    models: &Models,
-    Setting { text, home, .. }: Setting,
-    pace: &mut Pace,
-) -> Result<Vec<Item>> {
-    let Some(skill) = skills.iter().find(|skill| skill.scope == Scope::Home) else {
-        return Ok(super::home::plain_items(&words(text)));
-    };
-    let mut words = clauses::without_courtesy(words(text));
-    for word in &mut words {
-        if !skill.learnt.is_common(&word.text) && !models.embedder.knows(&word.text) {
-            word.text =
-                home.respell(&word.text, skill.learnt.common.iter()).unwrap_or(&word.text).clone();
-        }
-    }
-    let mut items = home.mark(&words, &|word| skill.learnt.frequent.contains(word));
-    let things = skill.learnt.things.as_ref().expect("the home has them");
-    for item in items.iter_mut().filter(|item| guards::is_content(item)) {
-        item.thing = things.has(&item.word.text, &models.embedder, pace)?;
-    }
-    Ok(items)
 }
 
 impl<'a> Decider<'a, '_> {
@@ -79,7 +52,11 @@ impl<'a> Decider<'a, '_> {
             let entry = draft.entry(self.skills);
             !entry.question && !entry.takes_durations() && draft.missing(entry).is_none()
         };
-        if !drafts.iter().all(can_wait) {
+        // A delay at the end may be meant for the last command alone, and "it" means nothing later.
+        let trails = command[0].word.span == items[0].word.span;
+        let unclear = trails && drafts.len() > 1
+            || clauses::pronoun(command).is_some() && !self.recent.is_empty();
+        if unclear || !drafts.iter().all(can_wait) {
             return Ok(None);
         }
         let entry = home
@@ -117,17 +94,19 @@ impl<'a> Decider<'a, '_> {
                 draft.confidence > 0.5 && draft.quotes(item) && self.stays_whole(draft, items)
             })
         });
-        let plain = clauses::split(&outside).is_some_and(|clauses| matches!(&clauses[..], [one] if one.len() == clauses::trimmed(&outside).len()));
-        if plain || outside.is_empty() {
+        if clauses::is_single(&outside) {
             return Ok(self.settle(whole)?.map(|draft| vec![draft]));
         }
 
         let Some(mut clauses) = clauses::split(items) else {
-            return Ok(if whole.skill.scope == Scope::Own && whole.heard.verdict.strength > 0.5 {
-                self.settle(whole)?.map(|draft| vec![draft])
-            } else {
-                Err("The command was taken back.".into())
-            });
+            // Taking something back may itself be one of the user's intents.
+            return Ok(
+                if whole.skill.scope == Scope::Own && PHRASES.withdrawal.starting(items).is_some() {
+                    self.settle(whole)?.map(|draft| vec![draft])
+                } else {
+                    Err("The command was taken back.".into())
+                },
+            );
         };
         if clauses.len() > MAX_CLAUSES {
             return Ok(Err(format!("A request may have at most {MAX_CLAUSES} parts.")));
@@ -147,7 +126,12 @@ impl<'a> Decider<'a, '_> {
                 && part.heard.verdict.strength > 0.6
                 && !parts[..at].iter().any(same)
         };
-        if whole.skill.scope == Scope::Own && !parts.iter().enumerate().all(apart) {
+        let for_home = |(clause, part): (&Clause, &Weighed)| {
+            part.skill.scope == Scope::Home && clause.iter().any(Item::is_device)
+        };
+        let must_split =
+            clauses.iter().zip(&parts).any(for_home) || clauses::is_corrected(&outside);
+        if whole.skill.scope == Scope::Own && !must_split && !parts.iter().enumerate().all(apart) {
             return Ok(self.settle(whole)?.map(|draft| vec![draft]));
         }
         self.several(&clauses, parts)
@@ -166,7 +150,9 @@ impl<'a> Decider<'a, '_> {
 
     /// All of the commands or none. Asides, and commands that are negated, are passed over.
     fn several(&mut self, clauses: &[Clause], parts: Vec<Weighed<'a>>) -> Result<Decision> {
-        let (mut drafts, mut passed) = (Vec::new(), None);
+        let (mut drafts, mut passed, mut spared) = (Vec::new(), None, Ids::new());
+        // "Did you close A and open B" asks about both, and "I will close A and open B" tells of both.
+        let mut only_talk = false;
         for (at, (clause, part)) in clauses.iter().zip(parts).enumerate() {
             let words = guards::unnamed(clause);
             let binds = [&PHRASES.condition, &PHRASES.other_time, &PHRASES.report]
@@ -178,7 +164,18 @@ impl<'a> Decider<'a, '_> {
                     at,
                     part.reason.is_some() || part.confidence() > HOPELESS,
                 );
+            let talks = PHRASES.question.starting(&words).is_some()
+                || guards::is_statement(&words) && clause[0].is("i we you he she they");
+            let inherited = only_talk
+                && self.joint(&clauses[at - 1], clause).iter().all(|word| !word.is(", but"));
+            only_talk = talks || inherited;
+            if PHRASES.negation.find(&words).is_some() || clause[0].is("leave keep") {
+                spared.extend(self.setting.home.matching(clause).unwrap_or_default());
+            }
             match self.settle(part)? {
+                Ok(draft) if inherited && !draft.entry(self.skills).question => {
+                    return Ok(Err("That is a question or a statement, not a command.".into()));
+                }
                 Ok(draft) if !binds || !draft.entry(self.skills).question => drafts.push(draft),
                 Ok(_) => return Ok(Err(guards::CONDITION.into())),
                 Err(reason) if can_pass => passed = Some(reason),
@@ -187,6 +184,13 @@ impl<'a> Decider<'a, '_> {
         }
         if drafts.iter().any(|draft| !draft.entry(self.skills).remark) {
             drafts.retain(|draft| !draft.entry(self.skills).remark);
+        }
+        // "All the lights off, but don't touch the lamp."
+        for draft in drafts.iter_mut().filter(|draft| draft.targets.len() > 1) {
+            draft.targets.retain(|id| !spared.contains(id));
+            if draft.targets.is_empty() {
+                return Ok(Err("That leaves no device.".into()));
+            }
         }
         let mut seen = Vec::new();
         drafts.retain(|draft| {
@@ -206,16 +210,11 @@ impl<'a> Decider<'a, '_> {
     /// mean. `attempt` tells that it looks like a command.
     fn is_aside(&self, clauses: &[Clause], at: usize, attempt: bool) -> bool {
         let (clause, said) = (&clauses[at], guards::unnamed(&clauses[at]));
-        let joint = |first: &Clause, second: &Clause| {
-            let end = extent(first.iter().map(|item| &item.word)).end;
-            let between = self.setting.text.get(end..second[0].word.span.start).unwrap_or_default();
-            words(&format!("x{between}x"))
-        };
         let is_last = at + 1 == clauses.len();
         let joint = if is_last {
-            joint(&clauses[at.saturating_sub(1)], clause)
+            self.joint(&clauses[at.saturating_sub(1)], clause)
         } else {
-            joint(clause, &clauses[at + 1])
+            self.joint(clause, &clauses[at + 1])
         };
         let set_apart = !joint.iter().any(|word| word.is("and plus also then"));
         let tells = guards::is_statement(&said) || clause[0].is("i it we");
@@ -235,6 +234,13 @@ impl<'a> Decider<'a, '_> {
                     || !attempt && !names && !clause.iter().any(Item::is_device))
     }
 
+    /// The words and pauses between two clauses.
+    fn joint(&self, first: &Clause, second: &Clause) -> Vec<Word> {
+        let end = extent(first.iter().map(|item| &item.word)).end;
+        let between = self.setting.text.get(end..second[0].word.span.start).unwrap_or_default();
+        words(&format!("x{between}x"))
+    }
+
     /// The words of the request that some items were made from.
     fn said(&self, items: &[Item]) -> Vec<Word> {
         let all = words(self.setting.text);
@@ -252,103 +258,4 @@ impl<'a> Decider<'a, '_> {
     fn weigh(&mut self, items: &[Item], said: &[Word]) -> Result<Weighed<'a>> {
         weigh(self.skills, items, said, self.setting, &self.models.embedder, self.pace)
     }
-
-    /// Takes the fast stage's reading if it is sure, and otherwise asks the model.
-    fn settle(&mut self, weighed: Weighed) -> Result<Result<Draft, String>> {
-        let Weighed { skill, heard, mut drafts, refusal, reason } = weighed;
-        let (stages, caution) = (self.settings.stages, self.settings.caution);
-        let best = drafts.first().map_or(0.0, |draft| draft.confidence);
-        let sure = stages.fast && best >= caution.sure() && drafts[0].familiar;
-        let mut options: Vec<_> = drafts.iter().map(|draft| (draft.confidence, f32::NAN)).collect();
-        options.push((refusal, f32::NAN));
-        let mut combined: Vec<_> = options.iter().map(|option| option.0).collect();
-
-        let chooser = skill
-            .chooser
-            .as_ref()
-            .filter(|_| !sure && best > if stages.fast { HOPELESS } else { 0.0 });
-        if let Some(chooser) = chooser {
-            let classes =
-                drafts.iter().map(|draft| draft.entry).chain([skill.catalogue.entries.len()]);
-            let example = |class| {
-                (
-                    class,
-                    skill.learnt.samples[skill.learnt.nearest(&heard.verdict, class, None)]
-                        .0
-                        .as_str(),
-                )
-            };
-            let shortlist: Vec<_> = classes.map(example).collect();
-            let opinion = chooser.choose(
-                &join(&heard.words),
-                &shortlist,
-                self.models,
-                self.context,
-                self.pace,
-            )?;
-            options.iter_mut().zip(opinion).for_each(|(option, opinion)| option.1 = opinion);
-            combined = skill.fusion.apply(&options);
-        }
-        for (at, (option, combined)) in options.iter().zip(&combined).enumerate() {
-            let intent = drafts
-                .get(at)
-                .map(|draft| draft.intent(self.skills, self.setting.home).to_string());
-            self.candidates.push(Scored {
-                heard: join(&heard.words),
-                reading: intent.or(reason.clone()).unwrap_or_else(|| "none".into()),
-                likeness: heard.verdict.strength,
-                fast: option.0,
-                model: chooser.map(|_| option.1),
-                combined: *combined,
-            });
-        }
-
-        drafts.iter_mut().zip(combined).for_each(|(draft, combined)| draft.confidence = combined);
-        let chosen = drafts.into_iter().max_by(|a, b| a.confidence.total_cmp(&b.confidence));
-        let Some(mut draft) =
-            chosen.filter(|d| sure || chooser.is_some() && d.confidence >= caution.enough())
-        else {
-            let unsure =
-                if refusal > 0.5 { NO_MATCH } else { "It is not clear enough what is meant." };
-            return Ok(Err(reason.unwrap_or_else(|| unsure.into())));
-        };
-        if stages.model {
-            self.fill_untaught(&mut draft, skill)?;
-        }
-        Ok(Ok(draft))
-    }
-
-    fn fill_untaught(&mut self, draft: &mut Draft, skill: &Skill) -> Result<()> {
-        let (entry, text) = (draft.entry(self.skills), self.setting.text);
-        let about: Vec<_> = words(&format!("{} {}", entry.spoken_key(), entry.description))
-            .iter()
-            .map(|word| stem(&word.text))
-            .collect();
-        // The words that name the intent are no part of a value.
-        draft
-            .spare
-            .retain(|word| is_function_word(&word.text) || !about.contains(&stem(&word.text)));
-        let common = |word: &str| skill.learnt.frequent.contains(word) || entry.says(&[word]);
-        for number in draft.untaught(entry) {
-            let (name, slot) = entry.slots.get_index(number).expect("the number is the entry's");
-            let candidates = extract::candidates(text, &draft.spare, &common);
-            if !candidates.is_empty()
-                && let Some(span) = extract::extract(
-                    name,
-                    slot,
-                    text,
-                    &candidates,
-                    self.models,
-                    self.context,
-                    self.pace,
-                )?
-            {
-                draft.spare.retain(|word| !span.contains(&word.span.start));
-                draft.values.insert(number, Value::from(&text[span]).into());
-            }
-        }
-        Ok(())
-    }
 }
-
-const NO_MATCH: &str = "That is none of the known commands.";

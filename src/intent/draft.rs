@@ -79,7 +79,7 @@ impl Draft {
         let mut rest = items.to_vec();
         rest.retain(|item| !draft.quotes(item));
         match skill.scope {
-            Scope::Home => guards::check_mood(entry, &rest)?,
+            Scope::Home => guards::check_mood(entry, &rest, setting.text)?,
             Scope::Own => guards::check_own_mood(entry, &rest)?,
         }
         slots::fill(entry, &mut rest, &mut draft.values, setting)?;

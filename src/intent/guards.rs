@@ -1,6 +1,7 @@
 //! Checks that hold whatever the classifier or the model thinks. Each one only ever declines.
 
-use super::catalogue::Entry;
+use super::catalogue::{Entry, Example};
+use super::clauses::without_courtesy;
 use super::home::{Item, Mark};
 use super::language::{PHRASES, Phrases, words};
 use super::obstacle::Obstacle;
@@ -8,6 +9,8 @@ use crate::text::{is_function_word, listed};
 
 const QUESTION: &str = "That is a question, not a command.";
 const NEGATED: &str = "That says what not to do.";
+const OTHER_TIME: &str =
+    "Only now, or a delay such as \"in ten minutes\", can be given as the time.";
 pub const CONDITION: &str = "Conditions are not supported.";
 
 /// The items' words, with a blank for each name, so that a scene called "Sunset" is not a time.
@@ -36,18 +39,16 @@ fn unusual(entry: &Entry, list: &Phrases, said: &[&str]) -> Option<usize> {
 }
 
 /// Refuses what is not a command to the home for now: a question, statement, negation or condition.
-pub fn check_mood(entry: &Entry, items: &[Item]) -> Result<(), Obstacle> {
+pub fn check_mood(entry: &Entry, items: &[Item], text: &str) -> Result<(), Obstacle> {
     let all = unnamed(items);
     let said = &all[opening(&all)..];
     let has = |list| unusual(entry, list, said);
     let exception = PHRASES.exception.find(said).map_or(0, |found| found.end);
     if has(&PHRASES.other_time).is_some() {
-        Err(Obstacle::plain(
-            "Only now, or a delay such as \"in ten minutes\", can be given as the time.",
-        ))
+        Err(Obstacle::plain(OTHER_TIME))
     } else if entry.question {
         Ok(())
-    } else if PHRASES.question.starting(said).is_some() {
+    } else if PHRASES.question.starting(said).is_some() || is_terse_question(items, text) {
         Err(Obstacle::misfit(QUESTION))
     } else if has(&PHRASES.negation)
         .is_some_and(|at| at + 1 != exception && !(said[0] == "i" && entry.says(&said[..=at])))
@@ -62,10 +63,20 @@ pub fn check_mood(entry: &Entry, items: &[Item]) -> Result<(), Obstacle> {
     }
 }
 
+/// Whether only its question mark tells that it is one, as in "lamp on?".
+fn is_terse_question(items: &[Item], text: &str) -> bool {
+    let name = items.iter().find(|item| !item.is_determiner()).filter(|item| item.is_target());
+    let opens = name.is_some_and(|name| {
+        words(&text[..name.word.span.start]).iter().all(|word| word.is("the my all"))
+    });
+    opens && text.ends_with('?') && PHRASES.courtesy.find(&words(text)).is_none()
+}
+
 /// The same for a user's own intent. Nothing says whether it acts, or what its free words may be,
 /// so only the plainest cases are refused.
 pub fn check_own_mood(entry: &Entry, items: &[Item]) -> Result<(), Obstacle> {
-    let all = unnamed(items);
+    let polite = without_courtesy(items.iter().map(|item| item.word.clone()).collect());
+    let all: Vec<_> = polite.iter().map(AsRef::as_ref).collect();
     let said = &all[opening(&all)..];
     let asks = |at: usize| {
         said[..at].iter().any(|word| listed("tell know check see ask find wonder", word))
@@ -76,8 +87,14 @@ pub fn check_own_mood(entry: &Entry, items: &[Item]) -> Result<(), Obstacle> {
     };
     let conditional =
         || unusual(entry, &PHRASES.strict_condition, said).is_some_and(|at| !asks(at));
+    let knows_times = || {
+        let has_time = |example: &Example| PHRASES.other_time.find(&words(&example.text)).is_some();
+        entry.examples.is_empty() || entry.examples.iter().any(has_time)
+    };
     match said {
-        ["do", "not", ..] | ["never", ..] if unusual(entry, &PHRASES.negation, said).is_some() => {
+        ["do" | "better", "not", ..] | ["not", _, ..] | ["never", ..] | ["no", "need", ..]
+            if unusual(entry, &PHRASES.negation, said).is_some() =>
+        {
             Err(Obstacle::plain(NEGATED))
         }
         [first, ..]
@@ -89,6 +106,14 @@ pub fn check_own_mood(entry: &Entry, items: &[Item]) -> Result<(), Obstacle> {
         }
         _ if PHRASES.question.starting(said).is_none() && conditional() && acts() => {
             Err(Obstacle::plain(CONDITION))
+        }
+        [_, "do" | "should" | "must", "not", ..]
+            if unusual(entry, &PHRASES.negation, said).is_some() && acts() =>
+        {
+            Err(Obstacle::plain(NEGATED))
+        }
+        _ if PHRASES.other_time.find(said).is_some() && !knows_times() && acts() => {
+            Err(Obstacle::plain(OTHER_TIME))
         }
         _ => Ok(()),
     }
@@ -135,7 +160,13 @@ pub fn check_names(
             false
         } else {
             let is_object = !names_device && !entry.domains.is_empty() && after_article;
-            let is_where = after_article && at > 1 && items[at - 2].is("in inside at by near");
+            let is_where = after_article
+                && at > 1
+                && items[at - 2].is(if common(word) {
+                    "in inside"
+                } else {
+                    "in inside at by near"
+                });
             item.thing
                 || is_where
                 || !common(word)

@@ -1,7 +1,7 @@
 //! Commands: from what was said to intents with checked targets and values.
 //!
-//! `language` and `home` read the sentence, `clauses` divides it, `weigh` lists what each clause
-//! could mean, `decide` has the fast stage or the model pick, and `draft` and `guards` validate.
+//! `reading` marks names and values, `decide` divides the sentence into `clauses`, `weigh` lists
+//! what each could mean as checked `draft`s, and `stages` has the classifier or the model pick.
 
 mod calibration;
 mod catalogue;
@@ -16,11 +16,13 @@ mod language;
 mod learn;
 mod obstacle;
 mod outcome;
+mod reading;
 mod session;
 mod settings;
 mod skill;
 mod slots;
 mod sources;
+mod stages;
 mod weigh;
 
 pub use outcome::{Intent, Outcome, Parsed, Scored};
@@ -117,7 +119,7 @@ impl Parser {
         let Knowledge { home, skills } = &self.knowledge;
         let setting = Setting { text: said.text, home, here: said.area };
         let mut session = self.sessions.take(said.session);
-        let items = decide::items(skills, &self.models, setting, pace)?;
+        let items = reading::items(skills, &self.models, setting, pace)?;
         let mut decider = decide::Decider {
             skills,
             models: &self.models,

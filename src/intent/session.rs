@@ -99,6 +99,10 @@ pub fn answer(
 
 /// The devices that an answer picks, and whether it is still unclear which.
 fn pick(choices: &Ids, items: &[Item], home: &Home) -> Option<(Ids, bool)> {
+    // "Lock the door" is a command, even where "lock" is part of a name.
+    if matches!(items, [verb, next, ..] if next.is_determiner() && !verb.is("all both in of")) {
+        return None;
+    }
     let mut items = items.to_vec();
     items.retain(|item| !item.is("the my a of in one ones them") && !item.is_one());
     let all =

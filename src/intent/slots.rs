@@ -5,7 +5,7 @@ use super::draft::Setting;
 use super::home::{Item, Level, Mark, place_lead};
 use super::language::{Duration, Quantity, words};
 use super::obstacle::Obstacle;
-use crate::text::{listed, stem};
+use crate::text::{is_function_word, listed, stem};
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 
@@ -27,6 +27,9 @@ const MEASURES: [&str; 13] = [
 ];
 /// Beside a number, these make it a change rather than a value.
 const RELATIVE: &str = "by more less higher lower warmer cooler colder hotter brighter dimmer darker louder quieter faster slower";
+
+/// So do these anywhere, unless the number follows a word such as "to".
+const DIRECTION: &str = "up down raise lower increase decrease reduce brighten";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Filling {
@@ -110,10 +113,15 @@ pub fn answer(
         },
         _ => Ok(named("", slot, &mut items).ok()??.into()),
     };
-    // More words than an answer needs make it a new request.
-    let others = items.iter().filter(|item| !crate::text::is_function_word(&item.word.text));
-    (others.count() <= 1 && !items.iter().any(|item| item.is_device() || item.is("not")))
-        .then_some(value)
+    // Any word that an answer doesn't need makes it a new request.
+    let unit = slot.own_unit().map(|unit| stem(&unit));
+    let belongs = |item: &Item| {
+        let word = item.word.text.as_str();
+        is_function_word(word) && word != "by"
+            || listed(", make set say maybe just around one", word)
+            || unit.is_some() && (unit == Some(stem(word)) || measure(word).is_some())
+    };
+    items.iter().all(belongs).then_some(value)
 }
 
 fn filling(slot: &Slot, item: &Item) -> Option<Result<Filling, String>> {
@@ -124,7 +132,7 @@ fn filling(slot: &Slot, item: &Item) -> Option<Result<Filling, String>> {
 
 /// Gives each quantity to the slot whose examples have it in the most similar surroundings.
 fn quantities(entry: &Entry, items: &mut Vec<Item>, values: &mut Values) -> Result<(), Obstacle> {
-    let (mut pairs, mut all_seen) = (Vec::new(), None);
+    let (mut pairs, mut changes, mut all_seen) = (Vec::new(), Vec::new(), None);
     for (number, (name, slot)) in entry.slots.iter().enumerate() {
         for (at, item) in items.iter().enumerate() {
             let Some(filling) = filling(slot, item) else { continue };
@@ -133,14 +141,21 @@ fn quantities(entry: &Entry, items: &mut Vec<Item>, values: &mut Values) -> Resu
             let word = |at: Option<usize>| at.and_then(|at| items.get(at)).map_or("", Item::as_ref);
             let around = [word(at.checked_sub(1)), word(Some(at + 1))];
 
-            let is_change =
-                around.iter().any(|word| listed(RELATIVE, word)) && slot.kind != SlotType::Time;
+            let moves = matches!(item.mark, Mark::Quantity(Quantity::Number(..)))
+                && items.iter().any(|item| item.is(DIRECTION))
+                && !listed("to at for with of on", around[0]);
+            let is_change = (moves || around.iter().any(|word| listed(RELATIVE, word)))
+                && slot.kind != SlotType::Time;
             let takes_changes = own().count() == 0 || own().any(|word| listed(RELATIVE, word));
             // A bare number is an hour only after a word such as "at".
             let is_no_time = slot.kind == SlotType::Time
                 && matches!(item.mark, Mark::Quantity(Quantity::Number(..)))
                 && !listed("at for by until around", around[0]);
-            if is_change && !takes_changes || is_no_time {
+            if is_no_time {
+                continue;
+            }
+            if is_change && !takes_changes {
+                changes.push((number, at));
                 continue;
             }
 
@@ -178,6 +193,9 @@ fn quantities(entry: &Entry, items: &mut Vec<Item>, values: &mut Values) -> Resu
             used.push(at);
         }
     }
+    if changes.iter().any(|(number, at)| !values.contains_key(number) && !used.contains(at)) {
+        return Err(Obstacle::misfit("Say the value to set, not how much to change it by."));
+    }
     *items = items
         .drain(..)
         .enumerate()
@@ -201,10 +219,13 @@ fn surroundings(entry: &Entry) -> Vec<(usize, [String; 2])> {
     around.collect()
 }
 
+fn measure(word: &str) -> Option<usize> {
+    MEASURES.iter().position(|spellings| {
+        listed(spellings, word) || listed(spellings, word.trim_end_matches('s'))
+    })
+}
+
 fn other_measure(slot: &Slot, next: Option<&Item>) -> Option<String> {
-    let measure = |word: &str| {
-        MEASURES.iter().position(|m| listed(m, word) || listed(m, word.trim_end_matches('s')))
-    };
     let (own, said) = (slot.own_unit()?, &next?.word.text);
     (measure(said)? != measure(&own)?).then(|| format!("the unit is {own}, not {said}"))
 }

@@ -31,7 +31,7 @@ fn serve(config: &Config, service: &Service) -> Result<()> {
     while let Some(shelf) = documents.shelf.as_mut().filter(|shelf| shelf.unread() > 0)
         && started.elapsed() < HEAD_START
     {
-        shelf.work(&mut Pace::default())?;
+        shelf.work(&mut Pace::new(&mut || still_open(service)))?;
     }
     lock(&service.health).commands = commands.parser.as_ref().map(Parser::state);
     service.ready.send_replace(true);
@@ -59,7 +59,11 @@ fn serve(config: &Config, service: &Service) -> Result<()> {
             calibrating |= upkeep(service, "catalogue", adopted)?;
         }
         if let Some(parser) = commands.parser.as_mut().filter(|_| calibrating) {
-            let step = parser.calibrate(&mut Pace::new(&mut || still_open(service)));
+            // It uses the commands' own context, so it gives way altogether and is tried again.
+            let mut give_way =
+                || if service.queue.depth() > 0 { Err(Cancelled) } else { still_open(service) };
+            let step = parser.calibrate(&mut Pace::new(&mut give_way));
+            let step = step.or_else(|error| error.downcast().map(|Cancelled| true));
             calibrating = upkeep(service, "calibration", step)?;
             lock(&service.health).commands = Some(parser.state());
         }

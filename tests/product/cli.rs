@@ -37,6 +37,12 @@ fn check_names_the_line_of_a_mistake() {
             "\n[intents.A]\nslots.n = { type = 'integer', min = 2, max = 1 }",
             "h.toml, line 2: A: slot n: `min` is above `max`",
         ),
+        (
+            "--intents",
+            "k.toml",
+            "[intents.A]\nslots.n = { type = 'integer', max = 1, default = 2 }",
+            "its `default` does not fit",
+        ),
         ("--intents", "i.json", "[\n{\"name\": \"a\",}]", "i.json, line 2"),
         ("--intents", "j.toml", "version = 2", "j.toml, line 1"),
     ] {

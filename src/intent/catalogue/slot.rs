@@ -100,7 +100,24 @@ impl Slot {
             self.named =
                 vec![(json!(true), PHRASES.yes.clone()), (json!(false), PHRASES.no.clone())];
         }
+        let valid = self.default.as_ref().is_none_or(|default| self.allows(default));
+        ensure!(valid, "its `default` does not fit its type, range or values");
         Ok(())
+    }
+
+    fn allows(&self, value: &Value) -> bool {
+        let in_range = |quantity| self.value(quantity).is_some_and(|checked| checked.is_ok());
+        match (self.kind, value.as_f64()) {
+            (SlotType::Integer | SlotType::Number, Some(n)) => in_range(Quantity::Number(n, None)),
+            // The direction of a change whose size was not said.
+            (SlotType::Integer | SlotType::Number, None) => value == "up" || value == "down",
+            (SlotType::Duration, n) => {
+                n.is_some_and(|n| in_range(Quantity::Duration(Duration([0.0, 0.0, n]))))
+            }
+            (SlotType::List, _) => self.named.iter().any(|named| named.0 == *value),
+            (SlotType::Boolean, _) => value.is_boolean(),
+            _ => value.is_string(),
+        }
     }
 
     fn named_value(&self, text: &str) -> Option<Value> {
@@ -121,8 +138,17 @@ impl Slot {
         let unit = self.unit.as_ref().and_then(|unit| words(unit).pop()).map(|word| word.text);
         let number = match (self.kind, quantity) {
             (SlotType::Integer | SlotType::Number, Quantity::Number(number, said)) => {
-                let fits = said.is_none() || said == unit.as_deref().and_then(Unit::named);
-                Some(number).filter(|_| fits || unit.is_none())?
+                let own = unit.as_deref().and_then(Unit::named);
+                if said.is_some()
+                    && unit.is_some()
+                    && said.map(Unit::family) != own.map(Unit::family)
+                {
+                    return None;
+                }
+                if said.zip(own).is_some_and(|(a, b)| a != b && ![a, b].contains(&Unit::Degrees)) {
+                    return Some(Err("the scale is not the one that it takes".into()));
+                }
+                number
             }
             (SlotType::Integer | SlotType::Number, Quantity::Duration(duration)) => {
                 let unit = unit.filter(|unit| unit.len() > 2)?;

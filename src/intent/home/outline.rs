@@ -28,7 +28,10 @@ pub fn outline(home: &Home, items: &[Item]) -> Vec<Word> {
             _ if lead > 0 => "in the room",
             _ if run > 0 => "room",
             Mark::Quantity(Quantity::Number(_, Some(Unit::Percent))) => "50 percent",
-            Mark::Quantity(Quantity::Number(_, Some(Unit::Degrees))) => "20 degrees",
+            Mark::Quantity(Quantity::Number(
+                _,
+                Some(Unit::Degrees | Unit::Celsius | Unit::Fahrenheit),
+            )) => "20 degrees",
             Mark::Quantity(Quantity::Number(_, Some(Unit::Kelvin))) => "3000 kelvin",
             Mark::Quantity(Quantity::Number(1000.0.., None)) => "3000",
             Mark::Quantity(Quantity::Number(..)) => "40",

@@ -71,6 +71,9 @@ impl Home {
             }
         }
         if !exception.is_empty() {
+            if !items[exception.end..].iter().any(Item::is_target) {
+                return Err(Obstacle::plain("It is not clear what to leave out."));
+            }
             let excepted = items[exception.end..].split(|item| item.is("and or ,"));
             for group in excepted.filter(|group| !group.is_empty()) {
                 let ids = self.matching(group).filter(|ids| !ids.is_empty());
@@ -156,7 +159,12 @@ impl Home {
 
         let room =
             here.map(|name| self.place(name).map_or(&[][..], |place| &self.places[place].devices));
-        let all = PHRASES.all.find(group).is_some() || has(Mark::House);
+        let pair = group.iter().any(|item| item.is("both"));
+        let counts =
+            |at: usize| !group[at..].iter().take(3).any(|item| item.is("way day night both"));
+        let all = has(Mark::House)
+            || (0..group.len())
+                .any(|at| PHRASES.all.starting(&group[at..]).is_some() && counts(at));
         let mut several = all
             || kind.is_some_and(|(_, plural)| plural)
             || group.iter().any(|i| matches!(i.mark, Mark::Pronoun(_)));
@@ -188,7 +196,12 @@ impl Home {
             prefer(&mut ids, |id| located || self.about[id].has("home"));
             several = true;
         }
-        let certain = ids.len() == 1 || several && (located || entry.question);
+        let certain = ids.len() == 1
+            || if pair && !placed {
+                ids.len() == 2
+            } else {
+                several && (located || entry.question)
+            };
         Ok(if certain { Targets::These(ids) } else { Targets::OneOf(ids) })
     }
 

@@ -8,16 +8,23 @@ const MAX_WORDS: usize = 24;
 pub enum Unit {
     Percent,
     Degrees,
+    Celsius,
+    Fahrenheit,
     Kelvin,
 }
 
 impl Unit {
+    /// Without the scale, which plain "degrees" leaves open.
+    pub fn family(self) -> Self {
+        if matches!(self, Self::Celsius | Self::Fahrenheit) { Self::Degrees } else { self }
+    }
+
     pub fn named(word: &str) -> Option<Self> {
         match word {
             "percent" | "pct" => Some(Self::Percent),
-            "degrees" | "degree" | "deg" | "celsius" | "centigrade" | "fahrenheit" | "c" | "f" => {
-                Some(Self::Degrees)
-            }
+            "degrees" | "degree" | "deg" => Some(Self::Degrees),
+            "celsius" | "centigrade" | "c" => Some(Self::Celsius),
+            "fahrenheit" | "f" => Some(Self::Fahrenheit),
             "kelvin" | "k" => Some(Self::Kelvin),
             _ => None,
         }
@@ -208,6 +215,6 @@ mod tests {
             assert_eq!(only(text), Quantity::Time(minutes), "{text}");
         }
         assert_eq!(only("three quarters"), Quantity::Number(75.0, Some(Unit::Percent)));
-        assert_eq!(only("21 and a half °C"), Quantity::Number(21.5, Some(Unit::Degrees)));
+        assert_eq!(only("21 and a half °C"), Quantity::Number(21.5, Some(Unit::Celsius)));
     }
 }

@@ -94,7 +94,9 @@ fn spans(text: &str) -> Vec<Range<usize>> {
 fn expand(span: &str, opens: bool, after: &str) -> String {
     match span {
         "%" => return "percent".into(),
-        "°" | "℃" | "℉" => return "degrees".into(),
+        "°" => return "degrees".into(),
+        "℃" => return "celsius".into(),
+        "℉" => return "fahrenheit".into(),
         "&" => return "and".into(),
         "½" => return "half".into(),
         "," | "." | ";" | ":" | "!" | "?" | "—" | "–" | "…" | "\n" => return PAUSE.into(),

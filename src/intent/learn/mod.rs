@@ -1,6 +1,8 @@
 //! What is learnt on the device from a catalogue's examples. The language model has no part in it.
 
 mod classifier;
+mod lessons;
+mod probes;
 mod tagger;
 mod things;
 
@@ -14,17 +16,16 @@ use crate::engine::{Embedder, Embedding, Pace, dot};
 use crate::{models::Models, text};
 use anyhow::Result;
 use classifier::{Classifier, Sample};
+use lessons::{Taggers, taggers};
+use probes::Probe;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use tagger::Tagger;
 use things::Things;
 
 const NEGATIVES: &str = include_str!("../data/negatives.txt");
 /// A built-in negative this close to an example may well belong to its intent, and is left out.
 const TOO_CLOSE: f32 = 0.45;
-/// How many of the examples that were hardest to place are kept for calibrating the model.
-const PROBES: usize = 200;
 const FREQUENT: usize = 3;
 /// Intents that the model chooses among, besides "none".
 pub const SHORTLIST: usize = 3;
@@ -34,14 +35,6 @@ pub const SHORTLIST: usize = 3;
 pub enum Scope {
     Home,
     Own,
-}
-
-/// An example as it looks to a classifier that has never seen it.
-#[derive(Serialize, Deserialize)]
-pub struct Probe {
-    pub sample: usize,
-    /// The likeliest classes and "none", each with its probability and its nearest other example.
-    pub options: Vec<(usize, f32, usize)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -187,36 +180,6 @@ impl Learnt {
         Ok(learnt)
     }
 
-    fn hardest(&self, unseen: &[Verdict]) -> Vec<Probe> {
-        let probe = |(sample, verdict): (usize, &Verdict)| {
-            let (probabilities, none) = (&verdict.probabilities, verdict.probabilities.len() - 1);
-            let mut classes: Vec<_> = (0..none).collect();
-            classes.sort_by(|a, b| probabilities[*b].total_cmp(&probabilities[*a]));
-            classes.truncate(SHORTLIST);
-            classes.push(none);
-            let option = |class: usize| {
-                (class, probabilities[class], self.nearest(verdict, class, Some(sample)))
-            };
-            Probe { sample, options: classes.into_iter().map(option).collect() }
-        };
-        let sureness =
-            |probe: &Probe| probe.options.iter().map(|option| option.1).fold(0.0, f32::max);
-        let mut probes: Vec<_> = unseen.iter().enumerate().map(probe).collect();
-        probes.sort_by(|a, b| sureness(a).total_cmp(&sureness(b)));
-        // Negatives alone would teach that declining is always right.
-        let is_negative =
-            |probe: &Probe| self.samples[probe.sample].1 + 1 == unseen[0].probabilities.len();
-        let mut room =
-            1 + probes.iter().filter(|probe| !is_negative(probe)).count().min(PROBES) / 2;
-        probes.retain(|probe| {
-            room = room.saturating_sub(is_negative(probe).into());
-            room > 0 || !is_negative(probe)
-        });
-        probes.truncate(PROBES);
-        fastrand::Rng::with_seed(0).shuffle(&mut probes);
-        probes
-    }
-
     /// The example of a class that is most like the sentence.
     pub fn nearest(&self, verdict: &Verdict, class: usize, except: Option<usize>) -> usize {
         let of_class = (0..self.samples.len())
@@ -299,66 +262,4 @@ fn words_used(catalogue: &Catalogue, times: usize) -> BTreeSet<String> {
         *count >= times && !word.is_empty() && !Home::SAMPLE_PLACES.contains(word)
     });
     counts.into_keys().map(str::to_owned).collect()
-}
-
-/// With each tagger, how many of its examples have a word outside their slots.
-type Taggers = BTreeMap<Vec<String>, (Tagger, BTreeMap<String, usize>)>;
-
-fn taggers(catalogue: &Catalogue, studied: &[Studied], pace: &mut Pace) -> Result<Taggers> {
-    let taught: Vec<_> = catalogue.entries.iter().map(Entry::taught_slots).collect();
-    let mut taggers = Taggers::new();
-    for names in taught.iter().filter(|names| !names.is_empty()).collect::<BTreeSet<_>>() {
-        let values = |studied: &Studied| -> Vec<_> {
-            let slot = |at| {
-                names.iter().position(|name| {
-                    catalogue.entries[studied.class].slots.get_index_of(name) == Some(at)
-                })
-            };
-            studied
-                .example
-                .values
-                .iter()
-                .filter_map(|(at, span)| Some((slot(*at)?, within(&studied.words, span))))
-                .collect()
-        };
-        let outside = |studied: &Studied| -> BTreeSet<String> {
-            let values = values(studied);
-            let free = studied
-                .words
-                .iter()
-                .enumerate()
-                .filter(|(at, _)| !values.iter().any(|v| v.1.contains(at)));
-            free.map(|(_, word)| word.text.clone()).collect()
-        };
-        let written = |s: &&Studied| {
-            taught.get(s.class) == Some(names)
-                && catalogue.entries[s.class].examples.contains(&s.example)
-        };
-        let examples: Vec<_> = studied.iter().filter(written).collect();
-        let mut counts = BTreeMap::new();
-        examples
-            .iter()
-            .flat_map(|example| outside(example))
-            .for_each(|word| *counts.entry(word).or_insert(0) += 1);
-        let lesson = |studied: &&Studied| {
-            // As for a new sentence, only the other examples tell which words lie outside slots.
-            let own = outside(studied);
-            let elsewhere = |word: &str| {
-                counts.get(word).is_some_and(|count| *count > usize::from(own.contains(word)))
-            };
-            (
-                tagger::cues(
-                    &studied.example.text,
-                    &studied.words,
-                    &studied.embedding.words,
-                    elsewhere,
-                ),
-                values(studied),
-            )
-        };
-        let tagger =
-            Tagger::learn(&examples.iter().map(lesson).collect::<Vec<_>>(), names.len(), pace)?;
-        taggers.insert(names.clone(), (tagger, counts));
-    }
-    Ok(taggers)
 }
