@@ -29,7 +29,8 @@ pub fn delay(items: &[Item]) -> Option<(Duration, &[Item])> {
         Mark::Quantity(Quantity::Duration(duration)) => Some((at, duration)),
         _ => None,
     })?;
-    let lead = usize::from(at > 0 && items[at - 1].is("in after"));
+    let lead =
+        usize::from(at > 0 && items[at - 1].is(if at == 1 { "in after wait" } else { "in after" }));
     let (before, after) = (&items[..at - lead], &items[at + 1..]);
     let tail = after.iter().take_while(|item| item.is("from now time")).count();
     let rest = match (before, &after[tail..]) {
@@ -201,7 +202,11 @@ fn with_antecedent(mut clause: Clause, earlier: &[Item]) -> Clause {
         clause[at + 1].mark = place.mark.clone();
     }
     if let Some(at) = pronoun(&clause).filter(|_| earlier.iter().any(Item::is_device)) {
-        let first = earlier.iter().position(Item::is_target).unwrap_or(0);
+        // In "Ann left the lamp on", it is not Ann.
+        let subject = earlier[0].is_device()
+            && earlier.get(1).is_some_and(|next| !next.is_target() && !next.is("and"));
+        let skipped = usize::from(subject && earlier[1..].iter().any(Item::is_device));
+        let first = skipped + earlier[skipped..].iter().position(Item::is_target).unwrap_or(0);
         let names = earlier[first..].iter().filter(|item| item.is_target() || item.is("and"));
         clause.splice(at..=at, names.cloned());
     }

@@ -145,7 +145,9 @@ impl<'a> Decider<'a, '_> {
             .iter()
             .skip_while(|item| !item.is("and then ,"))
             .any(|item| item.is_device() || item.is("timer volume it"));
-        !(second && (open_ended || quoted.iter().any(|item| item.word.is_pause())))
+        let pauses = quoted.iter().any(|item| item.word.is_pause());
+        let preamble = pauses && items.first().is_some_and(|first| draft.quotes(first));
+        !(preamble || second && (open_ended || pauses))
     }
 
     /// All of the commands or none. Asides, and commands that are negated, are passed over.
@@ -217,7 +219,8 @@ impl<'a> Decider<'a, '_> {
             self.joint(clause, &clauses[at + 1])
         };
         let set_apart = !joint.iter().any(|word| word.is("and plus also then"));
-        let tells = guards::is_statement(&said) || clause[0].is("i it we");
+        let tells =
+            guards::is_statement(&said) || clause[0].is("i it we") || said.get(1) == Some(&"left");
         if PHRASES.negation.find(&said).is_some() {
             // "Don't open A and close B" may forbid both, and a last "I don't want that" withdraws.
             return set_apart

@@ -48,7 +48,12 @@ pub fn check_mood(entry: &Entry, items: &[Item], text: &str) -> Result<(), Obsta
         Err(Obstacle::plain(OTHER_TIME))
     } else if entry.question {
         Ok(())
-    } else if PHRASES.question.starting(said).is_some() || is_terse_question(items, text) {
+    } else if PHRASES
+        .question
+        .starting(said)
+        .is_some_and(|length| !entry.opens_with(&said[..said.len().min(length + 1)]))
+        || is_terse_question(items, text)
+    {
         Err(Obstacle::misfit(QUESTION))
     } else if has(&PHRASES.negation)
         .is_some_and(|at| at + 1 != exception && !(said[0] == "i" && entry.says(&said[..=at])))
@@ -124,7 +129,7 @@ pub fn is_statement(said: &[&str]) -> bool {
     let is = |at: usize, list| said.get(at).is_some_and(|word| listed(list, word));
     let describes = !said.starts_with(&["make", "sure"])
         && (0..said.len()).any(|at| {
-            is(at, "is are was were been has had did") && !(at > 1 && is(at - 1, "that which"))
+            is(at, "am is are was were been has had did") && !(at > 1 && is(at - 1, "that which"))
         });
     let verb = 1 + (1..said.len()).take_while(|at| is(*at, "just have also")).count();
     let past = said.get(verb).is_some_and(|word| word.ends_with("ed") && !word.ends_with("eed"))
@@ -154,9 +159,15 @@ pub fn check_names(
             after.is_some_and(|next| matches!(next.mark, Mark::Kind { .. } | Mark::Part));
         let after_article = before.is_some_and(|last| last.is("the my our"));
         let is_verb = at == 0 && after.is_some_and(|next| next.is_determiner() || common(word));
+        // "…for the dog walker" says why, once the device has been named in full.
+        let is_purpose =
+            items[..at].iter().rposition(|item| item.is("for and in on at")).is_some_and(|lead| {
+                items[lead].is("for")
+                    && items[..lead].iter().any(|item| matches!(item.mark, Mark::Name(_)))
+            });
         let suspect = if qualifies && after_article {
             !item.is("whole entire")
-        } else if entry.says(&[word]) || is_verb {
+        } else if entry.says(&[word]) || is_verb || is_purpose {
             false
         } else {
             let is_object = !names_device && !entry.domains.is_empty() && after_article;

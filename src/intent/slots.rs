@@ -143,7 +143,7 @@ fn quantities(entry: &Entry, items: &mut Vec<Item>, values: &mut Values) -> Resu
 
             let moves = matches!(item.mark, Mark::Quantity(Quantity::Number(..)))
                 && items.iter().any(|item| item.is(DIRECTION))
-                && !listed("to at for with of on", around[0]);
+                && !listed("to at for with of on about around like roughly", around[0]);
             let is_change = (moves || around.iter().any(|word| listed(RELATIVE, word)))
                 && slot.kind != SlotType::Time;
             let takes_changes = own().count() == 0 || own().any(|word| listed(RELATIVE, word));

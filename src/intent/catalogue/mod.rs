@@ -156,6 +156,11 @@ impl Entry {
         self.wording.contains(&format!(" {} ", words.join(" ")))
     }
 
+    /// Whether an example starts with these words.
+    pub fn opens_with(&self, words: &[&str]) -> bool {
+        format!("|{}", self.wording).contains(&format!("| {} ", words.join(" ")))
+    }
+
     pub fn has_area_slot(&self) -> bool {
         self.slots.values().any(|slot| slot.kind == SlotType::Area)
     }

@@ -116,8 +116,11 @@ impl Home {
             } else {
                 let purpose =
                     at > 1 && items[at - 2].is("for") && items[..at].iter().any(Item::is_device);
+                let elsewhere = at > 1
+                    && items[at - 2].is("in")
+                    && !self.by_place.keys().any(|place| place.contains(&item.word.text));
                 before_noun
-                    || in_phrase && !purpose
+                    || in_phrase && !purpose && !elsewhere
                     || after.is_some_and(|a| a.is("on off to"))
                     || before.is_some_and(|b| b.is("on off"))
             };
@@ -175,9 +178,12 @@ impl Home {
                 found = Some((Mark::Name(ids.clone()), length));
             }
         }
-        let phrases = [(Mark::Here, &PHRASES.here), (Mark::House, &PHRASES.house)];
-        let phrases =
-            phrases.into_iter().filter_map(|(mark, list)| Some((mark, list.starting(rest)?)));
+        let owned = at > 0 && words[at - 1].is("the my our this whole entire");
+        let building = owned.then_some((Mark::House, &PHRASES.building));
+        let phrases = [(Mark::Here, &PHRASES.here), (Mark::House, &PHRASES.house)]
+            .into_iter()
+            .chain(building);
+        let phrases = phrases.filter_map(|(mark, list)| Some((mark, list.starting(rest)?)));
         phrases.chain(found).max_by_key(|option| option.1)
     }
 
@@ -208,8 +214,12 @@ impl Home {
         let near = all.filter(|k| {
             k.len().abs_diff(word.len()) <= allowed && k.bytes().next() == word.bytes().next()
         });
-        let scored = near.map(|known| (strsim::osa_distance(known, word), known));
-        let mut near: Vec<_> = scored.filter(|(distance, _)| *distance <= allowed).collect();
+        // Of two words equally near, the one with the same letters is the likelier.
+        let letters = |word: &str| word.bytes().map(u32::from).sum::<u32>();
+        let scored = near.map(|known| {
+            ((strsim::osa_distance(known, word), letters(known) != letters(word)), known)
+        });
+        let mut near: Vec<_> = scored.filter(|(distance, _)| distance.0 <= allowed).collect();
         near.sort();
         let &(distance, best) = near.first()?;
         // "ligts" may be "light" or "lights", but a tie between different words is no answer.

@@ -26,6 +26,7 @@ pub struct All {
     pub connector: Phrases,
     pub here: Phrases,
     pub house: Phrases,
+    pub building: Phrases,
     pub all: Phrases,
     pub filler: Phrases,
     pub yes: Phrases,

@@ -116,7 +116,8 @@ fn expand(span: &str, opens: bool, after: &str) -> String {
         return format!("{verb} not");
     }
     let next = after.split(|c: char| !c.is_alphabetic()).nth(1).unwrap_or_default().to_lowercase();
-    let predicate = listed("on off open closed shut locked unlocked still not too so been", &next);
+    let predicate =
+        listed("on off open closed shut locked unlocked still not too so been done back", &next);
     let subject = without("s", "what how where who when it that there")
         .filter(|_| word != "its" || opens || predicate);
     if let Some(subject) =
