@@ -112,7 +112,7 @@ pub fn check_own_mood(entry: &Entry, items: &[Item]) -> Result<(), Obstacle> {
         _ if PHRASES.question.starting(said).is_none() && conditional() && acts() => {
             Err(Obstacle::plain(CONDITION))
         }
-        [_, "do" | "should" | "must", "not", ..]
+        [_, "do", "not", "want", ..] | [_, "should" | "must", "not", ..]
             if unusual(entry, &PHRASES.negation, said).is_some() && acts() =>
         {
             Err(Obstacle::plain(NEGATED))

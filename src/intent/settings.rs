@@ -1,5 +1,6 @@
 //! The two settings that commands have.
 
+use super::learn::Scope;
 use anyhow::{Result, bail};
 use serde::Deserialize;
 
@@ -63,8 +64,10 @@ impl Caution {
         [0.98, 0.9, 0.8][self as usize]
     }
 
-    /// From here on, the two stages' combined reading is taken.
-    pub(super) fn enough(self) -> f32 {
-        [0.9, 0.75, 0.5][self as usize]
+    /// Whether the two stages' combined reading is taken, given its probability and that of "none".
+    /// Among a user's intents, which may overlap, the lead may be smaller than for a device.
+    pub(super) fn accepts(self, scope: Scope, best: f32, none: f32) -> bool {
+        let least = if scope == Scope::Home { [0.9, 0.75, 0.5] } else { [0.85, 0.6, 0.4] };
+        best >= least[self as usize] && none <= [0.1, 0.3, 0.5][self as usize]
     }
 }

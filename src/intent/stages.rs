@@ -61,11 +61,12 @@ impl Decider<'_, '_> {
             });
         }
 
+        let none = combined[drafts.len()];
         drafts.iter_mut().zip(combined).for_each(|(draft, combined)| draft.confidence = combined);
         let chosen = drafts.into_iter().max_by(|a, b| a.confidence.total_cmp(&b.confidence));
-        let Some(mut draft) =
-            chosen.filter(|d| sure || chooser.is_some() && d.confidence >= caution.enough())
-        else {
+        let Some(mut draft) = chosen.filter(|d| {
+            sure || chooser.is_some() && caution.accepts(skill.scope, d.confidence, none)
+        }) else {
             let unsure =
                 if refusal > 0.5 { NO_MATCH } else { "It is not clear enough what is meant." };
             return Ok(Err(reason.unwrap_or_else(|| unsure.into())));
