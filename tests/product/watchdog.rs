@@ -3,13 +3,13 @@ use nix::sys::{ptrace, wait};
 use nix::unistd::Pid;
 use std::os::unix::net::UnixDatagram;
 use std::process::Command;
-use std::{fs, time::Duration};
+use std::{fs, sync::mpsc, thread, time::Duration};
 
 const TIMEOUT: Duration = Duration::from_secs(4);
 const PING: &str = "WATCHDOG=1";
 
-/// The socket that systemd would listen on.
-struct Systemd(UnixDatagram);
+/// What arrives on the socket that systemd would listen on.
+struct Systemd(mpsc::Receiver<String>);
 
 impl Systemd {
     fn start(broker: &Broker, command: &mut Command) -> (Self, Process) {
@@ -23,14 +23,20 @@ impl Systemd {
             .args(command.get_args());
         shell.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
         shell.env("NOTIFY_SOCKET", path).env("WATCHDOG_USEC", TIMEOUT.as_micros().to_string());
-        (Self(socket), Process::start(&mut shell))
+        // Read at once, as systemd does: a sender blocks when ten messages are waiting.
+        let (sender, messages) = mpsc::channel();
+        thread::spawn(move || {
+            let mut buffer = [0; 4096];
+            while let Ok(length) = socket.recv(&mut buffer)
+                && sender.send(String::from_utf8_lossy(&buffer[..length]).trim().into()).is_ok()
+            {
+            }
+        });
+        (Self(messages), Process::start(&mut shell))
     }
 
     fn next(&self, patience: Duration) -> Option<String> {
-        let mut buffer = [0; 4096];
-        self.0.set_read_timeout(Some(patience)).unwrap();
-        let length = self.0.recv(&mut buffer).ok()?;
-        Some(String::from_utf8_lossy(&buffer[..length]).trim().into())
+        self.0.recv_timeout(patience).ok()
     }
 
     /// The messages up to and with the first that starts so.
