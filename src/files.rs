@@ -11,7 +11,6 @@ use tempfile::NamedTempFile;
 /// The most that a settings or catalogue file may hold.
 pub const SETTINGS_LIMIT: u64 = 8 << 20;
 
-/// A text file in UTF-8, or in what its byte order mark says, with Unix line ends.
 pub fn read_text(path: &Path, limit: u64) -> Result<String> {
     let mut bytes = Vec::new();
     File::open(path)
@@ -19,8 +18,13 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String> {
         .with_context(|| format!("can't read {}", path.display()))?;
     let (name, mib) = (path.display(), limit >> 20);
     ensure!(bytes.len() as u64 <= limit, "{name} is larger than the limit of {mib} MiB");
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    ensure!(!malformed && !text.contains('\0'), "{name} is not UTF-8 text; save it as UTF-8");
+    decode(&bytes).with_context(|| name.to_string())
+}
+
+/// Text in UTF-8, or in what its byte order mark says, with Unix line ends.
+pub fn decode(bytes: &[u8]) -> Result<String> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    ensure!(!malformed && !text.contains('\0'), "it is not UTF-8 text; save it as UTF-8");
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 

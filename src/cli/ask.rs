@@ -1,28 +1,29 @@
 //! `piwit ask`
 
-use super::lines;
-use crate::{config::Config, docs, service::Kind};
-use anyhow::{Context, Result};
-use std::{path::PathBuf, process::ExitCode};
+use super::{docs::Options, lines};
+use crate::{config::Config, docs::Style, service::Kind};
+use anyhow::Result;
+use std::process::ExitCode;
 
 #[derive(clap::Args)]
 pub struct Ask {
-    /// The folder of documents
-    #[arg(long, value_name = "DIR")]
-    docs: Option<PathBuf>,
-    /// Print each reply as JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    shelf: Options,
+    /// Whether the answer is the document's own words, or the model's [default: quoted]
+    #[arg(long, ignore_case = true)]
+    style: Option<Style>,
     question: Vec<String>,
 }
 
 impl Ask {
     pub fn run(self, config: Config) -> Result<ExitCode> {
-        let docs =
-            self.docs.or(config.docs.clone()).context("give the documents with --docs DIR")?;
-        let docs = Some(docs::check_folder(&docs)?);
+        let docs = Some(self.shelf.folder(&config)?);
         let mut pipeline =
             lines::prepare(&Config { docs, devices: None, intents: None, ..config })?;
-        lines::answer(&mut pipeline, Kind::Ask, &self.question, self.json)
+        lines::answer(Kind::Ask, &self.question, self.shelf.json, |request, partial| {
+            request.scope = request.scope.take().or(self.shelf.scope.clone());
+            request.style = request.style.or(self.style);
+            lines::consult(&mut pipeline.documents, Kind::Ask, request, partial)
+        })
     }
 }

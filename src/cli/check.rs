@@ -1,7 +1,7 @@
 //! `piwit check`
 
 use super::Catalogues;
-use crate::models::EMBEDDER;
+use crate::models::COMPANIONS;
 use crate::{bridge::mqtt, config::Config, docs, intent};
 use anyhow::Result;
 use std::path::PathBuf;
@@ -22,7 +22,7 @@ impl Check {
         let (intents, devices) = intent::check(&config)?;
         self.docs.or(config.docs.take()).as_deref().map(docs::check_folder).transpose()?;
         // Files are often checked on another machine than the one that runs them.
-        for model in [&config.model, EMBEDDER] {
+        for model in COMPANIONS.into_iter().chain([&*config.model]) {
             if let Err(missing) = config.store()?.find(model) {
                 log::warn!("{missing}");
             }

@@ -1,9 +1,10 @@
-//! What `parse` and `ask` share: the daemon's pipeline, with one request and one reply a line.
+//! What `parse`, `ask` and `docs` share: the daemon's pipeline, with one request and one reply a line.
 
 use crate::config::Config;
+use crate::docs::{Shelf, Source};
 use crate::engine::Pace;
 use crate::progress;
-use crate::service::{Body, Kind, MAX_REQUEST_BYTES, Pipeline, Reply, Request};
+use crate::service::{Body, Documents, Kind, MAX_REQUEST_BYTES, Pipeline, Reply, Request};
 use anyhow::Result;
 use std::io::{self, BufRead, Read, Write};
 use std::{process::ExitCode, time::Instant};
@@ -19,36 +20,77 @@ pub fn prepare(config: &Config) -> Result<Pipeline> {
         }
         bar.finish_and_clear();
     }
-    if let Some(shelf) = &mut pipeline.documents.shelf {
-        let bar = progress::steps("indexing", 0);
-        while shelf.work(pace)? {
-            if !bar.is_hidden() {
-                let counts = shelf.counts()?;
-                bar.set_length(counts.passages.into());
-                bar.set_position(counts.embedded.into());
-            }
-        }
-        bar.finish_and_clear();
-    }
+    prepare_documents(&mut pipeline.documents)?;
     Ok(pipeline)
+}
+
+pub fn prepare_documents(documents: &mut Documents) -> Result<()> {
+    let Some(shelf) = &mut documents.shelf else { return Ok(()) };
+    index(shelf, |_| false)?;
+    let bar = progress::spinner("calibrating");
+    while documents.work(&mut Pace::default())? {
+        bar.tick();
+    }
+    bar.finish_and_clear();
+    Ok(())
+}
+
+/// Indexes until all is done or `enough` says so, with a bar for the files and then the passages.
+pub fn index(shelf: &mut Shelf, enough: impl Fn(&Shelf) -> bool) -> Result<()> {
+    let bar = progress::steps("indexing", 0);
+    while !enough(shelf) && shelf.work(&mut Pace::default())? {
+        if !bar.is_hidden() {
+            let counts = shelf.counts();
+            let read = u64::from(counts.files + counts.skipped);
+            let (label, done, all) = match counts.unread {
+                0 => ("embedding", counts.embedded.into(), counts.passages.into()),
+                unread => ("reading", read, read + unread as u64),
+            };
+            bar.set_message(label);
+            bar.set_length(all);
+            bar.set_position(done);
+        }
+    }
+    bar.finish_and_clear();
+    Ok(())
+}
+
+/// A reply from the documents. If the request met damage in the index, that is mended first.
+pub fn consult(
+    documents: &mut Documents,
+    kind: Kind,
+    request: &Request,
+    partial: &mut dyn FnMut(Reply),
+) -> Result<Reply> {
+    let reply = documents.reply(kind, request, partial, &mut Pace::default());
+    if documents.shelf.as_ref().is_none_or(|shelf| shelf.unread() == 0) {
+        return Ok(reply);
+    }
+    prepare_documents(documents)?;
+    Ok(documents.reply(kind, request, partial, &mut Pace::default()))
 }
 
 /// Replies to `words`, failing if the reply is an error, or else to every line of stdin.
 pub fn answer(
-    pipeline: &mut Pipeline,
     kind: Kind,
     words: &[String],
     json: bool,
+    mut handle: impl FnMut(&mut Request, &mut dyn FnMut(Reply)) -> Result<Reply>,
 ) -> Result<ExitCode> {
-    let mut reply_to = |payload: &[u8]| {
-        let (received, (request, refusal)) = (Instant::now(), Request::parse(payload));
-        refusal.unwrap_or_else(|| pipeline.reply(kind, &request).to(&request, received))
-    };
     let print = |reply: &Reply| {
         writeln!(io::stdout(), "{}", if json { reply.json() } else { plain(reply) })
     };
+    let mut reply_to = |payload: &[u8]| {
+        let (received, (mut request, refusal)) = (Instant::now(), Request::parse(kind, payload));
+        // If stdout is closed, the last reply will tell.
+        let mut partial = |reply| drop(print(&reply));
+        refusal.map_or_else(
+            || handle(&mut request, &mut partial).map(|reply| reply.to(&request, received)),
+            Ok,
+        )
+    };
     if !words.is_empty() {
-        let reply = reply_to(words.join(" ").as_bytes());
+        let reply = reply_to(words.join(" ").as_bytes())?;
         print(&reply)?;
         return Ok(if reply.status == "error" { ExitCode::FAILURE } else { ExitCode::SUCCESS });
     }
@@ -59,7 +101,7 @@ pub fn answer(
         print(&if unread > 0 {
             Reply::too_large(line.len() + unread)
         } else {
-            reply_to(line.trim_ascii_end())
+            reply_to(line.trim_ascii_end())?
         })?;
         line.clear();
     }
@@ -68,18 +110,31 @@ pub fn answer(
 
 /// A reply for people to read.
 pub fn plain(reply: &Reply) -> String {
-    let cite = |source: &crate::docs::Source| match &source.heading {
-        Some(heading) => format!("{}, {heading}", source.doc),
-        None => source.doc.clone(),
+    let cite = |source: &Source| {
+        let page = source.page.map(|page| format!("page {page}"));
+        [Some(source.doc.clone()), page, source.heading.clone()]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join(", ")
     };
     let mut text = match &reply.body {
         Body::Intents { intents, .. } => {
             intents.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
         }
         Body::Answer { answer, sources, .. } => {
-            format!("{answer} [{}]", sources.iter().map(cite).collect::<Vec<_>>().join("; "))
+            let places: indexmap::IndexSet<_> = sources.iter().map(cite).collect();
+            format!("{answer} [{}]", Vec::from_iter(places).join("; "))
         }
-        Body::Passages { sources } => sources.iter().map(cite).collect::<Vec<_>>().join("; "),
+        Body::Passages { sources } => {
+            let line = |source: &Source| {
+                format!("{:.2} {} [{}]", source.score, source.quote, cite(source))
+                    .replace(char::is_control, " ")
+            };
+            return sources.iter().map(line).collect::<Vec<_>>().join("\n");
+        }
+        Body::Partial { text } => format!("partial: {text}"),
+        Body::Documents { .. } | Body::Changed { .. } => reply.json(),
         Body::Clarify { question } => format!("clarify: {question}"),
         Body::Unknown { reason, .. } => format!("unknown: {reason}"),
         Body::Error { error } => format!("error: {}", error.message),

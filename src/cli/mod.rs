@@ -2,6 +2,7 @@
 
 mod ask;
 mod check;
+mod docs;
 mod eval;
 mod lines;
 mod model;
@@ -43,6 +44,8 @@ enum Command {
     Parse(parse::Parse),
     /// Answer a question from documents, or one a line from stdin
     Ask(ask::Ask),
+    /// List or search the documents
+    Docs(docs::Docs),
     /// Download, import or list models
     #[command(subcommand)]
     Model(model::Model),
@@ -103,6 +106,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
     match cli.command {
         Command::Parse(command) => return command.run(config),
         Command::Ask(command) => return command.run(config),
+        Command::Docs(command) => return command.run(&config),
         Command::Serve(command) => command.run(config)?,
         Command::Model(command) => command.run(&config)?,
         Command::Check(command) => command.run(config)?,

@@ -2,14 +2,14 @@
 
 use crate::config::Config;
 use crate::engine::gguf::Quant;
-use crate::models::{self, EMBEDDER};
+use crate::models::{self, COMPANIONS};
 use anyhow::{Context, Result};
 use indicatif::HumanBytes;
 use std::{io::Write, path::PathBuf};
 
 #[derive(clap::Subcommand)]
 pub enum Model {
-    /// Download a model and the embedding model
+    /// Download a model and the three small ones that it works with
     Pull {
         /// A name from `piwit model list` [default: the configured model]
         name: Option<String>,
@@ -43,8 +43,9 @@ impl Model {
             Self::Pull { name, hub } => {
                 let name = name.as_ref().unwrap_or(&config.model).to_lowercase();
                 store.pull(&name, &hub)?;
-                // A user's own GGUF file needs the embedder alone.
-                if name == EMBEDDER { Ok(()) } else { store.pull(EMBEDDER, &hub) }
+                // A user's own GGUF file needs the companions alone, and naming one brings all.
+                let mut others = COMPANIONS.iter().filter(|other| **other != name);
+                others.try_for_each(|other| store.pull(other, &hub))
             }
             Self::Import { dir, name, quant } => {
                 let dir =
@@ -64,7 +65,7 @@ impl Model {
                     let size = size
                         .map_or("not installed".into(), |model| HumanBytes(model.1).to_string());
                     let about = pins.get(name).map_or("imported", |pin| &pin.about);
-                    writeln!(std::io::stdout(), "{name:<18} {size:<14} {about}")?;
+                    writeln!(std::io::stdout(), "{name:<22} {size:<14} {about}")?;
                 }
                 Ok(())
             }

@@ -27,6 +27,8 @@ impl Parse {
         );
         let mut pipeline = lines::prepare(&Config { docs: None, ..config })?;
         pipeline.commands.explain = self.explain;
-        lines::answer(&mut pipeline, Kind::Intent, &self.text, self.json)
+        lines::answer(Kind::Intent, &self.text, self.json, |request, _| {
+            Ok(pipeline.reply(Kind::Intent, request))
+        })
     }
 }

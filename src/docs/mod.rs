@@ -1,114 +1,169 @@
-//! Questions answered from a folder of documents: read, index, retrieve, answer.
+//! Questions answered from a folder of documents.
+//!
+//! In: `scan` → `load` → `readers` → `passages` → `index`, driven by `follow`.
+//! Out: `retrieve` → `answer`.
 
 mod answer;
+mod folder;
+mod follow;
 mod index;
+mod lists;
+mod load;
 mod passages;
+mod products;
 mod readers;
+mod report;
 mod retrieve;
 mod scan;
+mod terms;
 
-pub use index::Counts;
+pub use answer::{Answer, Answerer, Question, Style};
+pub use folder::{Refused, check_folder};
+pub use report::{Counts, Listed, Source};
 
-use crate::engine::Pace;
-use crate::models::Models;
-use anyhow::{Context, Result, ensure};
-use serde::Serialize;
+use crate::engine::{Embedder, Pace};
+use anyhow::{Result, ensure};
+use follow::Follower;
+use index::Index;
 use sha2::{Digest, Sha256};
 use std::path::{Path, PathBuf};
-
-/// Where an answer comes from.
-#[derive(Clone, Debug, Serialize)]
-pub struct Source {
-    pub doc: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub heading: Option<String>,
-    pub quote: String,
-    #[serde(serialize_with = "crate::text::two_places")]
-    pub score: f32,
-}
-
-#[derive(Debug)]
-pub enum Answer {
-    Found { text: String, confidence: f32, source: Source },
-    NotFound { nearest: Vec<Source> },
-}
+use std::rc::Rc;
 
 /// One folder of documents with its index.
 pub struct Shelf {
     folder: PathBuf,
-    models: Models,
-    index: index::Index,
-    reader: answer::Reader,
-    /// Files that are new or changed, and not yet read.
-    unread: Vec<scan::Found>,
+    embedder: Rc<Embedder>,
+    index: Index,
+    follower: Follower,
 }
 
 impl Shelf {
-    pub fn open(folder: &Path, models: &Models, pace: &mut Pace) -> Result<Self> {
+    pub fn open(
+        folder: &Path,
+        state_dir: &Path,
+        embedder: Rc<Embedder>,
+        pace: &mut Pace,
+    ) -> Result<Self> {
         let folder = check_folder(folder)?;
         let name = hex::encode(&Sha256::digest(folder.as_os_str().as_encoded_bytes())[..8]);
-        let file = models.state_dir.join("index").join(name + ".sqlite");
-        let mut shelf = Self {
-            index: index::Index::open(&file, models.embedder.id())?,
-            reader: answer::Reader::new(models, pace)?,
-            models: models.clone(),
-            unread: Vec::new(),
-            folder,
-        };
-        shelf.rescan()?;
-        Ok(shelf)
+        let index = Index::open(&state_dir.join("index").join(name + ".sqlite"), embedder.id())?;
+        let mut shelf = Self { folder, embedder, index, follower: Follower::default() };
+        shelf.rescan(pace).map(|()| shelf)
     }
 
-    /// Forgets the files that are gone, and notes those that `work` has to read.
-    pub fn rescan(&mut self) -> Result<()> {
-        let mut known = self.index.stamps()?;
-        self.unread = scan::files(&self.folder)?;
-        self.unread.retain(|file| known.remove(&file.name).as_ref() != Some(&file.stamp));
-        known.keys().try_for_each(|gone| self.index.remove(gone))
+    /// Looks for changes in the folder, which `work` then takes in.
+    pub fn rescan(&mut self, pace: &mut Pace) -> Result<()> {
+        self.with_index(pace, |shelf, pace| {
+            shelf.follower.rescan(&shelf.folder, &shelf.index, pace)
+        })
     }
 
     /// Does a little indexing. Returns false when there was none left.
     pub fn work(&mut self, pace: &mut Pace) -> Result<bool> {
-        if let Some(file) = self.unread.pop() {
-            let passages = readers::read(&file.path).map(|blocks| passages::split(&blocks));
-            if let Err(problem) = &passages {
-                log::warn!("skipped {}: {problem:#}", file.name);
-            }
-            self.index.put(&file, passages, pace)?;
-            return Ok(true);
-        }
-        let waiting = self.index.without_vector(4)?;
-        for passage in &waiting {
-            let vector = self.models.embedder.embed(&passage.embedded_text(), pace)?;
-            self.index.set_vector(passage.id, &vector)?;
-        }
-        Ok(!waiting.is_empty())
+        self.with_index(pace, |shelf, pace| {
+            shelf.follower.step(&mut shelf.index, &shelf.embedder, pace)
+        })
     }
 
     /// How many files are still to be read. Until then an answer may be missed.
     pub fn unread(&self) -> usize {
-        self.unread.len()
+        self.follower.unread().count()
     }
 
-    pub fn counts(&self) -> Result<Counts> {
-        self.index.counts()
+    pub fn counts(&self) -> Counts {
+        Counts::of(self.follower.settled(&self.index), self.unread())
     }
 
-    pub fn search(&mut self, query: &str, limit: usize, pace: &mut Pace) -> Result<Vec<Source>> {
-        let hits = retrieve::search(&mut self.index, &self.models.embedder, query, pace)?;
-        Ok(hits.iter().take(limit).map(retrieve::Hit::source).collect())
+    /// Every file, by name.
+    pub fn list(&self, scope: Option<&str>) -> Vec<Listed> {
+        let waiting = self.follower.unread().map(|file| Listed::waiting(&file.name));
+        let mut all: Vec<_> =
+            self.follower.settled(&self.index).map(Listed::of).chain(waiting).collect();
+        all.retain(|listed| scope.is_none_or(|scope| folder::is_within(&listed.doc, scope)));
+        all.sort_by(|a, b| a.doc.cmp(&b.doc));
+        all
     }
 
-    pub fn ask(&mut self, question: &str, pace: &mut Pace) -> Result<Answer> {
-        let hits = retrieve::search(&mut self.index, &self.models.embedder, question, pace)?;
-        self.reader.answer(question, &hits, pace)
+    pub fn add(
+        &mut self,
+        name: &str,
+        content: &[u8],
+        replace: bool,
+        pace: &mut Pace,
+    ) -> Result<()> {
+        folder::add(&self.folder, name, content, replace)?;
+        self.rescan(pace)
     }
-}
 
-/// The folder's full path, if it is one.
-pub fn check_folder(folder: &Path) -> Result<PathBuf> {
-    let name = folder.display();
-    let full = folder.canonicalize().with_context(|| format!("can't open the folder {name}"))?;
-    ensure!(full.is_dir(), "{name} is not a folder; give the folder that holds the documents");
-    Ok(full)
+    pub fn remove(&mut self, name: &str, pace: &mut Pace) -> Result<()> {
+        folder::remove(&self.folder, name)?;
+        self.rescan(pace)
+    }
+
+    pub fn search(
+        &mut self,
+        query: &str,
+        scope: Option<&str>,
+        limit: usize,
+        pace: &mut Pace,
+    ) -> Result<Vec<Source>> {
+        self.with_index(pace, |shelf, pace| {
+            Ok(shelf
+                .retrieve(query, scope, pace)?
+                .hits
+                .iter()
+                .take(limit)
+                .map(Source::of)
+                .collect())
+        })
+    }
+
+    /// `partial` gets each sentence of a written answer as soon as it is checked.
+    pub fn ask(
+        &mut self,
+        answerer: &mut Answerer,
+        question: &Question,
+        partial: &mut dyn FnMut(&str),
+        pace: &mut Pace,
+    ) -> Result<Answer> {
+        self.with_index(pace, |shelf, pace| {
+            let search = shelf.retrieve(question.text, question.scope, pace)?;
+            answerer.answer(question, &search, &shelf.index, partial, pace)
+        })
+    }
+
+    fn retrieve(
+        &self,
+        query: &str,
+        scope: Option<&str>,
+        pace: &mut Pace,
+    ) -> Result<retrieve::Search<'_>> {
+        let is_within = |name: &str| scope.is_none_or(|scope| folder::is_within(name, scope));
+        let mut docs: Vec<_> = self.follower.settled(&self.index).collect();
+        docs.retain(|doc| is_within(&doc.name));
+        if let Some(scope) = scope.filter(|_| docs.is_empty()) {
+            let is_coming = self.follower.unread().any(|file| is_within(&file.name));
+            ensure!(is_coming, Refused(format!("There is no document in the scope {scope}.")));
+        }
+        retrieve::search(&self.index, &docs, &self.embedder, query, pace)
+    }
+
+    /// Runs a task on the index as it now is. If that meets damage, the index starts afresh, and the
+    /// task runs on that, with every file unread.
+    fn with_index<T>(
+        &mut self,
+        pace: &mut Pace,
+        mut task: impl FnMut(&mut Self, &mut Pace) -> Result<T>,
+    ) -> Result<T> {
+        match self.index.catch_up().and_then(|()| task(self, pace)) {
+            Err(error) if index::is_damage(&error) => {
+                log::warn!("the index is damaged and will be rebuilt: {error:#}");
+                self.index.start_afresh()?;
+                self.follower = Follower::default();
+                self.follower.rescan(&self.folder, &self.index, pace)?;
+                task(self, pace)
+            }
+            result => result,
+        }
+    }
 }

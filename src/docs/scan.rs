@@ -1,50 +1,63 @@
 //! Finds the files in a folder of documents.
 
-use crate::engine::heartbeat;
+use crate::engine::Pace;
 use anyhow::{Context, Result, ensure};
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 use walkdir::WalkDir;
 
-const MAX_DEPTH: usize = 32;
+pub const MAX_DEPTH: usize = 32;
 const MAX_FILES: usize = 100_000;
 
+#[derive(Clone)]
 pub struct Found {
     pub path: PathBuf,
     /// The path within the folder, as replies cite it.
     pub name: String,
     /// Changes when the file does.
     pub stamp: String,
+    /// Its size, or why it can't be read.
+    pub bytes: Result<u64, String>,
 }
 
-/// Every file that is not hidden, last name first.
-pub fn files(folder: &Path) -> Result<Vec<Found>> {
+/// Every file that is not hidden, and every folder that can't be entered. The smallest come last.
+pub fn files(folder: &Path, pace: &mut Pace) -> Result<Vec<Found>> {
     // A folder that is away for a moment must not look like one that was emptied.
     fs::read_dir(folder).with_context(|| format!("can't list {}", folder.display()))?;
-    let walk = WalkDir::new(folder).follow_links(true).max_depth(MAX_DEPTH).sort_by_file_name();
+    let walk = WalkDir::new(folder).follow_links(true).max_depth(MAX_DEPTH);
+    // Word keeps a `~$` file beside each document that is open.
     let shown = walk.into_iter().filter_entry(|entry| {
-        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+        let name = entry.file_name().as_encoded_bytes();
+        entry.depth() == 0 || !name.starts_with(b".") && !name.starts_with(b"~$")
     });
     let mut files = Vec::new();
     for entry in shown {
-        heartbeat();
-        match entry
-            .map_err(io::Error::from)
-            .and_then(|entry| Ok((fs::metadata(entry.path())?, entry)))
-        {
-            Ok((about, entry)) if about.is_file() => files.push(Found {
-                name: entry.path().strip_prefix(folder)?.to_string_lossy().into_owned(),
-                stamp: crate::files::stamp(&about),
-                path: entry.into_path(),
-            }),
-            Ok((about, entry)) if about.is_dir() && entry.depth() == MAX_DEPTH => {
-                log::warn!("skipped {}: over {MAX_DEPTH} folders deep", entry.path().display());
+        pace.pause()?;
+        let (path, about) = match entry {
+            Ok(entry) if entry.file_type().is_file() => {
+                let about =
+                    fs::metadata(entry.path()).map_err(|error| format!("can't be read: {error}"));
+                (entry.into_path(), about)
             }
-            Ok(_) => {}
-            Err(error) => log::warn!("skipped: {error}"),
-        }
+            Ok(entry) if entry.file_type().is_dir() && entry.depth() == MAX_DEPTH => {
+                (entry.into_path(), Err(format!("the limit is {MAX_DEPTH} folders deep")))
+            }
+            Ok(_) => continue,
+            Err(error) => {
+                let cause = error
+                    .io_error()
+                    .map_or("it links to a folder that holds it".into(), ToString::to_string);
+                (error.path().unwrap_or(folder).into(), Err(format!("can't be read: {cause}")))
+            }
+        };
+        files.push(Found {
+            name: path.strip_prefix(folder)?.to_string_lossy().into_owned(),
+            stamp: about.as_ref().map_or_else(String::clone, crate::files::stamp),
+            bytes: about.map(|about| about.len()),
+            path,
+        });
         ensure!(files.len() <= MAX_FILES, "{} has over {MAX_FILES} files", folder.display());
     }
-    files.reverse();
+    files.sort_by(|a, b| (&b.bytes, &b.name).cmp(&(&a.bytes, &a.name)));
     Ok(files)
 }

@@ -1,15 +1,14 @@
 //! Sentence embeddings from a BERT model.
 
-use super::context::{Entry, Raw};
-use super::{Model, Pace, sys};
-use anyhow::{Result, bail, ensure};
+use super::{Model, Pace, encoder::Encoder};
+use anyhow::Result;
 use std::{ops::Range, rc::Rc};
 
 /// Text past this many tokens is not embedded. The model was trained on no more.
 const MAX_TOKENS: usize = 256;
 
 pub struct Embedder {
-    raw: Raw,
+    encoder: Encoder,
 }
 
 /// Every vector has length 1, so that `dot` gives the cosine.
@@ -21,17 +20,11 @@ pub struct Embedding {
 
 impl Embedder {
     pub fn new(model: &Rc<Model>) -> Result<Self> {
-        let raw = Raw::new(model, |params| {
-            let size = MAX_TOKENS as u32;
-            (params.n_ctx, params.n_batch, params.n_ubatch) = (size, size, size);
-            params.embeddings = true;
-            params.pooling_type = sys::LLAMA_POOLING_TYPE_NONE;
-        })?;
-        Ok(Self { raw })
+        Ok(Self { encoder: Encoder::new(model, MAX_TOKENS)? })
     }
 
     pub fn id(&self) -> &str {
-        self.raw.model.id()
+        self.encoder.model().id()
     }
 
     pub fn embed(&self, text: &str, pace: &mut Pace) -> Result<Vec<f32>> {
@@ -40,28 +33,16 @@ impl Embedder {
 
     pub fn embed_words(&self, words: &[&str], pace: &mut Pace) -> Result<Embedding> {
         pace.pause()?;
-        let (vocab, width) = (self.raw.model.vocab(), self.raw.model.width());
-        let [start, end] = vocab.tokenize("", true, false)[..] else {
-            bail!("it is not a BERT model")
-        };
-        let (mut tokens, mut places) = (vec![start], Vec::new());
+        let (vocab, width) = (self.encoder.model().vocab(), self.encoder.model().width());
+        let (mut tokens, mut places) = (vec![self.encoder.start], Vec::new());
         for word in words {
             let from = tokens.len();
             tokens.extend(vocab.tokenize(word, false, false));
             tokens.truncate(MAX_TOKENS - 1);
             places.push(from..tokens.len());
         }
-        tokens.push(end);
-        let entry =
-            |(position, &token)| Entry { token, position, sequences: vec![0], output: true };
-        self.raw.decode(&tokens.iter().enumerate().map(entry).collect::<Vec<_>>())?;
-        // SAFETY: every token was an output, so there is a row of the model's width for each. They
-        // are read before the context is used again.
-        let rows = unsafe {
-            let rows = sys::llama_get_embeddings(self.raw.as_ptr());
-            ensure!(!rows.is_null(), "the model gave no embedding");
-            std::slice::from_raw_parts(rows, tokens.len() * width)
-        };
+        tokens.push(self.encoder.end);
+        let rows = self.encoder.states(&tokens)?;
         let mean = |tokens: Range<usize>| {
             let mut sum = vec![0.0; width];
             for row in rows[tokens.start * width..tokens.end * width].chunks(width) {
@@ -78,7 +59,7 @@ impl Embedder {
 
     /// Whether this is one of the 20,000 or so whole words in the model's vocabulary.
     pub fn knows(&self, word: &str) -> bool {
-        self.raw.model.vocab().tokenize(word, false, false).len() == 1
+        self.encoder.model().vocab().tokenize(word, false, false).len() == 1
     }
 }
 

@@ -1,4 +1,4 @@
-//! Writing and quantising GGUF files.
+//! Writing and quantising GGUF files, and reading their keys.
 
 use super::{c_path, cpu, sys};
 use anyhow::{Result, ensure};
@@ -22,6 +22,7 @@ pub enum Meta {
 #[value(rename_all = "snake_case")]
 pub enum Quant {
     Q4_0,
+    #[serde(alias = "q4_k_m")]
     Q4KM,
     Q8_0,
     F16,
@@ -34,6 +35,29 @@ impl Header {
     pub fn new() -> Self {
         // SAFETY: this only allocates.
         Self(unsafe { sys::gguf_init_empty() })
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        let params = sys::gguf_init_params { no_alloc: true, ctx: std::ptr::null_mut() };
+        // SAFETY: the path outlives the call.
+        let gguf = unsafe { sys::gguf_init_from_file(c_path(path)?.as_ptr(), params) };
+        ensure!(!gguf.is_null(), "it is not a GGUF file");
+        Ok(Self(gguf))
+    }
+
+    pub fn floats(&self, key: &str) -> Result<Vec<f32>> {
+        // SAFETY: ggml aborts on a key of another type, so that is checked first. The values are
+        // copied while `self` owns them.
+        unsafe {
+            let id = sys::gguf_find_key(self.0, CString::new(key)?.as_ptr());
+            let floats = id >= 0
+                && sys::gguf_get_kv_type(self.0, id) == sys::GGUF_TYPE_ARRAY
+                && sys::gguf_get_arr_type(self.0, id) == sys::GGUF_TYPE_FLOAT32
+                && sys::gguf_get_arr_n(self.0, id) > 0;
+            ensure!(floats, "it has no {key}");
+            let values = sys::gguf_get_arr_data(self.0, id).cast();
+            Ok(std::slice::from_raw_parts(values, sys::gguf_get_arr_n(self.0, id)).to_vec())
+        }
     }
 
     pub fn set(&mut self, key: &str, value: Meta) -> Result<()> {

@@ -91,7 +91,8 @@ impl Case {
             labels.retain(|label| label.intent.is_some());
             (field("text"), Wanted::Intents(labels))
         };
-        match Request::parse(json!({"text": text, "area": field("area")}).to_string().as_bytes()) {
+        let payload = json!({"text": text, "area": field("area")}).to_string();
+        match Request::parse(Kind::Intent, payload.as_bytes()) {
             (_, Some(Reply { body: Body::Error { error }, .. })) => bail!(error.message),
             (request, _) => Ok(Self { request, wanted }),
         }

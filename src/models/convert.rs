@@ -1,6 +1,6 @@
-//! A Hugging Face folder with a Llama or BERT model, to GGUF.
+//! A Hugging Face folder with a Llama, BERT or RoBERTa model, to GGUF.
 
-use super::{tokenizer, weights};
+use super::{encoders, tokenizer, weights};
 use crate::engine::gguf::{self, Header, Meta, Quant};
 use crate::{files, progress};
 use anyhow::{Context, Result, bail, ensure};
@@ -41,7 +41,9 @@ const UNUSED: &[&str] = &["position_ids", "pooler.", "cls.", "rotary_emb."];
 
 #[derive(Deserialize)]
 pub struct Config {
-    model_type: String,
+    pub model_type: String,
+    #[serde(default)]
+    pub architectures: Vec<String>,
     hidden_size: u32,
     intermediate_size: u32,
     num_hidden_layers: u32,
@@ -75,23 +77,38 @@ pub fn convert(source: &Path, target: &Path, quant: Option<Quant>) -> Result<()>
     let config: serde_json::Value = read_json(source, "config.json")?;
     let kind = config["model_type"].as_str().unwrap_or("unnamed");
     ensure!(
-        ["llama", "bert"].contains(&kind),
-        "only llama and bert models can be converted, and this one is {kind}; \
+        ["llama", "bert", "roberta"].contains(&kind),
+        "only llama, bert and roberta models can be converted, and this one is {kind}; \
          get it as GGUF and pass `--model FILE.gguf`"
     );
     let config = Config::deserialize(&config).context("config.json")?;
     let (mut header, rope_factors) = describe(&config)?;
     tokenizer::describe(source, &config, &mut header)?;
 
+    let tensors = weights::list(source)?;
+    let shift =
+        config.doubles_vocabulary().then(|| encoders::second_text_shift(&tensors)).transpose()?;
     let mut plan = Vec::new();
-    for tensor in weights::list(source)? {
-        if !UNUSED.iter().any(|part| tensor.name.contains(part)) {
+    for tensor in tensors {
+        if let Some(key) = config.head_key(&tensor.name) {
+            let rows = (0..tensor.rows()).map(|row| tensor.row(row)).collect::<Result<Vec<_>>>()?;
+            header.set(&key, Meta::F32s(rows.concat()))?;
+        } else if !UNUSED.iter().any(|part| tensor.name.contains(part)) {
             let name = ggml_name(&tensor.name)?;
             // ggml adds position and type embeddings to F32 values as they are.
             let half = tensor.shape.len() > 1
                 && !["position_embd.weight", "token_types.weight"].contains(&name.as_str());
-            header.add_tensor(&name, &tensor.shape, half)?;
-            plan.push((tensor, half));
+            let rows = match name.as_str() {
+                "position_embd.weight" => config.unused_positions()..tensor.rows(),
+                "token_embd.weight" if shift.is_some() => 0..2 * tensor.rows(),
+                _ => 0..tensor.rows(),
+            };
+            let mut shape = tensor.shape.clone();
+            if let [count, _] = &mut shape[..] {
+                *count = rows.len();
+            }
+            header.add_tensor(&name, &shape, half)?;
+            plan.push((tensor, rows, half));
         }
     }
     if !rope_factors.is_empty() {
@@ -102,7 +119,7 @@ pub fn convert(source: &Path, target: &Path, quant: Option<Quant>) -> Result<()>
     let mut out = BufWriter::with_capacity(1 << 20, unquantised.as_file());
     out.write_all(&header.bytes())?;
     let bar = progress::steps("converting", plan.len());
-    for (tensor, half) in bar.wrap_iter(plan.into_iter()) {
+    for (tensor, rows, half) in bar.wrap_iter(plan.into_iter()) {
         let rotated = tensor.name.contains("q_proj") || tensor.name.contains("k_proj");
         let head = config.head_size() as usize;
         if rotated && tensor.shape.len() == 1 {
@@ -111,9 +128,13 @@ pub fn convert(source: &Path, target: &Path, quant: Option<Quant>) -> Result<()>
             let bias: Vec<_> = (0..bias.len()).map(|at| bias[rope_source(at, head)]).collect();
             write_values(&mut out, &bias, half)?;
         } else {
-            for row in 0..tensor.rows() {
+            for row in rows {
                 let row = if rotated { rope_source(row, head) } else { row };
-                write_values(&mut out, &tensor.row(row)?, half)?;
+                let mut values = tensor.row(row % tensor.rows())?;
+                if let Some(shift) = shift.as_ref().filter(|_| row >= tensor.rows()) {
+                    values.iter_mut().zip(shift).for_each(|(value, shift)| *value += shift);
+                }
+                write_values(&mut out, &values, half)?;
             }
         }
         pad(&mut out)?;
@@ -123,8 +144,8 @@ pub fn convert(source: &Path, target: &Path, quant: Option<Quant>) -> Result<()>
     out.flush()?;
     bar.finish_and_clear();
 
-    let usual = match (kind, config.hidden_size % 256) {
-        ("bert", _) => Quant::Q8_0,
+    let usual = match (config.is_encoder(), config.hidden_size % 256) {
+        (true, _) => Quant::Q8_0,
         (_, 0) => Quant::Q4KM,
         _ => Quant::Q4_0,
     };
@@ -143,13 +164,14 @@ impl Config {
 
 /// The model's shape as GGUF keys, and the factors of a scaled rope, if it has one.
 fn describe(config: &Config) -> Result<(Header, Vec<f32>)> {
-    let (kind, head) = (config.model_type.as_str(), config.head_size());
+    let (kind, head) = (if config.is_encoder() { "bert" } else { "llama" }, config.head_size());
     ensure!(head > 0 && head % 2 == 0, "config.json gives no valid head size");
     let mut header = Header::new();
     header.set("general.architecture", Meta::Text(kind.into()))?;
     let mut set = |key: &str, value| header.set(&format!("{kind}.{key}"), value);
     set("block_count", Meta::U32(config.num_hidden_layers))?;
-    set("context_length", Meta::U32(config.max_position_embeddings))?;
+    let positions = config.max_position_embeddings.saturating_sub(config.unused_positions() as u32);
+    set("context_length", Meta::U32(positions))?;
     set("embedding_length", Meta::U32(config.hidden_size))?;
     set("feed_forward_length", Meta::U32(config.intermediate_size))?;
     set("attention.head_count", Meta::U32(config.num_attention_heads))?;
@@ -191,7 +213,10 @@ fn llama3_factors(rope: &Rope, theta: f32, head: u32) -> Vec<f32> {
 
 fn ggml_name(name: &str) -> Result<String> {
     let unknown = || format!("the tensor {name} is not part of a plain Llama or BERT model");
-    let short = name.trim_start_matches("model.").trim_start_matches("bert.");
+    let short = ["model.", "bert.", "roberta."]
+        .iter()
+        .find_map(|outer| name.strip_prefix(outer))
+        .unwrap_or(name);
     let (stem, suffix) = short.rsplit_once('.').with_context(unknown)?;
     let layer = stem.split('.').find(|part| part.parse::<u32>().is_ok()).unwrap_or("#");
     let pattern = stem.replacen(layer, "#", 1);

@@ -2,10 +2,11 @@
 
 mod convert;
 mod download;
+mod encoders;
 mod tokenizer;
 mod weights;
 
-use crate::engine::{Chat, Embedder, Model, gguf::Quant};
+use crate::engine::{Chat, Embedder, Model, Ranker, Spotter, gguf::Quant};
 use crate::{cache::Cache, files};
 use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexMap;
@@ -15,6 +16,10 @@ use std::{fs, rc::Rc};
 
 pub const DEFAULT_MODEL: &str = "minicpm5-1b";
 pub const EMBEDDER: &str = "all-minilm-l6-v2";
+const RANKER: &str = "ms-marco-minilm-l6-v2";
+const SPOTTER: &str = "tinyroberta-squad2";
+/// The small models that come with every language model.
+pub const COMPANIONS: [&str; 3] = [EMBEDDER, RANKER, SPOTTER];
 
 #[derive(Deserialize)]
 pub struct Pin {
@@ -37,6 +42,12 @@ pub struct Models {
     pub embedder: Rc<Embedder>,
     pub cache: Cache,
     pub state_dir: PathBuf,
+}
+
+/// The small models that weigh passages against a question.
+pub struct Judges {
+    pub ranker: Ranker,
+    pub spotter: Spotter,
 }
 
 pub struct Store {
@@ -62,20 +73,27 @@ impl Store {
 
     /// Loads a language model and the embedder. This never downloads.
     pub fn load(&self, name: &str, threads: usize) -> Result<Models> {
-        let unusable = |name: &str, error| {
-            anyhow::anyhow!(
-                "the model {name} is damaged or unsuitable ({error:#}); {}",
-                remedy(name)
-            )
-        };
-        let (model_file, embedder_file) = (self.find(name)?, self.find(EMBEDDER)?);
+        let model_file = self.find(name)?;
+        self.find(EMBEDDER)?;
         let model = Model::load(&model_file, threads).map_err(|error| unusable(name, error))?;
         let chat = Chat::new(&model).map_err(|error| unusable(name, error))?;
-        let embedder = Model::load(&embedder_file, threads)
-            .and_then(|model| Embedder::new(&model))
-            .map_err(|error| unusable(EMBEDDER, error))?;
+        let embedder = self.embedder(threads)?;
         let (cache, state_dir) = (Cache::new(&self.state_dir), self.state_dir.clone());
-        Ok(Models { model, chat: chat.into(), embedder: embedder.into(), cache, state_dir })
+        Ok(Models { model, chat: chat.into(), embedder, cache, state_dir })
+    }
+
+    pub fn embedder(&self, threads: usize) -> Result<Rc<Embedder>> {
+        let embedder =
+            Model::load(&self.find(EMBEDDER)?, threads).and_then(|model| Embedder::new(&model));
+        embedder.map(Rc::new).map_err(|error| unusable(EMBEDDER, error))
+    }
+
+    pub fn judges(&self, threads: usize) -> Result<Judges> {
+        let (ranker, spotter) = (self.find(RANKER)?, self.find(SPOTTER)?);
+        Ok(Judges {
+            ranker: Ranker::load(&ranker, threads).map_err(|error| unusable(RANKER, error))?,
+            spotter: Spotter::load(&spotter, threads).map_err(|error| unusable(SPOTTER, error))?,
+        })
     }
 
     /// The names and sizes of the installed models.
@@ -170,6 +188,10 @@ impl Store {
 
 pub fn is_path(name: &str) -> bool {
     name.contains('/') || name.to_lowercase().ends_with(".gguf")
+}
+
+fn unusable(name: &str, error: anyhow::Error) -> anyhow::Error {
+    anyhow::anyhow!("the model {name} is damaged or unsuitable ({error:#}); {}", remedy(name))
 }
 
 /// What to run to get a working copy of a model.

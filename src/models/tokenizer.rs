@@ -56,7 +56,8 @@ pub fn describe(folder: &Path, config: &Config, header: &mut Header) -> Result<(
     let tokenizer: Tokenizer = read_json(folder, "tokenizer.json")?;
     let settings: Value = read_json(folder, "tokenizer_config.json")?;
     let mut set = |key: &str, value| header.set(&format!("tokenizer.{key}"), value);
-    let (mut tokens, types) = vocabulary(&tokenizer, config.vocab_size)?;
+    let copies = if config.doubles_vocabulary() { 2 } else { 1 };
+    let (mut tokens, types) = vocabulary(&tokenizer, config.vocab_size.saturating_mul(copies))?;
     let id_of = |role: &str| {
         let token = &settings[format!("{role}_token")];
         let text = token.as_str().or(token["content"].as_str())?;
@@ -84,12 +85,6 @@ pub fn describe(folder: &Path, config: &Config, header: &mut Header) -> Result<(
             set("ggml.pre", Meta::Text(splitter(&tokenizer.pre_tokenizer)?.into()))?;
             set("ggml.merges", Meta::Texts(merges.collect()))?;
         }
-        let adds_bos = bos.is_some_and(|id| {
-            tokenizer.post_processor.to_string().contains(&format!("\"ids\":[{id}]"))
-        });
-        let adds_bos = settings["add_bos_token"].as_bool().unwrap_or(adds_bos);
-        set("ggml.add_bos_token", Meta::Bool(adds_bos))?;
-        set("chat_template", Meta::Text(chat_template(folder, &settings)?))?;
     } else {
         // ggml marks the start of a word, where WordPiece marks its continuation.
         for (token, _) in tokens.iter_mut().zip(&types).filter(|(_, kind)| **kind == NORMAL) {
@@ -98,7 +93,20 @@ pub fn describe(folder: &Path, config: &Config, header: &mut Header) -> Result<(
         let lowercase = settings["do_lower_case"].as_bool().unwrap_or(true);
         set("ggml.model", Meta::Text("bert".into()))?;
         set("ggml.normalizer.lowercase", Meta::Bool(lowercase))?;
+    }
+    if config.is_encoder() {
         set("ggml.token_type_count", Meta::U32(config.type_vocab_size.unwrap_or(2)))?;
+        if tokenizer.model.merges.is_some() {
+            set("ggml.add_bos_token", Meta::Bool(true))?;
+            set("ggml.add_eos_token", Meta::Bool(true))?;
+        }
+    } else {
+        let adds_bos = bos.is_some_and(|id| {
+            tokenizer.post_processor.to_string().contains(&format!("\"ids\":[{id}]"))
+        });
+        let adds_bos = settings["add_bos_token"].as_bool().unwrap_or(adds_bos);
+        set("ggml.add_bos_token", Meta::Bool(adds_bos))?;
+        set("chat_template", Meta::Text(chat_template(folder, &settings)?))?;
     }
     set("ggml.tokens", Meta::Texts(tokens))?;
     set("ggml.token_type", Meta::I32s(types))

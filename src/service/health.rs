@@ -52,7 +52,7 @@ impl Health {
     }
 
     pub fn report(&self, ready: bool, depth: usize) -> Value {
-        let latencies = Kind::ALL.iter().zip(&self.latencies);
+        let latencies = Kind::ALL.iter().zip(&self.latencies).filter(|(kind, _)| kind.has_text());
         let latencies = latencies.map(|(kind, window)| (kind.name().into(), percentiles(window)));
         let mut report = json!({
             "status": if ready { "online" } else { "starting" },

@@ -1,6 +1,7 @@
 //! Between the bridges and the decisions: requests, replies, the queue, the worker and health.
 
 mod board;
+mod documents;
 mod health;
 mod pipeline;
 mod queue;
@@ -10,6 +11,7 @@ pub mod watchdog;
 pub mod worker;
 
 pub use board::memory;
+pub use documents::Documents;
 pub use health::percentile;
 pub use pipeline::Pipeline;
 pub use reply::{Body, Code, Reply, Stage};
@@ -20,8 +22,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use tokio::sync::watch;
 
-/// Takes the one reply that a request gets.
-pub type Respond = Box<dyn FnOnce(Reply) + Send>;
+/// Takes the one reply that a request gets, after any `partial` ones.
+pub type Respond = Box<dyn Fn(Reply) + Send>;
 
 /// What the bridges and the worker share.
 pub struct Service {
@@ -54,7 +56,11 @@ impl Service {
         } else if self.queue.is_closed() {
             self.finish(job, Reply::stopping());
         } else if let Some(job) = self.queue.push(job) {
-            let message = format!("{} requests are waiting; try again shortly.", queue::SLOTS);
+            let message = format!(
+                "The queue is full ({} requests, or {} MiB of files); try again shortly.",
+                queue::SLOTS,
+                queue::MAX_FILE_BYTES >> 20
+            );
             self.finish(job, Reply::error(Code::Busy, message));
         }
     }

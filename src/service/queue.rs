@@ -8,6 +8,9 @@ use std::time::{Duration, Instant};
 /// For commands, and as many again for everything else.
 pub const SLOTS: usize = 32;
 
+/// What the files that wait to be added may hold together.
+pub const MAX_FILE_BYTES: usize = 32 << 20;
+
 pub struct Job {
     pub kind: Kind,
     pub request: Request,
@@ -35,6 +38,11 @@ impl Queue {
         let mut lanes = lock(&self.lanes);
         self.arrival.notify_one();
         let lane = if job.kind == Kind::Intent { &mut lanes.commands } else { &mut lanes.others };
+        let bytes: usize =
+            lane.iter().chain([&job]).map(|job| job.request.file.content.len()).sum();
+        if bytes > MAX_FILE_BYTES {
+            return Some(job);
+        }
         lane.push_back(job).err()
     }
 

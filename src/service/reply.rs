@@ -1,7 +1,7 @@
 //! Every reply that piwit gives.
 
 use super::Request;
-use crate::docs::Source;
+use crate::docs::{Listed, Source, Style};
 use crate::engine::Usage;
 use crate::intent::{Intent, Scored};
 use serde::Serialize;
@@ -47,12 +47,24 @@ pub enum Body {
     },
     Answer {
         answer: String,
+        style: Style,
         #[serde(serialize_with = "crate::text::two_places")]
         confidence: f32,
         sources: Vec<Source>,
     },
     Passages {
         sources: Vec<Source>,
+    },
+    /// A sentence of a written answer, ahead of the whole.
+    Partial {
+        text: String,
+    },
+    Documents {
+        total: usize,
+        documents: Vec<Listed>,
+    },
+    Changed {
+        doc: String,
     },
     Clarify {
         question: String,
@@ -90,6 +102,8 @@ impl Reply {
     pub fn new(body: Body) -> Self {
         let status = match body {
             Body::Intents { .. } | Body::Answer { .. } | Body::Passages { .. } => "ok",
+            Body::Documents { .. } | Body::Changed { .. } => "ok",
+            Body::Partial { .. } => "partial",
             Body::Clarify { .. } => "clarify",
             Body::Unknown { .. } => "unknown",
             Body::Error { .. } => "error",
@@ -103,7 +117,7 @@ impl Reply {
     }
 
     pub fn too_large(bytes: usize) -> Self {
-        Self::error(Code::TooLarge, super::request::too_large(bytes))
+        Self::error(Code::TooLarge, super::request::too_large(bytes, super::MAX_REQUEST_BYTES))
     }
 
     pub(super) fn stopping() -> Self {

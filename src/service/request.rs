@@ -1,11 +1,15 @@
 //! A request as it arrives: plain text or a JSON object.
 
 use super::{Code, Reply};
-use crate::config::MAX_TTL;
+use crate::{config::MAX_TTL, docs::Style};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 use std::time::Duration;
 
 pub const MAX_REQUEST_BYTES: usize = 64 << 10;
+/// For a request that brings a file. In Base64, that is a file of 11 MiB.
+const MAX_UPLOAD_BYTES: usize = 15 << 20;
 /// A Pi 4 would take about 20 seconds to read this much.
 const MAX_TEXT_BYTES: usize = 1000;
 const MAX_FIELD_BYTES: usize = 512;
@@ -16,17 +20,29 @@ pub enum Kind {
     Intent,
     Ask,
     Search,
+    AddDoc,
+    RemoveDoc,
+    ListDocs,
 }
 
 impl Kind {
-    pub const ALL: [Self; 3] = [Self::Intent, Self::Ask, Self::Search];
+    pub const ALL: [Self; 6] =
+        [Self::Intent, Self::Ask, Self::Search, Self::AddDoc, Self::RemoveDoc, Self::ListDocs];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Intent => "intent",
             Self::Ask => "ask",
             Self::Search => "search",
+            Self::AddDoc => "docs/add",
+            Self::RemoveDoc => "docs/remove",
+            Self::ListDocs => "docs/list",
         }
+    }
+
+    /// Whether it brings something that a person said.
+    pub fn has_text(self) -> bool {
+        matches!(self, Self::Intent | Self::Ask | Self::Search)
     }
 }
 
@@ -43,6 +59,35 @@ pub struct Request {
     pub expires: Option<Duration>,
     /// How many passages a search returns.
     pub limit: Option<usize>,
+    /// The folder or file to which a question, a search or a list is limited.
+    pub scope: Option<String>,
+    pub style: Option<Style>,
+    pub stream: bool,
+    /// How many files a list leaves out at its start.
+    pub offset: usize,
+    pub file: File,
+}
+
+/// A document to add or remove.
+#[derive(Debug, Default)]
+pub struct File {
+    pub name: String,
+    pub content: Vec<u8>,
+    pub replace: bool,
+}
+
+#[derive(Deserialize)]
+struct Fields(Map<String, Value>);
+
+impl Fields {
+    fn get(&self, name: &str) -> Option<&Value> {
+        self.0.get(name).filter(|value| !value.is_null())
+    }
+
+    fn typed<T: DeserializeOwned>(&self, name: &str, allowed: &str) -> Result<Option<T>, Fault> {
+        let value = self.get(name).map(T::deserialize).transpose();
+        value.map_err(|_| bad(format!("`{name}` must be {allowed}.")))
+    }
 }
 
 struct Fault(Code, String);
@@ -54,34 +99,40 @@ fn bad(message: impl Into<String>) -> Fault {
 impl Request {
     /// Reads a payload. A faulty one also gives its error reply, and the request then holds as much
     /// as could be read, so that the error finds its way back.
-    pub fn parse(payload: &[u8]) -> (Self, Option<Reply>) {
+    pub fn parse(kind: Kind, payload: &[u8]) -> (Self, Option<Reply>) {
         let mut request = Self::default();
-        let fault = request.fill(payload).err();
+        let fault = request.fill(kind, payload).err();
         let refusal =
             fault.map(|Fault(code, message)| Reply::error(code, message).with_id(&request));
         (request, refusal)
     }
 
-    fn fill(&mut self, payload: &[u8]) -> Result<(), Fault> {
+    fn fill(&mut self, kind: Kind, payload: &[u8]) -> Result<(), Fault> {
+        let limit = if kind == Kind::AddDoc { MAX_UPLOAD_BYTES } else { MAX_REQUEST_BYTES };
         let text = str::from_utf8(payload).map(|text| text.trim_start_matches('\u{feff}').trim());
         let outcome = match text {
-            Ok(json) if json.starts_with(['{', '[']) && json.len() <= 16 * MAX_REQUEST_BYTES => {
-                serde_json::from_str(json)
-                    .map_err(|error| bad(format!("The request is not a JSON object: {error}.")))
-                    .and_then(|fields| self.take(&fields))
+            // A little over the limit, it is still read for its `id`. A file is one long string, and
+            // many values would take far more memory than their text.
+            Ok(json) if json.len() > 16 * MAX_REQUEST_BYTES && !is_one_long_string(kind, json) => {
+                Err(Fault(Code::TooLarge, "The request has too many values.".into()))
             }
-            Ok(text) => self.set_text(text),
+            Ok(json) if json.starts_with(['{', '[']) => serde_json::from_str(json)
+                .map_err(|error| bad(format!("The request is not a JSON object: {error}.")))
+                .and_then(|fields| self.take(kind, &fields)),
+            Ok(text) if kind.has_text() => self.set_text(text),
+            Ok("") if kind == Kind::ListDocs => Ok(()),
+            Ok(_) => Err(bad("The request is not a JSON object.")),
             Err(_) => Err(bad("The request is not UTF-8.")),
         };
-        if payload.len() > MAX_REQUEST_BYTES {
-            return Err(Fault(Code::TooLarge, too_large(payload.len())));
+        if payload.len() > limit {
+            return Err(Fault(Code::TooLarge, too_large(payload.len(), limit)));
         }
         outcome
     }
 
     /// Unknown fields are ignored, so that a client may be newer than we are.
-    fn take(&mut self, fields: &Map<String, Value>) -> Result<(), Fault> {
-        let field = |name: &str| fields.get(name).filter(|value| !value.is_null());
+    fn take(&mut self, kind: Kind, fields: &Fields) -> Result<(), Fault> {
+        let field = |name: &str| fields.get(name);
         let short = |name: &str| match field(name) {
             None => Ok(None),
             Some(Value::String(text)) if text.len() <= MAX_FIELD_BYTES => Ok(Some(text.clone())),
@@ -107,8 +158,30 @@ impl Request {
                 limit.ok_or_else(|| bad(format!("`limit` must be from 1 to {MAX_RESULTS}.")))?;
             self.limit = Some(limit as usize);
         }
+        if matches!(kind, Kind::Ask | Kind::Search | Kind::ListDocs) {
+            self.scope = given("scope")?;
+        }
+        match kind {
+            Kind::Ask => {
+                self.style = fields.typed("style", r#""quoted" or "written""#)?;
+                self.stream = fields.typed("stream", "true or false")?.unwrap_or(false);
+            }
+            Kind::ListDocs => self.offset = fields.typed("offset", "a whole number")?.unwrap_or(0),
+            Kind::AddDoc | Kind::RemoveDoc => {
+                self.file.name = given("name")?.ok_or_else(|| bad("The request needs `name`."))?;
+            }
+            Kind::Intent | Kind::Search => {}
+        }
         let text = field("text").and_then(Value::as_str);
-        self.set_text(text.ok_or_else(|| bad("The request needs `text`, as a string."))?.trim())
+        if kind == Kind::AddDoc {
+            self.file.replace = fields.typed("replace", "true or false")?.unwrap_or(false);
+            self.file.content = content(text, field("base64").and_then(Value::as_str))?;
+        } else if kind.has_text() {
+            self.set_text(
+                text.ok_or_else(|| bad("The request needs `text`, as a string."))?.trim(),
+            )?;
+        }
+        Ok(())
     }
 
     fn set_text(&mut self, text: &str) -> Result<(), Fault> {
@@ -125,7 +198,29 @@ impl Request {
     }
 }
 
-pub fn too_large(bytes: usize) -> String {
-    let (size, limit) = (bytes.div_ceil(1024), MAX_REQUEST_BYTES >> 10);
+/// Whether this is a file to add, with little outside its strings.
+fn is_one_long_string(kind: Kind, json: &str) -> bool {
+    let (mut outside, mut in_string, mut escaped) = (0, false, false);
+    kind == Kind::AddDoc
+        && json.bytes().all(|byte| {
+            in_string ^= byte == b'"' && !escaped;
+            escaped = byte == b'\\' && !escaped;
+            outside += usize::from(!in_string);
+            outside <= MAX_REQUEST_BYTES
+        })
+}
+
+fn content(text: Option<&str>, base64: Option<&str>) -> Result<Vec<u8>, Fault> {
+    match (text, base64) {
+        (Some(text), None) => Ok(text.into()),
+        (None, Some(encoded)) => BASE64_STANDARD
+            .decode(encoded.replace(char::is_whitespace, ""))
+            .map_err(|error| bad(format!("`base64` is not Base64: {error}"))),
+        _ => Err(bad("The request needs the file as either `text` or `base64`.")),
+    }
+}
+
+pub fn too_large(bytes: usize, limit: usize) -> String {
+    let (size, limit) = (bytes.div_ceil(1024), limit >> 10);
     format!("The request is {size} KiB; the limit is {limit} KiB.")
 }

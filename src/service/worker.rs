@@ -3,6 +3,7 @@
 use super::pipeline::Commands;
 use super::{Code, Pipeline, Reply, Service, lock, queue::Job};
 use crate::config::Config;
+use crate::docs::Shelf;
 use crate::engine::{Cancelled, Pace, heartbeat};
 use crate::intent::{Knowledge, Parser};
 use anyhow::Result;
@@ -44,7 +45,11 @@ fn serve(config: &Config, service: &Service) -> Result<()> {
         if let Some(job) = service.queue.pop_other() {
             let mut overtake = || serve_commands(service, &mut commands);
             let pace = &mut Pace::new(&mut overtake);
-            handle(service, job, |job| documents.reply(job.kind, &job.request, pace));
+            handle(service, job, |job| {
+                documents.reply(job.kind, &job.request, &mut |partial| (job.respond)(partial), pace)
+            });
+            // The request may have changed the folder, or met damage in the index.
+            indexing = documents.shelf.is_some();
             continue;
         }
 
@@ -70,10 +75,10 @@ fn serve(config: &Config, service: &Service) -> Result<()> {
         let rescan = is_due(&mut rescanned, RESCAN_EVERY);
         if let Some(shelf) = documents.shelf.as_mut().filter(|_| indexing || rescan) {
             let mut overtake = || serve_commands(service, &mut commands);
-            let scanned = if rescan && shelf.unread() == 0 { shelf.rescan() } else { Ok(()) };
-            let step = scanned.and_then(|()| shelf.work(&mut Pace::new(&mut overtake)));
-            indexing = upkeep(service, "documents", step)?;
-            lock(&service.health).documents = shelf.counts().ok();
+            let pace = &mut Pace::new(&mut overtake);
+            let scanned = if rescan { shelf.rescan(pace) } else { Ok(()) };
+            indexing = upkeep(service, "documents", scanned.and_then(|()| documents.work(pace)))?;
+            lock(&service.health).documents = documents.shelf.as_ref().map(Shelf::counts);
         }
         if !calibrating && !indexing {
             service.queue.wait(IDLE_BEAT);

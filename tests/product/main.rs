@@ -2,8 +2,11 @@
 
 mod cli;
 mod commands;
+mod formats;
+mod index;
 mod models;
 mod mqtt;
 mod questions;
+mod shelf;
 mod support;
 mod watchdog;

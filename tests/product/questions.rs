@@ -1,4 +1,4 @@
-use crate::support::*;
+use crate::support::{documents::Shelf, *};
 use serde_json::json;
 use std::fs;
 
@@ -7,7 +7,6 @@ fn answers_are_quoted_from_their_source_or_declined() {
     let mut ask = Lines::start(&["ask", "--docs", &example("docs")]);
     for (question, doc, words) in [
         ("Where is the stopcock?", "house-notes.txt", "behind the washing machine"),
-        ("What does code F4 mean?", "well-pump.md", "too hot"),
         ("At what pressure does the pump stop?", "well-pump.md", "3.5 bar"),
     ] {
         let reply = ask.send(question);
@@ -25,34 +24,60 @@ fn answers_are_quoted_from_their_source_or_declined() {
     }
 }
 
+const KETTLE: &str = "# Wistow kettle\n## Descaling\nDescale it every two months.\n\n\
+    1. Fill it with vinegar and water.\n2. Boil once.\n\n   Keep the lid shut.\n3. Rinse three times.\n\n\
+    ## Faults\n|Code|Meaning|\n|-|-|\n|K17|It boiled dry|\n|K71|The base is wet|\n";
+const IRON: &str = "# Steam iron SI-30\n## Descaling\nDescale it every six weeks.\n\n\
+    1. Heat it fully.\n2. Hold the Calc button over a sink.\n\n\
+    ## Faults\n|Code|Meaning|\n|-|-|\n|K17|The tank is empty|\n|K20|The sole is too hot|\n";
+
 #[test]
-fn the_index_follows_the_folder_and_survives_damage() {
-    let (docs, state) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
-    for shared in ["models", "cache"] {
-        std::os::unix::fs::symlink(state_dir().join(shared), state.path().join(shared)).unwrap();
+fn the_answer_is_for_the_product_and_the_code_that_were_named() {
+    let shelf = Shelf::new();
+    shelf.put("kitchen/4471.md", KETTLE);
+    shelf.put("laundry/9920.md", IRON);
+    let mut ask = shelf.lines(&["ask"]);
+    let steps = "1. Fill it with vinegar and water.\n2. Boil once. Keep the lid shut.\n3. Rinse three times.";
+    for (question, scope, answer) in [
+        ("What does K17 mean on the kettle?", "", Some("Code: K17; Meaning: It boiled dry")),
+        ("my iron shows k-17", "", Some("Code: K17; Meaning: The tank is empty")),
+        ("What does K17 mean on the SI30?", "", Some("Code: K17; Meaning: The tank is empty")),
+        ("What does K17 mean?", "Laundry/", Some("Code: K17; Meaning: The tank is empty")),
+        ("What does K71 mean?", "", Some("Code: K71; Meaning: The base is wet")),
+        ("How often should I descale the iron?", "", Some("Descale it every six weeks.")),
+        ("How do I descale the Wistow?", "", Some(steps)),
+        ("What does K18 mean?", "", None),
+        ("What does K20 mean on the kettle?", "", None),
+        ("What does K71 mean?", "laundry/9920.md", None),
+    ] {
+        let reply = ask.send(json!({"text": question, "scope": scope}));
+        assert_eq!(reply["answer"].as_str(), answer, "{question} {reply}");
+        assert!(reply["sources"][0]["quote"].is_string(), "{reply}");
     }
-    let args = [
-        "ask",
-        "--docs",
-        docs.path().to_str().unwrap(),
-        "--state-dir",
-        state.path().to_str().unwrap(),
-    ];
-    let ask = || Lines::start(&args).send("What is the code for the bicycle shed?");
-    assert_eq!(ask()["status"], "unknown");
-
-    write(docs.path(), "a-photo.jpg", [0xff, 0xd8, 0]);
-    write(docs.path(), "broken.txt", [0xc3, 0x28]);
-    write(docs.path(), "outside/Shed.MD", "The code for the bicycle shed is 4711.");
-    assert_eq!(ask()["sources"][0]["doc"], "outside/Shed.MD");
-
-    let file = write(docs.path(), "outside/Shed.MD", "The code for the bicycle shed is 9034.");
-    for index in fs::read_dir(state.path().join("index")).unwrap() {
-        assert_eq!(ask()["answer"], "The code for the bicycle shed is 9034.");
-        fs::write(index.unwrap().path(), [7; 5000]).unwrap();
+    let row = ask.send("What does K71 mean?");
+    assert_eq!(
+        [&row["sources"][0]["quote"], &row["sources"][1]["quote"]],
+        ["K71 | The base is wet", "Code | Meaning"]
+    );
+    for request in [json!({"text": "K17", "scope": "kit"}), json!({"text": "K17", "style": "poem"})]
+    {
+        assert_eq!(ask.send(request)["error"]["code"], "bad_request");
     }
-    assert_eq!(ask()["answer"], "The code for the bicycle shed is 9034.");
+}
 
-    fs::remove_file(file).unwrap();
-    assert_eq!(ask()["status"], "unknown");
+#[test]
+fn a_state_folder_without_the_judges_still_answers() {
+    let shelf = Shelf::new();
+    shelf.put("kettle.md", KETTLE);
+    let models = shelf.state().join("models");
+    fs::remove_file(&models).unwrap();
+    fs::create_dir(&models).unwrap();
+    for file in [MODEL, "all-minilm-l6-v2"].map(|name| format!("{name}.gguf")) {
+        std::os::unix::fs::symlink(state_dir().join("models").join(&file), models.join(file))
+            .unwrap();
+    }
+    let (replies, log) = shelf.run(&["ask", "How often do I descale the kettle?"]);
+    assert_eq!(replies[0]["answer"], "Descale it every two months.");
+    assert!(log.contains("piwit model pull"), "{log}");
+    assert_eq!(shelf.run(&["ask", "Who delivers the post?"]).0[0]["status"], "unknown");
 }

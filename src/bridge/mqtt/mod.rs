@@ -123,7 +123,7 @@ impl Bridge<'_> {
             return;
         }
         let properties = message.properties.unwrap_or_default();
-        let (mut request, mut refusal) = Request::parse(&message.payload);
+        let (mut request, mut refusal) = Request::parse(kind, &message.payload);
         if let Some(seconds) = properties.message_expiry_interval {
             request.expires = Some(Duration::from_secs(seconds.into()));
         }
@@ -140,11 +140,12 @@ impl Bridge<'_> {
 
         let (client, correlation_data) = (self.client.clone(), properties.correlation_data);
         let respond: Respond = Box::new(move |reply| {
+            let correlation_data = correlation_data.clone();
             let content_type = Some("application/json".into());
             let properties =
                 PublishProperties { correlation_data, content_type, ..Default::default() };
             let options = PublishOptions::at_least_once().properties(properties);
-            if let Err(error) = client.try_publish(topic, reply.json(), options) {
+            if let Err(error) = client.try_publish(topic.clone(), reply.json(), options) {
                 log::warn!("a reply was dropped: {error}");
             }
         });

@@ -2,6 +2,7 @@
 
 mod broker;
 mod client;
+pub mod documents;
 
 pub use broker::{Broker, free_port};
 pub use client::Client;

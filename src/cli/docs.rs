@@ -1,0 +1,83 @@
+//! `piwit docs`
+
+use super::lines;
+use crate::config::Config;
+use crate::docs::{Listed, Shelf};
+use crate::engine::Pace;
+use crate::service::{Documents, Kind, Request};
+use anyhow::{Context, Result};
+use std::{io::Write, path::PathBuf, process::ExitCode};
+
+#[derive(clap::Args)]
+pub struct Docs {
+    #[command(subcommand)]
+    action: Action,
+    #[command(flatten)]
+    shelf: Options,
+}
+
+/// What `ask` and `docs` share.
+#[derive(clap::Args)]
+pub struct Options {
+    /// The folder of documents
+    #[arg(long, global = true, value_name = "DIR")]
+    docs: Option<PathBuf>,
+    /// Only this folder or file within it
+    #[arg(long, global = true, value_name = "PATH")]
+    pub scope: Option<String>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+impl Options {
+    pub fn folder(&self, config: &Config) -> Result<PathBuf> {
+        let folder = self.docs.as_ref().or(config.docs.as_ref());
+        crate::docs::check_folder(folder.context("give the documents with --docs DIR")?)
+    }
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Read new and changed files, and show each file's state or why it is skipped
+    List,
+    /// Show the passages nearest to some words, or to each line of stdin
+    Search {
+        /// How many [default: 5]
+        #[arg(long, value_parser = clap::value_parser!(u8).range(1..=20))]
+        limit: Option<u8>,
+        words: Vec<String>,
+    },
+}
+
+impl Docs {
+    pub fn run(self, config: &Config) -> Result<ExitCode> {
+        let (folder, pace) = (self.shelf.folder(config)?, &mut Pace::default());
+        let Options { scope, json, .. } = self.shelf;
+        let embedder = config.store()?.embedder(config.threads.0 as usize)?;
+        let mut shelf = Shelf::open(&folder, &config.state_dir()?, embedder, pace)?;
+        let Action::Search { limit, words } = self.action else {
+            lines::index(&mut shelf, |shelf| shelf.unread() == 0)?;
+            for file in shelf.list(scope.as_deref()) {
+                let line = if json { serde_json::to_string(&file)? } else { plain(&file) };
+                writeln!(std::io::stdout(), "{line}")?;
+            }
+            return Ok(ExitCode::SUCCESS);
+        };
+        let mut documents = Documents { shelf: Some(shelf), answerer: None };
+        lines::prepare_documents(&mut documents)?;
+        lines::answer(Kind::Search, &words, json, |request: &mut Request, _| {
+            request.scope = request.scope.take().or(scope.clone());
+            request.limit = request.limit.or(limit.map(usize::from));
+            lines::consult(&mut documents, Kind::Search, request, &mut |_| ())
+        })
+    }
+}
+
+fn plain(file: &Listed) -> String {
+    let pages = file.pages.map_or(String::new(), |pages| format!("{pages} pages, "));
+    let warning = file.warning.as_ref().map_or(String::new(), |warning| format!("; {warning}"));
+    let about =
+        file.reason.clone().unwrap_or(format!("{pages}{} passages{warning}", file.passages));
+    format!("{:<10} {}: {about}", file.state, file.doc).replace(char::is_control, " ")
+}

@@ -1,0 +1,117 @@
+//! The language model reads the best candidates, and its first word picks one.
+//!
+//! It is asked for an answer in a few copied words. Nothing is written: the chance that it would
+//! begin with a word from a candidate, rather than with "unknown", is read off after one reading.
+
+use crate::engine::{Context, Pace, Prefix, Role, Token, log_sum_exp};
+use crate::{models::Models, text};
+use anyhow::Result;
+use std::collections::BTreeSet;
+
+/// Of a long procedure or sentence, the start is enough to tell what it is about.
+const MAX_WORDS: usize = 70;
+const MAX_BYTES: usize = 700;
+/// Smaller chances than this are noise.
+const LEAST: f32 = 0.02;
+
+const INSTRUCTION: &str = "Answer the question with a few words copied from the text. If the text \
+    does not say, answer: unknown";
+const NONE: &str = "unknown";
+/// The answers have no article, which would fit any candidate.
+const EXAMPLES: [[&str; 3]; 5] = [
+    [
+        "The fan has three speeds.\nIts motor is guaranteed for five years.",
+        "How long is the guarantee on the motor?",
+        "five years",
+    ],
+    ["The ferry leaves the north pier at noon.", "When does the bus leave the north pier?", NONE],
+    [
+        "The harbour was built by the river guild in 1804.\nShips carried salt and timber.",
+        "Who built the harbour?",
+        "river guild",
+    ],
+    ["Empty the tray daily.\nThe lid is made of glass.", "How much does the lid weigh?", NONE],
+    [
+        "Store the hose indoors.\nA blinking red lamp shows that the tank is empty.",
+        "What does a blinking red lamp mean?",
+        "tank is empty",
+    ],
+];
+
+/// What the model makes of one candidate. Both are logarithms.
+pub struct Opinion {
+    /// How much less likely it is than the likeliest candidate: 0 or below.
+    pub rank: f32,
+    /// The odds that it answers the question, against that nothing does.
+    pub odds: f32,
+}
+
+pub struct Picker {
+    models: Models,
+    prefix: Prefix,
+}
+
+impl Picker {
+    pub fn new(models: &Models, context: &mut Context, pace: &mut Pace) -> Result<Self> {
+        let samples = [prompt(models, "a", "")?, prompt(models, "b", "")?];
+        let prefix = context.prefix([&samples[0], &samples[1]], &models.cache, pace)?;
+        Ok(Self { models: models.clone(), prefix })
+    }
+
+    /// Changes with the model and the prompt.
+    pub fn id(&self) -> String {
+        format!("{} {INSTRUCTION} {EXAMPLES:?}", self.models.model.id())
+    }
+
+    /// One opinion for each text.
+    pub fn read(
+        &self,
+        context: &mut Context,
+        question: &str,
+        texts: &[String],
+        pace: &mut Pace,
+    ) -> Result<Vec<Opinion>> {
+        let lines: Vec<_> = texts.iter().map(|text| excerpt(text)).collect();
+        context.restore(&self.prefix)?;
+        let logits = context.logits(&prompt(&self.models, &lines.join("\n"), question)?, pace)?;
+        let total = log_sum_exp(logits.iter().copied());
+        let chance = |words: &mut dyn Iterator<Item = &str>| -> f32 {
+            let spellings = words.flat_map(|word| [word.to_owned(), word.to_lowercase()]);
+            let first = |word: String| self.models.model.vocab().text(&word).first().copied();
+            let firsts: BTreeSet<_> = spellings.filter_map(first).collect();
+            firsts.into_iter().map(|token| (logits[token as usize] - total).exp()).sum()
+        };
+
+        // Words that only repeat the question say nothing about where the answer stands.
+        let asked = text::terms(question);
+        let is_news = |word: &&str| text::terms(word).iter().any(|term| !asked.contains(term));
+        let of_line =
+            |line: &String| chance(&mut line.split(|c: char| !c.is_alphanumeric()).filter(is_news));
+        let chances: Vec<_> = lines.iter().map(of_line).collect();
+        let best = chances.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
+        let (yes_or_no, none) =
+            (chance(&mut ["Yes", "No"].into_iter()), chance(&mut ["Unknown"].into_iter()));
+        let opinion = |own: &f32| Opinion {
+            rank: (own / best).max(LEAST).ln(),
+            odds: ((own + yes_or_no + LEAST) / (none + LEAST)).ln(),
+        };
+        Ok(chances.iter().map(opinion).collect())
+    }
+}
+
+/// The start of a text, on one line.
+pub fn excerpt(text: &str) -> String {
+    let mut line = text.split_whitespace().take(MAX_WORDS).collect::<Vec<_>>().join(" ");
+    line.truncate(line.floor_char_boundary(MAX_BYTES));
+    line
+}
+
+fn prompt(models: &Models, lines: &str, question: &str) -> Result<Vec<Token>> {
+    let turn = |text, question| (Role::User, format!("{text}\n\nQuestion: {question}"));
+    let mut messages = vec![(Role::System, INSTRUCTION.to_owned())];
+    for [text, question, answer] in EXAMPLES {
+        messages.extend([turn(text, question), (Role::Assistant, answer.to_owned())]);
+    }
+    messages.push(turn(lines, question));
+    models.chat.prompt(&messages, false, "")
+}

@@ -1,0 +1,104 @@
+//! Adds up what retrieval, the judges and the model make of each candidate.
+//!
+//! The weights are rounded from a logistic regression; docs/accuracy.md names the sets. They belong
+//! to the small models, which are pinned. The language model enters only through `Trust`.
+
+use super::super::{readers::Kind, retrieve::Search};
+use super::candidates::Candidate;
+use crate::engine::{Pace, Spot};
+use crate::{models::Judges, text};
+use anyhow::Result;
+
+/// How many candidates the spotter and the model read, and how far behind the best they may be.
+const SHORTLIST: usize = 3;
+const SPOTTED_GAP: f32 = 7.0;
+const READ_GAP: f32 = 5.0;
+/// No candidate with less merit after the ranker is ever accepted.
+const HOPELESS: f32 = -3.5;
+/// A lead over the runner-up counts up to this.
+const MAX_LEAD: f32 = 6.0;
+/// The spotter knows questions with these words, about running text.
+const ASKS_FOR_A_FACT: &str = "how what when where which who whom whose why";
+
+pub struct Weighed<'a> {
+    pub candidate: Candidate<'a>,
+    fit: f32,
+    pub spot: Option<Spot>,
+    /// Whether the spotter's word counts in full.
+    pub is_fact: bool,
+    /// Decides between candidates.
+    pub merit: f32,
+    /// The model's odds that it is an answer.
+    pub odds: f32,
+}
+
+/// The few candidates that the model should read, best first.
+pub fn shortlist<'a>(
+    question: &str,
+    candidates: Vec<Candidate<'a>>,
+    judges: Option<&Judges>,
+    pace: &mut Pace,
+) -> Result<Vec<Weighed<'a>>> {
+    let folded = text::fold(question);
+    let wants_fact =
+        folded.split(|c: char| !c.is_alphabetic()).any(|word| text::listed(ASKS_FOR_A_FACT, word));
+    let mut all = Vec::new();
+    for candidate in candidates {
+        let (score, is_procedure) = (candidate.hit.score, candidate.is_procedure());
+        let passage = format!("{}: {}", candidate.subject(), candidate.text());
+        let fit = match judges {
+            Some(judges) => judges.ranker.fit(question, &passage, pace)?,
+            None => 40.0 * (score - 0.5),
+        };
+        let merit = fit + 8.0 * score + if is_procedure { 2.0 } else { 0.0 };
+        let is_fact = wants_fact && !is_procedure && candidate.hit.passage.kind != Kind::Row;
+        all.push(Weighed { candidate, fit, spot: None, is_fact, merit, odds: 0.0 });
+    }
+    all.retain(|one| one.merit > HOPELESS);
+    keep_best(&mut all, SPOTTED_GAP);
+    if let Some(judges) = judges {
+        for one in &mut all {
+            let (subject, text) = (one.candidate.subject(), one.candidate.text());
+            let spot =
+                judges.spotter.spot(question, [&subject, one.candidate.lead(), &text], pace)?;
+            one.merit += spot.margin * if one.is_fact { 0.4 } else { 0.16 };
+            one.spot = Some(spot);
+        }
+    }
+    keep_best(&mut all, READ_GAP);
+    Ok(all)
+}
+
+fn keep_best(all: &mut Vec<Weighed>, gap: f32) {
+    all.sort_by(|a, b| b.merit.total_cmp(&a.merit));
+    let best = all.first().map_or(0.0, |best| best.merit);
+    all.retain(|one| one.merit > best - gap);
+    all.truncate(SHORTLIST);
+}
+
+/// Takes in the model's rank and odds for each candidate, and sorts them again.
+pub fn add_opinions(all: &mut Vec<Weighed>, opinions: &[super::picker::Opinion]) {
+    for (one, opinion) in all.iter_mut().zip(opinions) {
+        (one.merit, one.odds) = (one.merit + 0.7 * opinion.rank, opinion.odds);
+    }
+    keep_best(all, f32::INFINITY);
+}
+
+/// By how much the first candidate is ahead.
+pub fn lead(all: &[Weighed]) -> f32 {
+    all.get(1).map_or(MAX_LEAD, |second| (all[0].merit - second.merit).min(MAX_LEAD))
+}
+
+impl Weighed<'_> {
+    /// From 0 to 1; an answer needs a half. `evidence` is the model's, through `Trust`.
+    pub fn confidence(&self, search: &Search, lead: f32, evidence: f32) -> f32 {
+        let spotted =
+            self.spot.as_ref().filter(|_| self.is_fact).map_or(1.2, |spot| 0.115 * spot.margin);
+        // A word that the shelf knows and this passage lacks suggests a question on something else.
+        let astray = (1.0 - self.candidate.hit.coverage - search.foreign).max(0.0);
+        let stranger = if search.foreign_name { 1.5 } else { 0.0 };
+        let logit =
+            0.18 * self.fit + spotted + 0.17 * lead + 0.5 * evidence - astray - stranger - 0.2;
+        1.0 / (1.0 + (-logit).exp())
+    }
+}

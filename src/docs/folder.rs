@@ -1,0 +1,86 @@
+//! The folder of documents, and the only two changes that piwit makes to it, when asked.
+
+use super::{readers::Format, scan::MAX_DEPTH};
+use crate::files;
+use anyhow::{Context, Result, ensure};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+const MAX_PART_BYTES: usize = 255;
+
+/// The error of a request that can't be met as it stands.
+#[derive(Debug)]
+pub struct Refused(pub String);
+
+impl std::fmt::Display for Refused {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Refused {}
+
+/// The folder's full path, if it is one.
+pub fn check_folder(folder: &Path) -> Result<PathBuf> {
+    let name = folder.display();
+    let full = folder.canonicalize().with_context(|| format!("can't open the folder {name}"))?;
+    ensure!(full.is_dir(), "{name} is not a folder; give the folder that holds the documents");
+    Ok(full)
+}
+
+pub fn add(folder: &Path, name: &str, content: &[u8], replace: bool) -> Result<()> {
+    let path = inside(folder, name)?;
+    Format::of(name, content.len() as u64).map_err(|error| Refused(format!("{name}: {error}.")))?;
+    if let Ok(about) = path.symlink_metadata() {
+        ensure!(!about.is_dir(), Refused(format!("{name} is a folder.")));
+        // A request may arrive twice.
+        if about.is_file() && about.len() == content.len() as u64 && fs::read(&path)? == content {
+            return Ok(());
+        }
+        ensure!(
+            replace,
+            Refused(format!("{name} exists; add `\"replace\": true` to overwrite it."))
+        );
+    }
+    files::write(&path, content)
+}
+
+pub fn remove(folder: &Path, name: &str) -> Result<()> {
+    let path = inside(folder, name)?;
+    let is_file = path.symlink_metadata().is_ok_and(|about| !about.is_dir());
+    ensure!(is_file, Refused(format!("There is no document {name}.")));
+    fs::remove_file(path).with_context(|| format!("can't remove {name}"))
+}
+
+/// The path for a name that stays within the folder, and that a scan would find.
+fn inside(folder: &Path, name: &str) -> Result<PathBuf> {
+    let is_plain = |part: &str| {
+        (1..=MAX_PART_BYTES).contains(&part.len())
+            && !part.starts_with('.')
+            && !part.starts_with("~$")
+            && !part.contains(|c: char| c.is_control() || c == '\\')
+    };
+    ensure!(
+        name.split('/').all(is_plain) && name.split('/').count() <= MAX_DEPTH,
+        Refused(format!(
+            "`name` must be a path within the folder, such as kitchen/oven.pdf: at most \
+             {MAX_DEPTH} parts of {MAX_PART_BYTES} bytes, none starting with a dot."
+        ))
+    );
+    let path = folder.join(name);
+    let nearest = path.ancestors().skip(1).find(|above| above.symlink_metadata().is_ok());
+    let real = nearest.and_then(|above| above.canonicalize().ok());
+    ensure!(
+        real.is_some_and(|real| real.is_dir() && real.starts_with(folder)),
+        Refused(format!("{name} leads through a file, or through a link out of the folder."))
+    );
+    Ok(path)
+}
+
+/// Whether a document is the file, or lies in the folder, that `scope` names. Case plays no part.
+pub fn is_within(name: &str, scope: &str) -> bool {
+    let scope = scope.to_lowercase().replace('\\', "/");
+    let mut parts = name.split('/').map(str::to_lowercase);
+    let mut wanted = scope.split('/').filter(|part| !["", "."].contains(part));
+    wanted.all(|wanted| parts.next().is_some_and(|part| part == wanted))
+}

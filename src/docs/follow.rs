@@ -1,0 +1,162 @@
+//! Brings the index in line with the folder, a short step at a time: first all text, then vectors.
+
+use super::index::{Doc, Index, vectors};
+use super::load::{Load, Loaded, RETRY};
+use super::{passages::Passage, scan, scan::Found};
+use crate::engine::{Embedder, Pace};
+use anyhow::Result;
+use std::collections::{BTreeSet, HashMap};
+use std::{path::Path, sync::Arc, time::Duration};
+
+/// How long a step waits for a file to be read, before requests get their turn.
+const WAIT: Duration = Duration::from_millis(20);
+/// A step ends after this many passages, or after so many of them were new to the embedder.
+const PASSAGES_A_STEP: u32 = 64;
+const EMBEDDED_A_STEP: usize = 4;
+
+#[derive(Default)]
+pub struct Follower {
+    scanned: bool,
+    /// The files that are new or changed, the next one last.
+    unread: Vec<Found>,
+    current: Option<Current>,
+    /// The documents whose file is gone or has changed. They are not cited, and are kept until it
+    /// is clear that their content has not just moved.
+    stale: BTreeSet<i64>,
+    stale_by_digest: Arc<HashMap<String, i64>>,
+}
+
+enum Current {
+    Loading(Load),
+    Storing(Found, i64, Vec<Passage>),
+}
+
+impl Follower {
+    pub fn rescan(&mut self, folder: &Path, index: &Index, pace: &mut Pace) -> Result<()> {
+        let mut files = scan::files(folder, pace)?;
+        let mut docs: HashMap<_, _> = index.docs().map(|doc| (&doc.name, doc)).collect();
+        let current = self.current().map(|file| (&file.name, &file.stamp));
+        let goes_on = files.iter().any(|file| Some((&file.name, &file.stamp)) == current);
+        files.retain(|file| {
+            let is_indexed = docs.get(&file.name).is_some_and(|doc| {
+                let stamp = doc.stamp.strip_suffix(RETRY).filter(|_| self.scanned);
+                doc.is_whole() && stamp.unwrap_or(&doc.stamp) == file.stamp
+            });
+            if is_indexed {
+                docs.remove(&file.name);
+            }
+            !is_indexed && Some((&file.name, &file.stamp)) != current
+        });
+        let movable = docs.values().filter(|doc| doc.is_whole() && doc.problem.is_none());
+        self.stale_by_digest = Arc::new(movable.map(|doc| (doc.digest.clone(), doc.id)).collect());
+        self.stale = docs.values().map(|doc| doc.id).collect();
+        self.current.take_if(|_| !goes_on);
+        (self.unread, self.scanned) = (files, true);
+        Ok(())
+    }
+
+    fn current(&self) -> Option<&Found> {
+        self.current.as_ref().map(|current| match current {
+            Current::Loading(Load { file, .. }) | Current::Storing(file, ..) => file,
+        })
+    }
+
+    /// The files whose text is not in the index yet.
+    pub fn unread(&self) -> impl Iterator<Item = &Found> {
+        self.unread.iter().chain(self.current())
+    }
+
+    /// The documents that are as their files are.
+    pub fn settled<'a>(&self, index: &'a Index) -> impl Iterator<Item = &'a Doc> {
+        index.docs().filter(|doc| doc.is_whole() && !self.stale.contains(&doc.id))
+    }
+
+    /// Returns false when there was nothing left to do.
+    pub fn step(
+        &mut self,
+        index: &mut Index,
+        embedder: &Embedder,
+        pace: &mut Pace,
+    ) -> Result<bool> {
+        pace.pause()?;
+        match self.current.take() {
+            Some(Current::Loading(load)) => match load.wait(WAIT) {
+                None => self.current = Some(Current::Loading(load)),
+                Some(loaded) => self.take(load.file, loaded, index, pace)?,
+            },
+            Some(Current::Storing(file, doc, passages)) => {
+                if index.store(doc, &passages)? {
+                    self.current = Some(Current::Storing(file, doc, passages));
+                } else {
+                    self.stale.remove(&doc);
+                }
+            }
+            None => {
+                if let Some(file) = self.unread.pop() {
+                    self.current =
+                        Some(Current::Loading(Load::start(file, self.stale_by_digest.clone())?));
+                } else if let Some(doc) = self.stale.pop_first() {
+                    let name = index.doc(doc).map(|doc| doc.name.clone());
+                    name.map(|name| index.remove(&name, pace)).transpose()?;
+                } else {
+                    return Ok(embed(index, embedder, pace)? || index.drop_spare(pace)?);
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    fn take(
+        &mut self,
+        file: Found,
+        loaded: Loaded,
+        index: &mut Index,
+        pace: &mut Pace,
+    ) -> Result<()> {
+        match loaded {
+            Loaded::Known(doc) => {
+                Arc::make_mut(&mut self.stale_by_digest).retain(|_, stale| *stale != doc);
+                if index.doc(doc).is_some() && self.stale.remove(&doc) {
+                    index.relabel(doc, &file.name, &file.stamp, pace)?;
+                } else {
+                    self.unread.push(file);
+                }
+            }
+            Loaded::New(doc, passages) => {
+                if let Some(problem) = &doc.problem {
+                    log::warn!("skipped {:?}: {problem}", doc.name);
+                } else if let Some(warning) = &doc.warning {
+                    log::warn!("{:?}: {warning}", doc.name);
+                }
+                log::debug!("read {:?}", doc.name);
+                self.current = Some(Current::Storing(file, index.begin(&doc, pace)?, passages));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Gives a few passages their vectors, the smallest document first. Returns false if all have one.
+fn embed(index: &mut Index, embedder: &Embedder, pace: &mut Pace) -> Result<bool> {
+    let waiting =
+        index.docs().filter(|doc| doc.is_whole() && doc.signs.len() < doc.stored as usize);
+    let Some(doc) = waiting.min_by_key(|doc| doc.passages) else { return Ok(false) };
+    let (doc, position) = (doc.id, doc.signs.len() as u32);
+    let (mut made, mut embedded) = (Vec::new(), 0);
+    for passage in index.passages(doc, position..position + PASSAGES_A_STEP)? {
+        let text = passage.embedded_text();
+        let key = vectors::key(&text);
+        let known = index.vector_by_key(key)?;
+        embedded += usize::from(known.is_none());
+        made.push((
+            key,
+            known.map_or_else(|| embedder.embed(&text, pace).map(|v| vectors::compact(&v)), Ok)?,
+        ));
+        if embedded == EMBEDDED_A_STEP {
+            break;
+        }
+    }
+    log::debug!("embedded {embedded} of {}", made.len());
+    index.add_vectors(doc, position, &made)?;
+    Ok(true)
+}

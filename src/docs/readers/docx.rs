@@ -1,0 +1,192 @@
+//! Word's DOCX. Styles say what is a heading, and the numbering what is a step.
+
+use super::marks::{self, tidy};
+use super::outline::{LOWEST, Outline};
+use super::xml::{self, Attributes, Node};
+use super::{archive::Archive, table::Row};
+use anyhow::Result;
+use std::collections::HashMap;
+use std::{mem::take, path::Path};
+
+/// Word's own limit.
+const MAX_COLUMNS: usize = 63;
+
+pub fn read(path: &Path, outline: &mut Outline) -> Result<()> {
+    let mut archive = Archive::open(path)?;
+    let mut body = Body::default();
+    if let Some(styles) = archive.optional("word/styles.xml")? {
+        body.styles = read_styles(&styles)?;
+    }
+    if let Some(numbering) = archive.optional("word/numbering.xml")? {
+        body.next_numbers = read_numbering(&numbering)?;
+    }
+    // Word for the web gives the main part another name.
+    let main = archive.optional("word/document2.xml")?;
+    let main = main.map_or_else(|| archive.part("word/document.xml"), Ok)?;
+    let notes = [archive.optional("word/footnotes.xml")?, archive.optional("word/endnotes.xml")?];
+    for part in [main].into_iter().chain(notes.into_iter().flatten()) {
+        xml::walk(&part, |node| body.visit(node, outline))?;
+    }
+    Ok(())
+}
+
+/// What a style or a paragraph says about its place in the document.
+#[derive(Clone, Default)]
+struct Role {
+    heading: Option<usize>,
+    list: Option<u32>,
+    nested: bool,
+    code: bool,
+}
+
+impl Role {
+    fn note(&mut self, property: &str, attributes: &Attributes) {
+        let value = || attributes.number::<u32>("val");
+        match property {
+            "outlineLvl" => self.heading = value().filter(|n| *n < 9).map(|n| n as usize + 1),
+            "numId" => self.list = value().filter(|id| *id > 0),
+            "ilvl" => self.nested = value() > Some(0),
+            _ => {}
+        }
+    }
+}
+
+fn read_styles(text: &str) -> Result<HashMap<String, Role>> {
+    let (mut styles, mut id, mut role) = (HashMap::new(), String::new(), Role::default());
+    xml::walk(text, |node| match node {
+        Node::Open("style", style) => {
+            (id, role) = (style.get("styleId").unwrap_or_default(), Role::default());
+        }
+        // The names of built-in styles are English in every language.
+        Node::Open("name", name) => {
+            let name = name.get("val").unwrap_or_default().to_lowercase();
+            let level = name.strip_prefix("heading ").and_then(|level| level.parse().ok());
+            role.heading = level.or((name == "title").then_some(0));
+            role.code = name.ends_with("code") || name.contains("preformatted");
+        }
+        Node::Open(property, attributes) => role.note(property, &attributes),
+        Node::Close("style") => drop(styles.insert(take(&mut id), take(&mut role))),
+        _ => {}
+    })?;
+    Ok(styles)
+}
+
+/// The first number of each list whose outermost level is not bulleted.
+fn read_numbering(text: &str) -> Result<HashMap<u32, u32>> {
+    let (mut patterns, mut lists) = (HashMap::new(), HashMap::new());
+    let (mut id, mut outermost, mut start) = (0, false, 1);
+    xml::walk(text, |node| {
+        let Node::Open(name, attributes) = node else { return };
+        let number = |name| attributes.number::<u32>(name).unwrap_or(0);
+        match name {
+            "abstractNum" => (id, start) = (number("abstractNumId"), 1),
+            "num" => id = number("numId"),
+            "lvl" | "lvlOverride" => outermost = number("ilvl") == 0,
+            "start" if outermost => start = number("val"),
+            "numFmt" if outermost && attributes.get("val").is_some_and(|kind| kind != "bullet") => {
+                patterns.entry(id).or_insert(start);
+            }
+            "abstractNumId" => lists.extend(patterns.get(&number("val")).map(|start| (id, *start))),
+            "startOverride" if outermost => {
+                lists.entry(id).and_modify(|start| *start = number("val"));
+            }
+            _ => {}
+        }
+    })?;
+    Ok(lists)
+}
+
+#[derive(Default)]
+struct Body {
+    styles: HashMap<String, Role>,
+    next_numbers: HashMap<u32, u32>,
+    role: Role,
+    text: String,
+    in_text: bool,
+    in_bold: bool,
+    /// Whether the paragraph, or in a table the row, has text that is not bold.
+    has_plain: bool,
+    /// How many elements are open that repeat text, or hold what a tracked change took away.
+    skipping: usize,
+    tables: usize,
+    rows: Vec<Row>,
+    row: Row,
+    cell_width: usize,
+}
+
+impl Body {
+    fn visit(&mut self, node: Node, outline: &mut Outline) {
+        match node {
+            Node::Open("Fallback" | "moveFrom" | "pPrChange", _) => self.skipping += 1,
+            Node::Close("Fallback" | "moveFrom" | "pPrChange") => {
+                self.skipping = self.skipping.saturating_sub(1);
+            }
+            _ if self.skipping > 0 => {}
+            Node::Open(name, attributes) => self.open(name, &attributes),
+            Node::Text(text) if self.in_text => {
+                self.has_plain |= !self.in_bold && !text.trim().is_empty();
+                self.text += text;
+            }
+            Node::Close("t") => self.in_text = false,
+            Node::Close("p") if self.tables > 0 => self.text.push(' '),
+            Node::Close("p") => self.end_paragraph(outline),
+            // A table within a cell is that cell's text.
+            Node::Close("tc") if self.tables == 1 => {
+                self.row.cells.push(take(&mut self.text));
+                self.row.cells.extend((1..take(&mut self.cell_width)).map(|_| String::new()));
+            }
+            Node::Close("tr") if self.tables == 1 => {
+                self.row.heads |= !take(&mut self.has_plain);
+                self.rows.push(take(&mut self.row));
+            }
+            Node::Close("tbl") => {
+                self.tables = self.tables.saturating_sub(1);
+                if self.tables == 0 {
+                    outline.table(take(&mut self.rows));
+                    self.role = Role::default();
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn open(&mut self, name: &str, attributes: &Attributes) {
+        let is_on = || attributes.get("val").is_none_or(|on| !["0", "false"].contains(&&*on));
+        match name {
+            "t" => self.in_text = true,
+            "r" => self.in_bold = false,
+            "b" => self.in_bold = is_on(),
+            "br" | "cr" => self.text.push('\n'),
+            "tab" | "txbxContent" => self.text.push(' '),
+            "noBreakHyphen" => self.text.push('-'),
+            "tbl" => self.tables += 1,
+            "tblHeader" => self.row.heads = is_on(),
+            "gridSpan" if self.tables == 1 => {
+                self.cell_width = attributes.number("val").unwrap_or(1).min(MAX_COLUMNS);
+            }
+            "pStyle" => {
+                let style = attributes.get("val").and_then(|id| self.styles.get(&id));
+                self.role = style.cloned().unwrap_or_default();
+            }
+            property => self.role.note(property, attributes),
+        }
+    }
+
+    fn end_paragraph(&mut self, outline: &mut Outline) {
+        let (text, role, bold) =
+            (take(&mut self.text), take(&mut self.role), !take(&mut self.has_plain));
+        let counter =
+            role.list.filter(|_| !role.nested).and_then(|id| self.next_numbers.get_mut(&id));
+        match (role.heading, counter) {
+            (Some(level), _) => outline.heading(level, &text),
+            (_, Some(next)) => {
+                outline.paragraph(&format!("{next}. {text}"));
+                *next = next.saturating_add(1);
+            }
+            _ if role.list.is_some() => outline.paragraph(&format!("• {text}")),
+            _ if role.code => outline.code(&text),
+            _ if bold && marks::could_head(&tidy(&text)) => outline.heading(LOWEST, &text),
+            _ => outline.lines(text.lines(), ""),
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! CSV, as spreadsheets save it and as people type it.
+
+use super::{Outline, table::Row};
+use anyhow::{Result, bail, ensure};
+use std::collections::HashMap;
+
+/// The separator is the one that cuts this many first rows most evenly.
+const SAMPLE: usize = 200;
+const MAX_CELLS: usize = 2_000_000;
+
+pub fn read(text: &str, outline: &mut Outline) -> Result<()> {
+    // Excel's own hint at the separator.
+    let hinted = text.starts_with("sep=");
+    let text = if hinted { text.split_once('\n').unwrap_or_default().1 } else { text };
+    let (_, separator) = b",|;\t".map(|one| (evenness(text, one), one)).into_iter().fold(
+        ((0, 0), b','),
+        |best, other| if other.0.0 > 0 && other.0 >= best.0 { other } else { best },
+    );
+    let (mut rows, mut cells) = (Vec::new(), 0);
+    for record in records(text, separator) {
+        let start = record.position().map_or(0, |position| position.byte() as usize);
+        let mut row: Vec<_> = record.iter().map(|cell| cell.trim().to_owned()).collect();
+        while row.pop_if(|cell| cell.is_empty()).is_some() {}
+        cells += record.len();
+        ensure!(cells <= MAX_CELLS, "too large; the limit is {MAX_CELLS} cells");
+        rows.push((start, row));
+    }
+    let filled = |row: &[String]| row.iter().filter(|cell| !cell.is_empty()).count();
+    let line = |start: usize| {
+        let at = text.len() - text[start..].trim_start_matches('\n').len();
+        text[..at].matches('\n').count() + 1 + usize::from(hinted)
+    };
+    if let Some((start, row)) = rows.last()
+        && row.last().is_some_and(|cell| cell.contains('\n'))
+        && text[*start..].matches('"').count() % 2 == 1
+    {
+        bail!("line {}: a quote is not closed", line(*start));
+    }
+
+    // The header is the first row that is about as full as the rows usually are.
+    let usual = most_common(rows.iter().map(|row| filled(&row.1)).filter(|count| *count > 1)).1;
+    let header = rows.iter().position(|row| filled(&row.1) >= usual.max(2)).unwrap_or(rows.len());
+    let header = (0..header).find(|at| is_header_with_gaps(&rows[*at].1, usual)).unwrap_or(header);
+    let body = rows.split_off(header);
+    for (_, title) in rows {
+        outline.paragraph(&title.join(" "));
+    }
+    let width = body.first().map_or(0, |header| header.1.len());
+    let named = records(text, separator).nth(header).map_or(width, |header| header.len());
+    if let Some((start, _)) = body.iter().find(|row| row.1.len() > named) {
+        let line = line(*start);
+        bail!("line {line}: more cells than the header has; quote a cell that holds the separator");
+    }
+    outline.table(body.into_iter().map(|row| Row::from(row.1)).collect());
+    Ok(())
+}
+
+/// A header may leave a column unnamed, such as the first.
+fn is_header_with_gaps(row: &[String], usual: usize) -> bool {
+    let named = row.iter().filter(|cell| !cell.is_empty()).count();
+    named > 1 && named + 1 >= usual && row.len() >= usual
+}
+
+fn records(text: &str, separator: u8) -> impl Iterator<Item = csv::StringRecord> {
+    let mut reader = csv::ReaderBuilder::new();
+    reader.delimiter(separator).has_headers(false).flexible(true);
+    reader.from_reader(text.as_bytes()).into_records().flatten()
+}
+
+/// How many rows a separator cuts into the most usual number of cells, and that number.
+fn evenness(text: &str, separator: u8) -> (usize, usize) {
+    most_common(records(text, separator).take(SAMPLE).map(|row| row.len()).filter(|len| *len > 1))
+}
+
+/// How often the most common value occurs, and the value.
+fn most_common(values: impl Iterator<Item = usize>) -> (usize, usize) {
+    let mut counts = HashMap::new();
+    values.for_each(|value| *counts.entry(value).or_insert(0) += 1);
+    counts.into_iter().map(|(value, count)| (count, value)).max().unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{Outline, shown};
+
+    #[test]
+    fn a_spreadsheet_gives_the_same_rows_however_it_is_saved() {
+        let rows = ["|Room: Loft; Fuse: 4; Load: 1,5 kW", "|Room: Shed; Fuse: 7"];
+        for text in [
+            "Room,Fuse,Load\nLoft,4,\"1,5 kW\"\nShed,7,\n",
+            "sep=;\nRoom;Fuse;Load;\n;;;\n\n Loft ;4;1,5 kW;\nRoom;Fuse;Load;\nShed;7",
+            "Fuse box, 2024\t\t\n\nRoom\tFuse\tLoad\nLoft\t4\t1,5 kW\nShed\t7\t",
+        ] {
+            let mut blocks = shown(|outline| super::read(text, outline).unwrap());
+            blocks.retain(|block| block != "|Fuse box, 2024");
+            assert_eq!(blocks, rows, "{text}");
+        }
+    }
+
+    #[test]
+    fn an_ambiguous_row_is_named() {
+        for (text, cause) in [
+            ("Room,Fuse\nHall,2\nBath,3\n\nLoft, east,4\n", "line 5: more cells"),
+            ("Room,Fuse\nLoft,\"4\nShed,7\n", "line 2: a quote"),
+        ] {
+            let error = super::read(text, &mut Outline::default()).unwrap_err().to_string();
+            assert!(error.starts_with(cause), "{error}");
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! The words by which a passage is found. Codes and part numbers are kept whole.
+
+use crate::text::{self, is_function_word, listed};
+
+/// What follows one of these is a code even if it is only digits, or only capitals.
+const BEFORE_A_CODE: &str = "alarm code error fault part";
+
+/// Words with which people frame a question, and which its answer need not have.
+const FRAMING: &str = "get happen happens indicate indicates know mean means meaning need needs \
+    often say says show showing shows tell whats wrong";
+
+/// Runs of letters and digits, with the marks that stand within a code: F-03, E:24, X.25, 20,000.
+fn words(text: &str) -> Vec<String> {
+    let text = deunicode::deunicode(text).into_bytes();
+    let is =
+        |at: Option<usize>, test: fn(&u8) -> bool| at.and_then(|at| text.get(at)).is_some_and(test);
+    let keep = |(at, byte): (usize, &u8)| {
+        let (before, after) = (at.checked_sub(1), Some(at + 1));
+        let within = match byte {
+            b'-' => is(before, u8::is_ascii_alphanumeric) && is(after, u8::is_ascii_alphanumeric),
+            b':' | b'.' => is(before, u8::is_ascii_uppercase) && is(after, u8::is_ascii_digit),
+            b',' => is(before, u8::is_ascii_digit) && is(after, u8::is_ascii_digit),
+            _ => byte.is_ascii_alphanumeric(),
+        };
+        if within { char::from(*byte) } else { ' ' }
+    };
+    let spaced: String = text.iter().enumerate().map(keep).collect();
+    spaced.split_whitespace().map(str::to_owned).collect()
+}
+
+fn has_digit(word: &str) -> bool {
+    word.contains(|c: char| c.is_ascii_digit())
+}
+
+fn is_capitals(word: &str) -> bool {
+    word.bytes().all(|byte| byte.is_ascii_uppercase())
+}
+
+fn squeezed(word: &str) -> String {
+    word.replace(|c: char| !c.is_ascii_alphanumeric(), "").to_ascii_lowercase()
+}
+
+/// The stems of a word's runs of letters, and its runs of digits.
+fn parts(word: &str) -> Vec<String> {
+    let word = word.to_ascii_lowercase();
+    let class = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_alphabetic());
+    let runs = word.as_bytes().chunk_by(|a, b| class(a) == class(b));
+    let runs = runs.filter(|run| run[0].is_ascii_alphanumeric()).flat_map(str::from_utf8);
+    runs.filter(|run| !is_function_word(run)).map(text::stem).collect()
+}
+
+/// Whether a word has the shape of an error code, a model or a part number.
+fn is_code(word: &str) -> bool {
+    let word = squeezed(word).into_bytes();
+    let runs: Vec<_> = word.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).collect();
+    match runs[..] {
+        [digits, unit] if digits[0].is_ascii_digit() => digits.len() < 3 && unit.len() == 1,
+        [letters, _] => letters.len() <= 4,
+        _ => runs.len() > 2,
+    }
+}
+
+/// Whether two words may be one code with a space in it: "E 24", "DW 640", "4 C".
+fn are_one_code(first: &str, second: &str) -> bool {
+    let is_prefix = is_capitals(first) || first.len() == 1;
+    let is_number = |word: &str| word.bytes().all(|byte| byte.is_ascii_digit());
+    let has_halves = is_prefix && is_number(second) || is_number(first) && second.len() == 1;
+    has_halves && is_code(&format!("{first}{second}"))
+}
+
+/// Every term under which a text is found, however the asker spaces its codes.
+pub fn of_text(text: &str) -> Vec<String> {
+    let (words, mut terms) = (words(text), Vec::new());
+    for (at, word) in words.iter().enumerate() {
+        terms.extend(parts(word));
+        if has_digit(word) {
+            // A range or a list of codes, such as E21-E25, names each end.
+            terms.extend(word.split('-').filter(|one| is_code(one)).chain([&**word]).map(squeezed));
+        }
+        if let Some(next) = words.get(at + 1).filter(|next| are_one_code(word, next)) {
+            terms.push(squeezed(word) + &squeezed(next));
+        }
+    }
+    terms.sort_unstable();
+    terms.dedup();
+    terms
+}
+
+pub struct Asked {
+    pub terms: Vec<String>,
+    /// The terms that an answer must have exactly.
+    pub codes: Vec<String>,
+    /// The terms that were written with a capital inside the sentence.
+    pub names: Vec<String>,
+}
+
+pub fn of_question(question: &str) -> Asked {
+    let (mut terms, mut codes, mut names) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut words, mut before) = (words(question).into_iter().peekable(), String::new());
+    while let Some(mut word) = words.next() {
+        let is_letter =
+            word.len() == 1 && !has_digit(&word) && !listed("a d i m s t x", &squeezed(&word));
+        word.extend(words.next_if(|next| is_letter && are_one_code(&word, next)));
+        let is_long_number =
+            word.bytes().filter(u8::is_ascii_digit).count() > 4 && !word.contains(['-', ',']);
+        let is_short_label =
+            is_capitals(&word) && word.len() == 2 && question.contains(char::is_lowercase);
+        let is_announced = listed(BEFORE_A_CODE, &before) && (has_digit(&word) || is_short_label);
+        if is_code(&word) || is_long_number || is_announced {
+            codes.push(squeezed(&word));
+        } else if word.contains(',') {
+            terms.push(squeezed(&word));
+        } else if !(listed(FRAMING, &word) || before == "how" && word == "long") {
+            terms.extend(parts(&word));
+            if !before.is_empty() && word.starts_with(char::is_uppercase) && !is_capitals(&word) {
+                names.extend(parts(&word));
+            }
+        }
+        before = word.to_ascii_lowercase();
+    }
+    codes.retain(|code| !is_function_word(code));
+    terms.extend(codes.clone());
+    terms.sort_unstable();
+    terms.dedup();
+    Asked { terms, codes, names }
+}
+
+/// Whether a text has something in the shape of a code.
+pub fn has_code(text: &str) -> bool {
+    words(text).iter().any(|word| word.starts_with(char::is_alphabetic) && is_code(word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_code_is_found_however_it_is_spaced_and_by_no_other() {
+        let has = |text: &str, question: &str| {
+            let codes = of_question(question).codes;
+            assert_eq!(codes.len(), 1, "{question}");
+            of_text(text).contains(&codes[0])
+        };
+        for text in ["U17: overheated", "U-17", "See U:17.", "U 17", "U15-U17"] {
+            for question in ["u17?", "it shows U-17", "what is u 17", "error 17"] {
+                assert!(has(text, question), "{question} in {text}");
+            }
+            for question in ["U71", "U1", "U170", "V17", "fault 71"] {
+                assert!(!has(text, question), "{question} in {text}");
+            }
+        }
+        assert!(has("Seal 4055-1234", "part 40551234") && !has("Seal 4055-1243", "part 4055-1234"));
+        assert!(of_question("Is a 30-day trial or 1990s 5GHz kit 20,000 lux?").codes.is_empty());
+    }
+}

@@ -1,0 +1,126 @@
+//! Two small BERT models that read a question together with a passage.
+
+use super::{Model, Pace, Token, dot, encoder::Encoder, gguf::Header};
+use anyhow::{Context, Result, ensure};
+use std::path::Path;
+
+/// By estimate, a Pi 4 takes about half a second for this many with the larger judge.
+const MAX_TOKENS: usize = 176;
+const MAX_QUESTION_TOKENS: usize = 40;
+/// How much of a passage's subject, and of the text before it, is read with it.
+const MAX_SUBJECT_TOKENS: usize = 20;
+const MAX_LEAD_TOKENS: usize = 32;
+const MAX_SPAN_TOKENS: usize = 30;
+
+/// A cross-encoder: how well a passage fits a question.
+pub struct Ranker {
+    encoder: Encoder,
+    pooler: Layer,
+    classifier: Layer,
+}
+
+impl Ranker {
+    pub fn load(path: &Path, threads: usize) -> Result<Self> {
+        let encoder = Encoder::new(&Model::load(path, threads)?, MAX_TOKENS)?;
+        let (header, width) = (Header::read(path)?, encoder.model().width());
+        let pooler = Layer::read(&header, "pooler.dense", width, width)?;
+        Ok(Self { classifier: Layer::read(&header, "classifier", width, 1)?, pooler, encoder })
+    }
+
+    /// A logit: about -11 for a passage on another subject, and up to 11.
+    pub fn fit(&self, question: &str, passage: &str, pace: &mut Pace) -> Result<f32> {
+        pace.pause()?;
+        let (model, end) = (self.encoder.model(), self.encoder.end);
+        let mut tokens = opening(&self.encoder, question);
+        // The second half of the vocabulary holds each token as a part of the second text.
+        let second = (model.vocab().len() / 2) as Token;
+        let passage = model.vocab().tokenize(passage, false, false);
+        let room = MAX_TOKENS - tokens.len() - 1;
+        tokens.extend(passage.iter().take(room).chain([&end]).map(|token| token + second));
+        let states = self.encoder.states(&tokens)?;
+        let pooled: Vec<_> = self.pooler.apply(&states[..model.width()]).map(f32::tanh).collect();
+        Ok(self.classifier.apply(&pooled).sum())
+    }
+}
+
+/// An extractive reader: where in a passage the answer stands, if it does.
+pub struct Spotter {
+    encoder: Encoder,
+    ends: Layer,
+}
+
+pub struct Spot {
+    /// The likeliest answer.
+    pub words: String,
+    /// By how much its logit exceeds that of "no answer here": from about -20 to 20.
+    pub margin: f32,
+}
+
+impl Spotter {
+    pub fn load(path: &Path, threads: usize) -> Result<Self> {
+        let encoder = Encoder::new(&Model::load(path, threads)?, MAX_TOKENS)?;
+        let ends = Layer::read(&Header::read(path)?, "qa_outputs", encoder.model().width(), 2)?;
+        Ok(Self { encoder, ends })
+    }
+
+    /// The passage's subject and the text that leads up to it are read too, but the answer can't be
+    /// in them.
+    pub fn spot(
+        &self,
+        question: &str,
+        [subject, lead, passage]: [&str; 3],
+        pace: &mut Pace,
+    ) -> Result<Spot> {
+        pace.pause()?;
+        let (model, end) = (self.encoder.model(), self.encoder.end);
+        let tokenize = |text: &str| model.vocab().tokenize(text, false, false);
+        let mut tokens = opening(&self.encoder, question);
+        tokens.push(end);
+        tokens.extend(tokenize(&format!("{subject}.")).iter().take(MAX_SUBJECT_TOKENS));
+        let room = MAX_TOKENS - tokens.len() - 1;
+        let [lead, mut passage] =
+            [lead, passage].map(|text| tokenize(format!(" {text}").trim_end()));
+        passage.truncate(room);
+        let kept = lead.len().min(MAX_LEAD_TOKENS).min(room - passage.len());
+        tokens.extend(&lead[lead.len() - kept..]);
+        let place = tokens.len()..tokens.len() + passage.len();
+        tokens.extend(passage.into_iter().chain([end]));
+
+        let states = self.encoder.states(&tokens)?;
+        let logits: Vec<Vec<f32>> =
+            states.chunks(model.width()).map(|state| self.ends.apply(state).collect()).collect();
+        let logit = |(first, last): (usize, usize)| logits[first][0] + logits[last][1];
+        let from = |first| (first..place.end).take(MAX_SPAN_TOKENS).map(move |last| (first, last));
+        let best = place.clone().flat_map(from).max_by(|a, b| logit(*a).total_cmp(&logit(*b)));
+        let (first, last) = best.context("the passage has no tokens")?;
+        let bytes: Vec<_> =
+            tokens[first..=last].iter().flat_map(|token| model.vocab().bytes(*token)).collect();
+        let words = String::from_utf8_lossy(&bytes).trim().to_owned();
+        Ok(Spot { words, margin: logit((first, last)) - logit((0, 0)) })
+    }
+}
+
+fn opening(encoder: &Encoder, question: &str) -> Vec<Token> {
+    let mut question = encoder.model().vocab().tokenize(question, false, false);
+    question.truncate(MAX_QUESTION_TOKENS);
+    [&[encoder.start], &question[..], &[encoder.end]].concat()
+}
+
+/// A linear layer of a model's head. llama.cpp has no place for these, so they are GGUF keys.
+struct Layer {
+    weights: Vec<f32>,
+    biases: Vec<f32>,
+}
+
+impl Layer {
+    fn read(header: &Header, name: &str, inputs: usize, outputs: usize) -> Result<Self> {
+        let weights = header.floats(&format!("piwit.{name}.weight"))?;
+        let biases = header.floats(&format!("piwit.{name}.bias"))?;
+        ensure!((weights.len(), biases.len()) == (inputs * outputs, outputs), "{name} doesn't fit");
+        Ok(Self { weights, biases })
+    }
+
+    fn apply(&self, input: &[f32]) -> impl Iterator<Item = f32> {
+        self.weights.chunks(input.len()).zip(&self.biases).map(|(row, bias)| dot(row, input) + bias)
+    }
+}

@@ -1,0 +1,98 @@
+//! From a request about the documents to its reply.
+
+use super::pipeline::{decided, failure};
+use super::{Body, Code, Kind, Reply, Request};
+use crate::config::Config;
+use crate::docs::{Answer, Answerer, Question, Shelf};
+use crate::engine::Pace;
+use crate::models::Models;
+use anyhow::Result;
+
+const USUAL_RESULTS: usize = 5;
+/// Files in one reply to a list request.
+const LISTED: usize = 1000;
+
+#[derive(Default)]
+pub struct Documents {
+    pub shelf: Option<Shelf>,
+    pub answerer: Option<Answerer>,
+}
+
+impl Documents {
+    pub fn open(config: &Config, models: &Models, pace: &mut Pace) -> Result<Self> {
+        let Some(folder) = &config.docs else { return Ok(Self::default()) };
+        let shelf = Shelf::open(folder, &models.state_dir, models.embedder.clone(), pace)?;
+        // A state folder from before these models came must still serve.
+        let judges = config.store()?.judges(config.threads.0 as usize);
+        let judges = judges.inspect_err(|error| log::warn!("answers will be less sure: {error:#}"));
+        Ok(Self { shelf: Some(shelf), answerer: Some(Answerer::new(models, judges.ok(), pace)?) })
+    }
+
+    /// Does a little of what is to be done in the background. Returns false when nothing was.
+    pub fn work(&mut self, pace: &mut Pace) -> Result<bool> {
+        let Some(shelf) = &mut self.shelf else { return Ok(false) };
+        let answerer = self.answerer.as_mut().filter(|_| shelf.unread() == 0);
+        Ok(answerer.map_or(Ok(false), |answerer| answerer.calibrate(pace))? || shelf.work(pace)?)
+    }
+
+    /// `partial` gets the replies that come before the last, if the request asks for a stream.
+    pub fn reply(
+        &mut self,
+        kind: Kind,
+        request: &Request,
+        partial: &mut dyn FnMut(Reply),
+        pace: &mut Pace,
+    ) -> Reply {
+        let Some(shelf) = &mut self.shelf else {
+            return Reply::error(Code::NotConfigured, "Start piwit with --docs.");
+        };
+        let (text, scope, file) = (&*request.text, request.scope.as_deref(), &request.file);
+        let changed = |()| Body::Changed { doc: file.name.clone() };
+        let body = match (kind, &mut self.answerer) {
+            (Kind::Ask, Some(answerer)) => {
+                let question = Question { text, scope, style: request.style.unwrap_or_default() };
+                let mut stream = |text: &str| {
+                    if request.stream {
+                        partial(Reply::new(Body::Partial { text: text.into() }).with_id(request));
+                    }
+                };
+                shelf.ask(answerer, &question, &mut stream, pace).map(answered)
+            }
+            (Kind::AddDoc, _) => {
+                shelf.add(&file.name, &file.content, file.replace, pace).map(changed)
+            }
+            (Kind::RemoveDoc, _) => shelf.remove(&file.name, pace).map(changed),
+            (Kind::ListDocs, _) => shelf.rescan(pace).map(|()| {
+                let all = shelf.list(scope);
+                Body::Documents {
+                    total: all.len(),
+                    documents: all.into_iter().skip(request.offset).take(LISTED).collect(),
+                }
+            }),
+            _ => {
+                let found = shelf.search(text, scope, request.limit.unwrap_or(USUAL_RESULTS), pace);
+                found.map(|sources| Body::Passages { sources })
+            }
+        };
+        match (body, shelf.unread()) {
+            (Ok(Body::Unknown { .. }), unread @ 1..) => Reply::error(
+                Code::NotReady,
+                format!("No answer yet; {unread} files are still unread."),
+            ),
+            (Ok(body), _) if kind.has_text() => decided(body, pace),
+            (Ok(body), _) => Reply::new(body),
+            (Err(error), _) => failure(&error),
+        }
+    }
+}
+
+fn answered(answer: Answer) -> Body {
+    match answer {
+        Answer::Found { text, style, confidence, sources } => {
+            Body::Answer { answer: text, style, confidence, sources }
+        }
+        Answer::NotFound { nearest } => {
+            Body::Unknown { reason: "The documents don't say.".into(), sources: Some(nearest) }
+        }
+    }
+}
