@@ -37,15 +37,30 @@ impl Passage {
         if self.kind == Kind::Row { labelled(&self.before, &self.text) } else { self.text.clone() }
     }
 
-    /// The nearest two headings.
+    /// The nearest two headings, without their numbers, which would cost tokens and say nothing.
     pub fn section(&self) -> String {
-        let headings: Vec<_> = self.headings.lines().collect();
+        let headings: Vec<_> = self.headings.lines().map(without_number).collect();
         headings[headings.len().saturating_sub(2)..].join(", ")
     }
 
     /// It leaves out the file's name, so that a file that is moved keeps its vectors.
     pub fn embedded_text(&self) -> String {
         format!("{}: {}", self.section(), self.spoken())
+    }
+}
+
+fn without_number(heading: &str) -> &str {
+    let numbered = ["Chapter ", "Figure ", "Step ", "Table "]
+        .iter()
+        .find_map(|word| heading.strip_prefix(word));
+    let (number, rest) =
+        numbered.unwrap_or(heading).split_once(' ').unwrap_or((numbered.unwrap_or(heading), ""));
+    let is_number =
+        number.split_terminator('.').all(|part| part.len() < 3 && part.parse::<u8>().is_ok());
+    if is_number && (numbered.is_some() || number.contains('.') || rest.is_empty()) {
+        rest
+    } else {
+        heading
     }
 }
 
@@ -76,6 +91,19 @@ pub fn split(blocks: &[Block]) -> Vec<Passage> {
     }
     starts.push(passages.len());
 
+    // A short line before a paragraph is its label, as in a glossary.
+    for (pair, start) in blocks.windows(2).zip(&starts[1..]) {
+        let is_label =
+            pair[0].text.len() <= MAX_LABEL_BYTES / 2 && !pair[0].text.ends_with(['.', '!']);
+        let is_prose = |block: &Block| matches!(block.kind, Kind::Prose | Kind::Bullet);
+        if is_label
+            && pair[1].text.ends_with('.')
+            && pair.iter().all(is_prose)
+            && pair[0].headings == pair[1].headings
+        {
+            passages[*start].before.clone_from(&pair[0].text);
+        }
+    }
     for list in lists::find(blocks) {
         let (first, end) = (starts[list.items.start], starts[list.items.end]);
         let start = first - usize::from(list.introduced);
@@ -136,9 +164,10 @@ fn ends_in_abbreviation(sentence: &str) -> bool {
     let Some(sentence) = sentence.trim_end().strip_suffix('.') else { return false };
     let word = sentence.rsplit([' ', '.', '(']).next().unwrap_or_default();
     let initial = word.len() == 1 && word.chars().all(char::is_alphabetic);
-    let numbers_an_item = super::readers::step_number(&format!("{sentence}.")).is_some()
-        && word.parse::<u8>().is_ok()
-        && sentence.len() < 9;
+    // "3.", "2.4.1." or "Table 7."
+    let numbers_an_item = word.parse::<u8>().is_ok()
+        && sentence.matches(' ').count() < 2
+        && without_number(sentence).is_empty();
     initial || numbers_an_item || text::listed(ABBREVIATIONS, &word.to_lowercase())
 }
 
@@ -165,6 +194,10 @@ mod tests {
         assert_eq!(
             sentences(text),
             ["1. Ask Dr. A. Lind, e.g. Monday.", "See Fig. 2 for 1.5 bar.", "Done"]
+        );
+        assert_eq!(
+            sentences("Table 2.1. Set it to 4. Wait."),
+            ["Table 2.1. Set it to 4.", "Wait."]
         );
     }
 

@@ -66,7 +66,11 @@ fn wraps(line: &str, next: &str) -> bool {
     let labels = |line: &str| line.split_whitespace().take(3).any(|word| word.ends_with(':'));
     let goes_on =
         word.starts_with(char::is_lowercase) || !(has_room || labels(line) && labels(&next));
-    goes_on && !marks::starts_item(&next)
+    let numbers_section = word.ends_with('.')
+        && marks::section_depth(word).is_some()
+        && word.len() < next.len()
+        && !marks::ends_sentence(&next);
+    goes_on && !marks::starts_item(&next) && !numbers_section
 }
 
 fn is_drawn(line: &str) -> bool {
