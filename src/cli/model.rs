@@ -22,7 +22,7 @@ pub enum Model {
         )]
         hub: String,
     },
-    /// Convert and install a folder of safetensors (Llama or BERT)
+    /// Convert and install a folder of safetensors (Llama, BERT or RoBERTa)
     Import {
         dir: PathBuf,
         /// The name to use with --model [default: the folder's]
