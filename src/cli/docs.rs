@@ -46,6 +46,9 @@ enum Action {
         /// How many [default: 5]
         #[arg(long, value_parser = clap::value_parser!(u8).range(1..=20))]
         limit: Option<u8>,
+        /// Search as soon as the text is read, by words alone where embedding is not done
+        #[arg(long)]
+        now: bool,
         words: Vec<String>,
     },
 }
@@ -56,7 +59,7 @@ impl Docs {
         let Options { scope, json, .. } = self.shelf;
         let embedder = config.store()?.embedder(config.threads.0 as usize)?;
         let mut shelf = Shelf::open(&folder, &config.state_dir()?, embedder, pace)?;
-        let Action::Search { limit, words } = self.action else {
+        let Action::Search { limit, now, words } = self.action else {
             lines::index(&mut shelf, |shelf| shelf.unread() == 0)?;
             for file in shelf.list(scope.as_deref()) {
                 let line = if json { serde_json::to_string(&file)? } else { plain(&file) };
@@ -64,8 +67,8 @@ impl Docs {
             }
             return Ok(ExitCode::SUCCESS);
         };
+        lines::index(&mut shelf, |shelf| now && shelf.unread() == 0)?;
         let mut documents = Documents { shelf: Some(shelf), answerer: None };
-        lines::prepare_documents(&mut documents)?;
         lines::answer(Kind::Search, &words, json, |request: &mut Request, _| {
             request.scope = request.scope.take().or(scope.clone());
             request.limit = request.limit.or(limit.map(usize::from));

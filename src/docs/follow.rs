@@ -16,10 +16,13 @@ const EMBEDDED_A_STEP: usize = 4;
 
 #[derive(Default)]
 pub struct Follower {
-    scanned: bool,
+    /// The skipped documents that this run has tried already.
+    tried: BTreeSet<i64>,
     /// The files that are new or changed, the next one last.
     unread: Vec<Found>,
     current: Option<Current>,
+    /// Whether the file that is being read has changed or gone since.
+    outdated: bool,
     /// The documents whose file is gone or has changed. They are not cited, and are kept until it
     /// is clear that their content has not just moved.
     stale: BTreeSet<i64>,
@@ -39,7 +42,7 @@ impl Follower {
         let goes_on = files.iter().any(|file| Some((&file.name, &file.stamp)) == current);
         files.retain(|file| {
             let is_indexed = docs.get(&file.name).is_some_and(|doc| {
-                let stamp = doc.stamp.strip_suffix(RETRY).filter(|_| self.scanned);
+                let stamp = doc.stamp.strip_suffix(RETRY).filter(|_| self.tried.contains(&doc.id));
                 doc.is_whole() && stamp.unwrap_or(&doc.stamp) == file.stamp
             });
             if is_indexed {
@@ -50,8 +53,10 @@ impl Follower {
         let movable = docs.values().filter(|doc| doc.is_whole() && doc.problem.is_none());
         self.stale_by_digest = Arc::new(movable.map(|doc| (doc.digest.clone(), doc.id)).collect());
         self.stale = docs.values().map(|doc| doc.id).collect();
-        self.current.take_if(|_| !goes_on);
-        (self.unread, self.scanned) = (files, true);
+        // A reader is left to finish, so that there is never more than one.
+        self.current.take_if(|current| matches!(current, Current::Storing(..)) && !goes_on);
+        self.outdated = matches!(self.current, Some(Current::Loading(_))) && !goes_on;
+        self.unread = files;
         Ok(())
     }
 
@@ -63,7 +68,7 @@ impl Follower {
 
     /// The files whose text is not in the index yet.
     pub fn unread(&self) -> impl Iterator<Item = &Found> {
-        self.unread.iter().chain(self.current())
+        self.unread.iter().chain(self.current().filter(|_| !self.outdated))
     }
 
     /// The documents that are as their files are.
@@ -82,10 +87,13 @@ impl Follower {
         match self.current.take() {
             Some(Current::Loading(load)) => match load.wait(WAIT) {
                 None => self.current = Some(Current::Loading(load)),
-                Some(loaded) => self.take(load.file, loaded, index, pace)?,
+                Some(_) if std::mem::take(&mut self.outdated) => {}
+                Some(loaded) => self
+                    .take(load.file.clone(), loaded, index, pace)
+                    .inspect_err(|_| self.unread.push(load.file))?,
             },
             Some(Current::Storing(file, doc, passages)) => {
-                if index.store(doc, &passages)? {
+                if index.store(doc, &passages).inspect_err(|_| self.unread.push(file.clone()))? {
                     self.current = Some(Current::Storing(file, doc, passages));
                 } else {
                     self.stale.remove(&doc);
@@ -129,7 +137,9 @@ impl Follower {
                     log::warn!("{:?}: {warning}", doc.name);
                 }
                 log::debug!("read {:?}", doc.name);
-                self.current = Some(Current::Storing(file, index.begin(&doc, pace)?, passages));
+                let id = index.begin(&doc, pace)?;
+                self.tried.extend(doc.problem.map(|_| id));
+                self.current = Some(Current::Storing(file, id, passages));
             }
         }
         Ok(())

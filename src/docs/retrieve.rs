@@ -13,7 +13,7 @@ use std::collections::HashMap;
 
 const POOL: usize = 80;
 /// A term in this many passages says too little to be worth reading its list.
-const COMMON: u32 = 40_000;
+const COMMON: u32 = 10_000;
 /// What a question's word counts for when only the title or a heading, or the text before, has it.
 const FROM_SUBJECT: f32 = 0.7;
 const FROM_BEFORE: f32 = 0.5;
@@ -106,7 +106,8 @@ pub fn search<'a>(
     for (shelved, position) in roughly_best(&shelf, sum, &Signs::of(&query.vector)) {
         for passage in index.passages(shelved.doc.id, position..position + 1)? {
             let headings = sections.entry(passage.headings.clone());
-            let headings = headings.or_insert_with(|| terms::of_text(&passage.headings));
+            let headings =
+                headings.or_insert_with(|| terms::among(&passage.headings, &query.terms));
             let vector = index.vector(shelved.doc.id, position)?;
             hits.push(query.weigh(shelved, passage, headings, vector));
         }
@@ -173,7 +174,8 @@ impl Query {
         headings: &[String],
         vector: Option<Vec<u8>>,
     ) -> Hit<'a> {
-        let (text, before) = (terms::of_text(&passage.text), terms::of_text(&passage.before));
+        let (text, before) =
+            (terms::among(&passage.text, &self.terms), terms::among(&passage.before, &self.terms));
         let from_before = if passage.kind == Kind::Row { 1.0 } else { FROM_BEFORE };
         let places = [
             (&*text, 1.0),

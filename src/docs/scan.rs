@@ -51,7 +51,7 @@ pub fn files(folder: &Path, pace: &mut Pace) -> Result<Vec<Found>> {
             }
         };
         files.push(Found {
-            name: path.strip_prefix(folder)?.to_string_lossy().into_owned(),
+            name: name(path.strip_prefix(folder)?),
             stamp: about.as_ref().map_or_else(String::clone, crate::files::stamp),
             bytes: about.map(|about| about.len()),
             path,
@@ -60,4 +60,10 @@ pub fn files(folder: &Path, pace: &mut Pace) -> Result<Vec<Found>> {
     }
     files.sort_by(|a, b| (&b.bytes, &b.name).cmp(&(&a.bytes, &a.name)));
     Ok(files)
+}
+
+/// Bytes that are not UTF-8 are escaped, so that no two files get one name.
+fn name(path: &Path) -> String {
+    let chunks = path.as_os_str().as_encoded_bytes().utf8_chunks();
+    chunks.map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect()
 }

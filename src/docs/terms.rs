@@ -18,14 +18,33 @@ fn words(text: &str) -> Vec<String> {
         let (before, after) = (at.checked_sub(1), Some(at + 1));
         let within = match byte {
             b'-' => is(before, u8::is_ascii_alphanumeric) && is(after, u8::is_ascii_alphanumeric),
-            b':' | b'.' => is(before, u8::is_ascii_uppercase) && is(after, u8::is_ascii_digit),
+            b':' | b'.' => is_point_in_code(&text, at) && is(after, u8::is_ascii_digit),
             b',' => is(before, u8::is_ascii_digit) && is(after, u8::is_ascii_digit),
             _ => byte.is_ascii_alphanumeric(),
         };
         if within { char::from(*byte) } else { ' ' }
     };
     let spaced: String = text.iter().enumerate().map(keep).collect();
-    spaced.split_whitespace().map(str::to_owned).collect()
+    let mut words: Vec<String> = Vec::new();
+    for word in spaced.split_whitespace() {
+        // "E24-error" is a code and a word.
+        match word.rsplit_once('-') {
+            Some((code, last)) if is_code(code) && last.len() > 3 && !has_digit(last) => {
+                words.extend([code.into(), last.into()])
+            }
+            _ => words.push(word.into()),
+        }
+    }
+    words
+}
+
+/// Whether the point at this place parts a code from its number, as in X.25, or from a further
+/// one, as in E24.1.
+fn is_point_in_code(text: &[u8], at: usize) -> bool {
+    let before = text[..at].iter().rev().take(6).find(|byte| !byte.is_ascii_digit());
+    let follows_digit = at > 0 && text[at - 1].is_ascii_digit();
+    before
+        .is_some_and(|byte| byte.is_ascii_uppercase() || follows_digit && byte.is_ascii_lowercase())
 }
 
 fn has_digit(word: &str) -> bool {
@@ -37,6 +56,9 @@ fn is_capitals(word: &str) -> bool {
 }
 
 fn squeezed(word: &str) -> String {
+    // E24.1 is not E241.
+    let parted = word.split_once(['.', ':']).filter(|(code, _)| has_digit(code));
+    let word = parted.map_or(word.into(), |(code, more)| format!("{code}p{more}"));
     word.replace(|c: char| !c.is_ascii_alphanumeric(), "").to_ascii_lowercase()
 }
 
@@ -70,12 +92,28 @@ fn are_one_code(first: &str, second: &str) -> bool {
 
 /// Every term under which a text is found, however the asker spaces its codes.
 pub fn of_text(text: &str) -> Vec<String> {
+    of_words(text, |_| true)
+}
+
+/// At least those of a text's terms that are among `wanted`. It saves stemming the rest.
+pub fn among(text: &str, wanted: &[(String, f32)]) -> Vec<String> {
+    of_words(text, |word| {
+        let word = word.to_ascii_lowercase();
+        wanted.iter().any(|(term, _)| word.contains(&term[..term.len().min(2)]))
+    })
+}
+
+fn of_words(text: &str, matters: impl Fn(&str) -> bool) -> Vec<String> {
     let (words, mut terms) = (words(text), Vec::new());
     for (at, word) in words.iter().enumerate() {
-        terms.extend(parts(word));
+        if matters(word) {
+            terms.extend(parts(word));
+        }
         if has_digit(word) {
             // A range or a list of codes, such as E21-E25, names each end.
-            terms.extend(word.split('-').filter(|one| is_code(one)).chain([&**word]).map(squeezed));
+            terms.extend(
+                word.split(['-', '.']).filter(|one| is_code(one)).chain([&**word]).map(squeezed),
+            );
         }
         if let Some(next) = words.get(at + 1).filter(|next| are_one_code(word, next)) {
             terms.push(squeezed(word) + &squeezed(next));
@@ -142,7 +180,7 @@ mod tests {
             of_text(text).contains(&codes[0])
         };
         for text in ["U17: overheated", "U-17", "See U:17.", "U 17", "U15-U17"] {
-            for question in ["u17?", "it shows U-17", "what is u 17", "error 17"] {
+            for question in ["u17?", "it shows U-17", "what is u 17", "the U17-error", "error 17"] {
                 assert!(has(text, question), "{question} in {text}");
             }
             for question in ["U71", "U1", "U170", "V17", "fault 71"] {
@@ -150,6 +188,9 @@ mod tests {
             }
         }
         assert!(has("Seal 4055-1234", "part 40551234") && !has("Seal 4055-1243", "part 4055-1234"));
+        assert!(
+            has("U4.1", "u4.1") && has("U4.1", "U4") && !has("U4.2", "U4.1") && !has("U4.1", "U41")
+        );
         assert!(of_question("Is a 30-day trial or 1990s 5GHz kit 20,000 lux?").codes.is_empty());
     }
 }

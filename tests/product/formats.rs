@@ -232,5 +232,8 @@ fn a_file_that_cannot_be_read_is_listed_with_its_reason_and_stops_nothing() {
     let partly = listed(&list, "partly.pdf");
     assert_eq!((&partly["pages"], &partly["state"]), (&json!(2), &json!("searchable")));
     assert_eq!(partly["warning"], "1 of 2 pages are blank or scanned (2)");
-    assert_eq!(shelf.run(&["docs", "search", "hatch"]).0[0]["sources"][0]["doc"], "partly.pdf");
+    assert_eq!(
+        shelf.run(&["docs", "search", "--now", "hatch"]).0[0]["sources"][0]["doc"],
+        "partly.pdf"
+    );
 }

@@ -20,12 +20,16 @@ const MAX_LEAD: f32 = 6.0;
 /// The spotter knows questions with these words, about running text.
 const ASKS_FOR_A_FACT: &str = "how what when where which who whom whose why";
 
+/// It learnt from quiz questions, and often finds no answer to one that is asked in person.
+const IN_PERSON: &str = "i me my our we";
+
 pub struct Weighed<'a> {
     pub candidate: Candidate<'a>,
     fit: f32,
     pub spot: Option<Spot>,
     /// Whether the spotter's word counts in full.
     pub is_fact: bool,
+    in_person: bool,
     /// Decides between candidates.
     pub merit: f32,
     /// The model's odds that it is an answer.
@@ -40,8 +44,9 @@ pub fn shortlist<'a>(
     pace: &mut Pace,
 ) -> Result<Vec<Weighed<'a>>> {
     let folded = text::fold(question);
-    let wants_fact =
-        folded.split(|c: char| !c.is_alphabetic()).any(|word| text::listed(ASKS_FOR_A_FACT, word));
+    let has =
+        |list| folded.split(|c: char| !c.is_alphabetic()).any(|word| text::listed(list, word));
+    let (wants_fact, in_person) = (has(ASKS_FOR_A_FACT), has(IN_PERSON));
     let mut all = Vec::new();
     for candidate in candidates {
         let (score, is_procedure) = (candidate.hit.score, candidate.is_procedure());
@@ -52,7 +57,7 @@ pub fn shortlist<'a>(
         };
         let merit = fit + 8.0 * score + if is_procedure { 2.0 } else { 0.0 };
         let is_fact = wants_fact && !is_procedure && candidate.hit.passage.kind != Kind::Row;
-        all.push(Weighed { candidate, fit, spot: None, is_fact, merit, odds: 0.0 });
+        all.push(Weighed { candidate, fit, spot: None, is_fact, in_person, merit, odds: 0.0 });
     }
     all.retain(|one| one.merit > HOPELESS);
     keep_best(&mut all, SPOTTED_GAP);
@@ -92,8 +97,11 @@ pub fn lead(all: &[Weighed]) -> f32 {
 impl Weighed<'_> {
     /// From 0 to 1; an answer needs a half. `evidence` is the model's, through `Trust`.
     pub fn confidence(&self, search: &Search, lead: f32, evidence: f32) -> f32 {
-        let spotted =
-            self.spot.as_ref().filter(|_| self.is_fact).map_or(1.2, |spot| 0.115 * spot.margin);
+        let spotted = match &self.spot {
+            Some(spot) if self.is_fact && self.in_person => 0.7 + 0.06 * spot.margin,
+            Some(spot) if self.is_fact => 0.115 * spot.margin,
+            _ => 1.2,
+        };
         // A word that the shelf knows and this passage lacks suggests a question on something else.
         let astray = (1.0 - self.candidate.hit.coverage - search.foreign).max(0.0);
         let stranger = if search.foreign_name { 1.5 } else { 0.0 };

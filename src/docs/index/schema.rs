@@ -55,13 +55,14 @@ pub fn open(path: &Path, embedder: &str) -> Result<Connection> {
     db.busy_timeout(Duration::from_secs(10))?;
     db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")?;
     db.set_transaction_behavior(TransactionBehavior::Immediate);
-    let change = db.transaction()?;
-    let version: u32 = change.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    ensure!(version <= VERSION, "a newer piwit wrote it; delete it to have it rebuilt");
     if fs::metadata(path)?.len() <= MAX_CHECKED_BYTES {
-        let verdict: String = change.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+        let verdict: String = db.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
         ensure!(verdict == "ok", Damaged);
     }
+    let change = db.transaction()?;
+    let version: u32 = change.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    ensure!(version <= u8::MAX.into(), Damaged);
+    ensure!(version <= VERSION, "a newer piwit wrote it; delete it to have it rebuilt");
     match version {
         0 => {
             change.execute_batch(&format!("CREATE TABLE embedder (id TEXT NOT NULL); {SCHEMA}"))?

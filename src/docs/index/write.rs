@@ -76,6 +76,8 @@ impl Index {
         let change = self.db.transaction()?;
         let advance = "UPDATE docs SET embedded = embedded + ? WHERE id = ? AND embedded = ?";
         if change.prepare_cached(advance)?.execute((vectors.len() as u32, doc, position))? > 0 {
+            // The document is there, and the passages that it counts are not.
+            anyhow::ensure!(!vectors.is_empty(), super::schema::Damaged);
             for (id, (key, vector)) in (id(doc, position)..).zip(vectors) {
                 change
                     .prepare_cached("INSERT INTO vectors VALUES (?, ?, ?)")?

@@ -158,6 +158,13 @@ impl Body {
             "b" => self.in_bold = is_on(),
             "br" | "cr" => self.text.push('\n'),
             "tab" | "txbxContent" => self.text.push(' '),
+            // A footnote's mark or a power must not run into the number before it.
+            "vertAlign"
+                if self.text.ends_with(char::is_numeric)
+                    && attributes.get("val").is_some_and(|place| place == "superscript") =>
+            {
+                self.text.push('^')
+            }
             "noBreakHyphen" => self.text.push('-'),
             "tbl" => self.tables += 1,
             "tblHeader" => self.row.heads = is_on(),

@@ -38,6 +38,11 @@ pub fn read(text: &str, outline: &mut Outline) {
             _ => {}
         }
     }
+    if let Some((name, _)) = &page.hidden {
+        outline
+            .warnings
+            .push(format!("a <{name}> is not closed, so the text after it is left out"));
+    }
     page.end_table(outline);
     page.end_block(outline);
 }
@@ -84,10 +89,13 @@ impl Page {
         match name {
             "a" => self.in_link = attribute("href").is_some_and(leads_within),
             "b" | "strong" => self.in_bold = true,
+            // A footnote's mark or a power must not run into the number before it.
+            "sup" if self.text.ends_with(char::is_numeric) => self.text.push('^'),
             "br" if self.in_code => self.text.push('\n'),
             "br" => self.text.push('\r'),
+            "h1" | "h2" | "h3" | "h4" | "h5" | "h6" if self.is_in_data() => self.text.push(' '),
             "h1" | "h2" | "h3" | "h4" | "h5" | "h6" => {
-                // A table with a heading in it lays out the page.
+                // This table only lays out the page.
                 self.end_table(outline);
                 self.end_block(outline);
                 self.heading = name[1..].parse().ok();
@@ -109,6 +117,7 @@ impl Page {
                 (self.cell, self.in_bold) =
                     (Some((span("colspan"), span("rowspan"))), name == "th");
             }
+            "td" | "th" => self.text.push(' '),
             "ol" | "ul" => {
                 self.end_block(outline);
                 let counts = name == "ol" && self.lists.iter().all(Option::is_none);
@@ -161,6 +170,10 @@ impl Page {
         }
     }
 
+    fn is_in_data(&self) -> bool {
+        self.cell.is_some() && self.rows.first().is_some_and(|row| row.heads && row.cells.len() > 1)
+    }
+
     /// The paragraphs of one list item stay together.
     fn end_paragraph(&mut self, name: &str, outline: &mut Outline) {
         match listed(BLOCKS, name) {
@@ -188,7 +201,9 @@ impl Page {
         match self.heading {
             Some(level) => outline.heading(level, &line),
             None if self.in_code => outline.code(&text),
-            None if !says_more && !marks::ends_sentence(&line) => {}
+            None if !says_more
+                && !marks::ends_sentence(&line)
+                && marks::step_number(&mark).is_none() => {}
             None if bold && marks::could_head(&line) => outline.heading(LOWEST, &line),
             None => outline.lines(text.split('\r'), &mark),
         }
@@ -234,11 +249,11 @@ mod tests {
     #[test]
     fn a_sloppy_page_gives_its_text_and_nothing_else() {
         let page = "<title>Saw</title><script>if (a<b) say('<p>no')</script><nav><a href=x>Shop</a></nav>\
-            <ul><li><a href='#c'>Care</a></ul><H1>Care &amp; use</H1><p>Oil&nbsp;it<p>1. Stop<br>2. Wait\
-            <ol start=3><li><p>Clean</p><p>gently<li>Dry</ol><p><b>Faults</b><table>\
-            <tr><th>Fault<th>Cause<th>Fix<tr><td>Slow<td rowspan=2>Dust<td>Brush<tr><td>Hot<td>Blow</table>";
+            <ul><li><a href='#c'>Care</a></ul><H1>Care &amp; use</H1><p>Oil&nbsp;it at U4<sup>1</sup><p>1. Stop<br>2. Wait\
+            <ol start=3><li><p>Clean</p><p>gently<li><a href='#d'>Dry</a></ol><p><b>Faults</b><table>\
+            <tr><th>Fault<th>Cause<th>Fix<tr><td><h4>Slow</h4><td rowspan=2>Dust<td>Brush<tr><td>Hot<td>Blow</table>";
         let expected = [
-            "Care & use|Oil it",
+            "Care & use|Oil it at U4^1",
             "Care & use|1. Stop",
             "Care & use|2. Wait",
             "Care & use|3. Clean gently",

@@ -4,7 +4,8 @@ use super::{Outline, html};
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 /// The tags that are markup. Any other, such as `<serial number>`, is a placeholder and stays.
-const TAGS: &str = "a b br code del details div em i img kbd li mark ol p s small span strong sub \
+const TAGS: &str = "a b blockquote br center code del details div em figure h1 h2 h3 h4 h5 h6 hr i \
+    img kbd li mark ol p picture pre s script section small source span strong style sub \
     summary sup table tbody td th thead tr u ul";
 
 pub fn read(text: &str, outline: &mut Outline) {
@@ -13,6 +14,9 @@ pub fn read(text: &str, outline: &mut Outline) {
         Event::Start(Tag::MetadataBlock(_)) => Event::Start(Tag::Paragraph),
         Event::End(TagEnd::MetadataBlock(_)) => Event::End(TagEnd::Paragraph),
         Event::InlineHtml(tag) if !is_markup(&tag) => Event::Text(tag),
+        Event::Html(line) if line.starts_with('<') && !is_markup(line.trim_end()) => {
+            Event::Text(line)
+        }
         other => other,
     });
     let mut page = String::new();

@@ -40,16 +40,19 @@ pub fn section_depth(word: &str) -> Option<usize> {
 /// Whether this only announces a note or a warning. It looks like a heading, and opens no section.
 pub fn is_aside(line: &str) -> bool {
     line.len() < 16
-        && text::listed(ASIDES, &line.trim_matches(|c: char| !c.is_alphabetic()).to_lowercase())
+        && text::listed(ASIDES, &line.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase())
 }
 
 pub fn ends_sentence(text: &str) -> bool {
     text.trim_end_matches(['"', '”', '’', ')']).ends_with(['.', '!', '?', ':'])
 }
 
-/// Whether a line that stands out has the shape of a heading.
+/// Whether a line that stands out has the shape of a heading, rather than of a fact.
 pub fn could_head(line: &str) -> bool {
-    line.chars().count() <= 80 && !line.ends_with(['.', '!', ',', ';']) && !starts_item(line)
+    line.chars().count() <= 80
+        && !line.ends_with(['.', '!', ',', ';'])
+        && !starts_item(line)
+        && !line.contains(": ")
 }
 
 /// One line, with single spaces, and without what only guides a typesetter.
@@ -62,5 +65,8 @@ pub fn tidy(text: &str) -> String {
             _ => plain.push(if c.is_control() { ' ' } else { c }),
         }
     }
-    plain.split_whitespace().collect::<Vec<_>>().join(" ")
+    let mut words: Vec<_> = plain.split_whitespace().collect();
+    // Each dot that leads to a page number would cost a token.
+    words.dedup_by(|a, b| (*a, *b) == (".", "."));
+    words.join(" ")
 }

@@ -109,7 +109,7 @@ impl Outline {
             return;
         }
         let (kind, text) = match marks::after_bullet(&text) {
-            Some(item) => (Kind::Bullet, item.to_owned()),
+            Some(item) => (Kind::Bullet, std::mem::take(&mut self.aside) + item),
             None if marks::step_number(&text).is_some() => (Kind::Step, text),
             None if text.is_empty() => return,
             None => (Kind::Prose, std::mem::take(&mut self.aside) + &text),
@@ -174,8 +174,11 @@ fn without_contents(blocks: Vec<Block>) -> Vec<Block> {
     let sections = blocks.chunk_by(|a, b| a.headings == b.headings);
     let headings: HashSet<_> = sections.flat_map(|s| s[0].headings.lines().map(letters)).collect();
     let repeats = |block: &Block| {
-        let is_data = !block.columns.is_empty() || block.text.ends_with('.');
-        !is_data && block.text.len() < 400 && headings.contains(&letters(&block.text))
+        let (is_data, letters) =
+            (!block.columns.is_empty() || block.text.ends_with('.'), letters(&block.text));
+        // The steps of a quick start may be named like the sections that explain them.
+        let is_step = block.kind == Kind::Step && !block.text.ends_with(char::is_numeric);
+        !is_data && !is_step && !letters.is_empty() && headings.contains(&letters)
     };
     let repeated: Vec<_> = blocks.iter().map(repeats).collect();
     let runs = repeated.chunk_by(|a, b| a == b);

@@ -89,7 +89,11 @@ fn drawn_table(lines: &[&str]) -> Vec<Row> {
     };
     let bands: Vec<_> = lines.split(|line| is_rule(line)).filter(|band| !band.is_empty()).collect();
     if bands.len() < 3 {
-        return bands.concat().into_iter().map(|line| cells(line).into()).collect();
+        let heads = |at| at == 0 && bands.len() == 2;
+        let lines = bands.concat().into_iter().enumerate();
+        return lines
+            .map(|(at, line)| Row { cells: cells(line), heads: heads(at), page: None })
+            .collect();
     }
     let row = |band: &[&str]| {
         let mut row: Vec<String> = Vec::new();
@@ -102,7 +106,9 @@ fn drawn_table(lines: &[&str]) -> Vec<Row> {
         }
         row.into()
     };
-    bands.into_iter().map(row).collect()
+    let mut rows: Vec<Row> = bands.into_iter().map(row).collect();
+    rows[0].heads = !rows[0].cells.concat().contains(char::is_numeric);
+    rows
 }
 
 /// Lines that tabs or wide gaps cut into the same number of cells.
@@ -127,14 +133,16 @@ mod tests {
     #[test]
     fn typed_structure_is_kept() {
         let text = "Boiler\n======\nGate code: 12\nPlumber: Monday\n\nBLEEDING\n1) Open the\n   valve.\n\
-            2) Close it.\n\n2.1. Lamps\n\nLamp\tMeaning\nRed\tNo gas\n\n+--+--+\n|Part|Use|\n|--+--|\n\
+            2) Close it.\n\n2.1. Lamps\n\nLamp\tMeaning\tFix\nRed\tNo gas\tWait\n\nCase  steel\nKnob  brass\n\n+--+--+\n|Part|Use|\n|--+--|\n\
             |Key|for the|\n| |valve|\n|--+--|\n|Rag|drips|\n+--+--+\n\n  $ reset now\n";
         let expected = [
             "Boiler|Gate code: 12",
             "Boiler|Plumber: Monday",
             "BLEEDING|1) Open the valve.",
             "BLEEDING|2) Close it.",
-            "2.1. Lamps|Lamp: Red; Meaning: No gas",
+            "2.1. Lamps|Lamp: Red; Meaning: No gas; Fix: Wait",
+            "2.1. Lamps|Case; steel",
+            "2.1. Lamps|Knob; brass",
             "2.1. Lamps|Part: Key; Use: for the valve",
             "2.1. Lamps|Part: Rag; Use: drips",
             "2.1. Lamps|$ reset now",

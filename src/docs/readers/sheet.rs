@@ -51,7 +51,13 @@ pub fn read(text: &str, outline: &mut Outline) -> Result<()> {
         let line = line(*start);
         bail!("line {line}: more cells than the header has; quote a cell that holds the separator");
     }
-    outline.table(body.into_iter().map(|row| Row::from(row.1)).collect());
+    let mut rows: Vec<_> = body.into_iter().map(|row| Row::from(row.1)).collect();
+    // A spreadsheet nearly always has a header, and hardly ever a bare number in it.
+    let is_number = |cell: &String| cell.replace(',', ".").parse::<f64>().is_ok();
+    if let Some(first) = rows.first_mut() {
+        first.heads = !first.cells.iter().any(is_number);
+    }
+    outline.table(rows);
     Ok(())
 }
 

@@ -23,10 +23,16 @@ impl Row {
         self.cells.iter().filter(|cell| !cell.is_empty()).count()
     }
 
-    /// A list of properties and values has no header, and most of its rows have a number.
-    fn looks_like_header(&self) -> bool {
+    fn has_numbers(&self) -> bool {
         let numbers = self.cells.iter().filter(|cell| cell.contains(char::is_numeric)).count();
-        self.heads || 2 * numbers < self.filled()
+        2 * numbers >= self.filled()
+    }
+
+    /// Two columns may be properties and their values, with no header. Such rows also read well
+    /// without one, so in doubt there is none.
+    fn is_header(&self, body: &[Row]) -> bool {
+        let is_unlike_body = self.cells.len() > 2 || body.iter().all(Row::has_numbers);
+        !body.is_empty() && (self.heads || !self.has_numbers() && is_unlike_body)
     }
 }
 
@@ -37,7 +43,7 @@ impl Outline {
         }
         rows.retain(|row| row.filled() > 0);
         let header = rows.iter().position(|row| row.filled() > 1);
-        let header = header.filter(|at| at + 1 < rows.len() && rows[*at].looks_like_header());
+        let header = header.filter(|at| rows[*at].is_header(&rows[at + 1..]));
         let names = header.map_or(Vec::new(), |at| rows[at].cells.clone());
         let columns: Arc<str> = names.join("\t").into();
         let are_steps = header.is_none() && are_steps(&rows);

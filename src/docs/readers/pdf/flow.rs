@@ -10,6 +10,8 @@ const HEADING_SIZE: f32 = 1.12;
 /// How many font sizes may lie between two rows of one table.
 const ROW_GAP: f32 = 3.0;
 
+/// A longer paragraph is not continued: it is more likely a list without full stops.
+const MAX_RUN_ON: usize = 2000;
 /// A first page with no more words than this is a cover. Its large lines open no sections.
 const COVER_WORDS: usize = 25;
 
@@ -118,7 +120,8 @@ impl Flow<'_> {
     fn paragraph(&mut self, mut text: String, page: u32) {
         let goes_on = |open: &mut (String, u32)| {
             let is_cut = open.0.len() > 40 && (open.1 != page || open.0.ends_with([',', '-']));
-            !marks::ends_sentence(&open.0)
+            open.0.len() < MAX_RUN_ON
+                && !marks::ends_sentence(&open.0)
                 && (text.starts_with(char::is_lowercase) || is_cut && !marks::starts_item(&text))
         };
         if let Some((start, first_page)) = self.open.take_if(goes_on) {

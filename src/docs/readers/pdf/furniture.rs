@@ -9,12 +9,12 @@ const MARGIN: f32 = 0.15;
 const TOLERANCE: f32 = 2.0;
 
 /// A page's pieces of text, but for lines in which dots lead to ever higher page numbers.
-pub(super) fn without_contents(pieces: &[Frame]) -> Vec<Frame> {
+pub(super) fn without_contents(pieces: &[Frame], pages: usize) -> Vec<Frame> {
     const FEWEST_LINES: usize = 4;
     let lines: Vec<_> = pieces.chunk_by(Frame::is_level_with).collect();
     let leads_to = |line: &&[Frame]| {
         let text: String = line.iter().flat_map(|piece| piece.text.split(' ')).collect();
-        text.rsplit_once("...")?.1.parse::<u32>().ok()
+        text.rsplit_once("...")?.1.parse::<usize>().ok().filter(|page| *page <= pages)
     };
     let numbers: Vec<_> = lines.iter().filter_map(leads_to).collect();
     // One page may hold the end of one list and the start of the next.
@@ -100,9 +100,13 @@ fn margin_lines(page: &Page) -> Vec<Frame> {
 
 /// Whether two texts are the same but for a page number.
 fn is_repeat(a: &str, b: &str, pages_apart: usize) -> bool {
+    // "Error 21" and "Error 22" may head two pages.
+    let counts_else = ["alarm", "code", "error", "fault", "step"]
+        .iter()
+        .any(|word| a.to_lowercase().starts_with(word));
     let words = |text| str::split(text, |c: char| !c.is_alphanumeric());
     let counts_pages = |a: &str, b: &str| match (a.parse::<usize>(), b.parse::<usize>()) {
-        (Ok(a), Ok(b)) => a.abs_diff(b) == pages_apart,
+        (Ok(a), Ok(b)) => a.abs_diff(b) == pages_apart && !counts_else,
         _ => false,
     };
     words(a).count() == words(b).count()

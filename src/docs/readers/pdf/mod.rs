@@ -75,8 +75,9 @@ pub fn read(path: &Path, outline: &mut Outline) -> Result<()> {
             .push(format!("{count} of {total} pages are blank or scanned ({first}{more})"));
     }
 
+    let count = pages.len();
     for page in &mut pages {
-        page.frames = layout::lines(furniture::without_contents(&page.frames));
+        page.frames = layout::lines(furniture::without_contents(&page.frames, count));
     }
     let running = furniture::remove(&mut pages);
     flow::write(&pages, outline);
