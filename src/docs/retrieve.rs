@@ -148,10 +148,14 @@ fn roughly_best<'s, 'a>(
     let order = |a: &(f32, &Shelved, u32), b: &(f32, &Shelved, u32)| {
         b.0.total_cmp(&a.0).then_with(|| (&a.1.doc.name, a.2).cmp(&(&b.1.doc.name, b.2)))
     };
-    let mut least = f32::MIN;
+    let (mut least, scale) = (f32::MIN, sum.recip());
     for shelved in shelf {
-        for (position, coverage) in shelved.coverage.iter().map(|found| found / sum).enumerate() {
-            let cosine = shelved.doc.signs.get(position).map(|own| own.rough_cosine(signs));
+        for (position, found) in shelved.coverage.iter().enumerate() {
+            let (coverage, own) = (found * scale, shelved.doc.signs.get(position));
+            if own.is_some_and(|own| coverage + own.upper_cosine(signs) < least) {
+                continue;
+            }
+            let cosine = own.map(|own| own.rough_cosine(signs));
             let score = coverage + cosine.unwrap_or(USUAL_COSINE * coverage);
             if score >= least && (coverage > 0.0 || cosine.is_some()) {
                 best.push((score, shelved, position as u32));

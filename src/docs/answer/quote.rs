@@ -61,15 +61,7 @@ fn quote(weighed: &Weighed, index: &Index) -> Result<(String, Vec<Source>)> {
     let both = format!("{} {}", passage.before, passage.text);
     let points_back =
         passage.follows && listed(POINTERS, passage.text.split(' ').next().unwrap_or_default());
-    let mut quote =
-        if points_back && length(&both) <= MAX_WORDS { both } else { passage.text.clone() };
-    // A sentence that fits the question and does not hold the answer often leads up to it.
-    if weighed.is_fact && spot.is_some() && !stands_alone {
-        let next = index.passages(chosen.hit.doc.id, passage.position + 1..passage.position + 2)?;
-        let longer =
-            next.iter().find(|next| next.follows).map(|next| format!("{quote} {}", next.text));
-        quote = longer.filter(|longer| length(longer) <= MAX_WORDS).unwrap_or(quote);
-    }
+    let quote = if points_back && length(&both) <= MAX_WORDS { both } else { passage.text.clone() };
     Ok((shorten(&quote, spot.map_or("", |spot| &spot.words)), vec![Source { quote, ..source }]))
 }
 

@@ -34,7 +34,16 @@ impl Signs {
 
     /// The share of signs that differ estimates the angle. Its cosine is taken as a straight line.
     pub fn rough_cosine(&self, other: &Self) -> f32 {
-        let differing: u32 = self.0.iter().zip(other.0).map(|(a, b)| (a ^ b).count_ones()).sum();
-        (0.5 - differing as f32 / (64 * WORDS) as f32) * 2.9
+        self.cosine_over::<WORDS>(other)
+    }
+
+    /// What the rough cosine hardly ever exceeds, from a third of the work.
+    pub fn upper_cosine(&self, other: &Self) -> f32 {
+        self.cosine_over::<2>(other) + 0.3
+    }
+
+    fn cosine_over<const N: usize>(&self, other: &Self) -> f32 {
+        let differing: u32 = (0..N).map(|word| (self.0[word] ^ other.0[word]).count_ones()).sum();
+        1.45 - differing as f32 * (2.9 / (64 * N) as f32)
     }
 }
