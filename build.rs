@@ -1,7 +1,7 @@
 //! Links ggml's CPU backend twice: a plain copy, and one for newer CPUs.
 //!
 //! `llama-cpp-sys-2` has built one of the two, and the other is built here from the same source.
-//! Each exports one symbol, and `engine::cpu` picks between them at start-up.
+//! Each gets symbols of its own, and `engine::cpu` picks between them at start-up.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs, process::Command};
@@ -10,6 +10,8 @@ const ARCHIVE: &str = "build/ggml/src/libggml-cpu.a";
 // Keep these in step with the detection in src/engine/cpu.rs.
 const ARM_FAST: &str = "armv8.2-a+dotprod+fp16";
 const X86_FAST: [&str; 6] = ["SSE42", "AVX", "AVX2", "BMI2", "FMA", "F16C"];
+/// ggml's calls of these go to src/engine/hook.rs.
+const HOOKS: [&str; 2] = ["ggml_cpu_extra_compute_forward", "ggml_cpu_extra_work_size"];
 
 fn main() {
     println!("cargo:rerun-if-changed=build.rs");
@@ -58,7 +60,9 @@ fn seal(archive: &Path, name: &str, out: &Path) -> PathBuf {
     };
     let (object, renames) = (out.join(format!("{name}.o")), out.join(format!("{name}.symbols")));
     let merge = ["-r", "--force-group-allocation", "--whole-archive", "-o"];
-    run(tool("ld").args(merge).arg(&object).arg(archive));
+    let wraps = HOOKS.iter().filter(|_| target("ARCH") == "aarch64");
+    let wraps = wraps.map(|symbol| format!("--wrap={symbol}"));
+    run(tool("ld").args(wraps).args(merge).arg(&object).arg(archive));
     // Renamed rather than made local, which C++'s "unique" symbols can't be.
     let symbols = run(tool("nm").args(["--defined-only", "--extern-only"]).arg(&object));
     let symbols = symbols.lines().filter_map(|line| line.split(' ').next_back());

@@ -6,6 +6,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 PATH=$PATH:/usr/sbin:$HOME/.cargo/bin
 target=${CARGO_TARGET_DIR:-$PWD/target}
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/piwit-build
+pi=aarch64-unknown-linux-gnu
 export target cache
 
 say() { printf '\n== %s\n' "$*" >&2; }
@@ -28,6 +29,23 @@ need() {
 need_build_tools() {
   command -v cargo >/dev/null || die "Rust 1.94 or newer is needed: see https://rustup.rs"
   need build-essential cmake libclang-dev ca-certificates "$@"
+}
+
+# Lets cargo build for $pi and run the result, under QEMU unless this is such a machine.
+use_pi_toolchain() {
+  if [[ $(uname -m) == aarch64 ]]; then return; fi
+  need g++-aarch64-linux-gnu qemu-user
+  export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
+  export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu cortex-a72"
+  if [[ -d $(rustc --print target-libdir --target $pi) ]]; then return; fi
+  # Rust's standard library for the Pi comes from rustup or, failing that, from conda-forge.
+  local conda=$cache/rust-aarch64
+  if [[ ! -x $conda/bin/cargo ]]; then
+    if rustup target add $pi >&2; then return; fi
+    command -v micromamba >/dev/null || die "neither rustup nor micromamba can add the target $pi"
+    micromamba create -y -q -p "$conda" -c conda-forge rust=1.94 rust-std-$pi=1.94.0 >&2
+  fi
+  PATH=$conda/bin:$PATH
 }
 
 # Ends what the script started in the background, newest first, and removes its scratch folder.

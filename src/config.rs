@@ -1,5 +1,6 @@
 //! The configuration file. Everything has a default, and an unknown key is a mistake.
 
+use crate::engine::Kernels;
 use crate::files::Source;
 use crate::intent::{Caution, Stages};
 use crate::models;
@@ -19,6 +20,7 @@ pub struct Config {
     pub version: Within<VERSION>,
     pub model: String,
     pub threads: Within<MAX_THREADS>,
+    pub kernels: Kernels,
     pub state_dir: Option<PathBuf>,
     pub node: Level,
     pub devices: Option<PathBuf>,
@@ -65,6 +67,7 @@ impl Default for Config {
             version: Within(VERSION),
             model: models::DEFAULT_MODEL.into(),
             threads: Within(cores as u32),
+            kernels: Kernels::default(),
             state_dir: None,
             node: host.unwrap_or(Level("piwit".into())),
             devices: None,

@@ -5,6 +5,7 @@
 //!
 //! A request flows one way: `bridge` → `service` → `intent` or `docs` → `engine`.
 
+mod bench;
 mod bridge;
 mod cache;
 mod cli;
@@ -17,6 +18,7 @@ mod intent;
 mod models;
 mod progress;
 mod service;
+mod table;
 mod text;
 
 pub use cli::main;

@@ -83,6 +83,7 @@ impl Eval {
         ]);
         command.args(["--stages", &config.commands.stages.to_string()]);
         command.args(["--caution", &format!("{:?}", config.commands.caution).to_lowercase()]);
+        command.args(["--kernels", &format!("{:?}", config.kernels).to_lowercase()]);
         for (flag, path) in [("--devices", &config.devices), ("--intents", &config.intents)] {
             command.args(path.iter().flat_map(|path| [flag.as_ref(), path.as_os_str()]));
         }

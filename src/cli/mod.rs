@@ -1,6 +1,7 @@
 //! The command line. Replies go to stdout; logs and progress go to stderr.
 
 mod ask;
+mod bench;
 mod check;
 mod docs;
 mod eval;
@@ -10,6 +11,7 @@ mod parse;
 mod serve;
 
 use crate::config::{Config, MAX_THREADS, Within};
+use crate::engine::{Kernels, choose_kernels};
 use crate::intent::{Caution, Stages};
 use anyhow::{Result, ensure};
 use clap::{Args, Parser, Subcommand};
@@ -31,6 +33,9 @@ struct Cli {
     #[arg(long, global = true, value_name = "N")]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_THREADS)))]
     threads: Option<u32>,
+    /// `ggml` turns our own NEON kernels off [default: piwit]
+    #[arg(long, global = true, env = "PIWIT_KERNELS", ignore_case = true)]
+    kernels: Option<Kernels>,
     /// Where models, indexes and caches are kept [default: ~/.local/state/piwit]
     #[arg(long, global = true, value_name = "DIR", env = "PIWIT_STATE_DIR")]
     state_dir: Option<PathBuf>,
@@ -53,6 +58,8 @@ enum Command {
     Check(check::Check),
     /// Score your own cases, and compare models on them
     Eval(eval::Eval),
+    /// Measure this box's speed and memory
+    Bench(bench::Bench),
 }
 
 #[derive(Args, Clone)]
@@ -103,6 +110,8 @@ fn run(cli: Cli) -> Result<ExitCode> {
     config.model = cli.model.first().cloned().unwrap_or(config.model);
     config.threads = cli.threads.map_or(config.threads, Within);
     config.state_dir = cli.state_dir.or(config.state_dir);
+    config.kernels = cli.kernels.unwrap_or(config.kernels);
+    choose_kernels(config.kernels);
     match cli.command {
         Command::Parse(command) => return command.run(config),
         Command::Ask(command) => return command.run(config),
@@ -111,6 +120,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Model(command) => command.run(&config)?,
         Command::Check(command) => command.run(config)?,
         Command::Eval(command) => command.run(config, &cli.model)?,
+        Command::Bench(command) => command.run(config, &cli.model)?,
     }
     Ok(ExitCode::SUCCESS)
 }

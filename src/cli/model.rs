@@ -2,7 +2,7 @@
 
 use crate::config::Config;
 use crate::engine::gguf::Quant;
-use crate::models::{self, COMPANIONS};
+use crate::models::{self, COMPANIONS, TWIN};
 use anyhow::{Context, Result};
 use indicatif::HumanBytes;
 use std::{io::Write, path::PathBuf};
@@ -64,7 +64,9 @@ impl Model {
                     let size = installed.iter().find(|model| model.0 == *name);
                     let size = size
                         .map_or("not installed".into(), |model| HumanBytes(model.1).to_string());
-                    let about = pins.get(name).map_or("imported", |pin| &pin.about);
+                    let own =
+                        if name == TWIN { "random weights, for benchmarks" } else { "imported" };
+                    let about = pins.get(name).map_or(own, |pin| &pin.about);
                     writeln!(std::io::stdout(), "{name:<22} {size:<14} {about}")?;
                 }
                 Ok(())

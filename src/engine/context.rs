@@ -1,6 +1,6 @@
 //! A KV cache over a model, fed in batches that are short enough to be interrupted.
 
-use super::{Model, Pace, Token, cpu, heartbeat, sys};
+use super::{Model, Pace, Token, cpu, head::Tap, heartbeat, sys};
 use anyhow::{Context as _, Result, ensure};
 use std::time::{Duration, Instant};
 use std::{ptr::NonNull, rc::Rc};
@@ -18,7 +18,22 @@ pub(super) struct Entry {
     pub token: Token,
     pub position: usize,
     pub sequences: Vec<i32>,
-    pub output: bool,
+    pub output: Output,
+}
+
+/// The logits that are wanted for the token after an entry.
+#[derive(Clone, PartialEq)]
+pub(super) enum Output {
+    None,
+    All,
+    /// Those of these tokens, in this order. A pass with no `All` skips the rest of the head.
+    Only(Vec<Token>),
+}
+
+impl Entry {
+    pub fn in_trunk(position: usize, token: Token, output: Output) -> Self {
+        Self { token, position, sequences: vec![0], output }
+    }
 }
 
 /// An owned `llama_context`.
@@ -34,16 +49,16 @@ impl Raw {
     ) -> Result<Self> {
         // SAFETY: this returns plain values.
         let mut params = unsafe { sys::llama_context_default_params() };
-        (params.n_threads, params.n_threads_batch) = (model.threads, model.threads);
+        (params.n_threads, params.n_threads_batch) = (model.pool.threads, model.pool.threads);
         params.kv_unified = true;
         adjust(&mut params);
         // SAFETY: the model is loaded, and stays so because `self` holds it.
         let context = unsafe { sys::llama_init_from_model(model.raw.as_ptr(), params) };
         heartbeat();
-        Ok(Self {
-            context: NonNull::new(context).with_context(cpu::take_error)?,
-            model: model.clone(),
-        })
+        let context = NonNull::new(context).with_context(cpu::take_error)?;
+        // SAFETY: the context is live, and the model keeps the pool alive for longer.
+        unsafe { sys::llama_attach_threadpool(context.as_ptr(), model.pool.raw, model.pool.raw) };
+        Ok(Self { context, model: model.clone() })
     }
 
     pub fn as_ptr(&self) -> *mut sys::llama_context {
@@ -56,7 +71,8 @@ impl Raw {
         let mut positions: Vec<_> = entries.iter().map(|entry| entry.position as i32).collect();
         let mut counts: Vec<_> = entries.iter().map(|entry| entry.sequences.len() as i32).collect();
         let mut ids: Vec<_> = entries.iter().map(|e| e.sequences.as_ptr().cast_mut()).collect();
-        let mut outputs: Vec<_> = entries.iter().map(|entry| i8::from(entry.output)).collect();
+        let mut outputs: Vec<_> =
+            entries.iter().map(|entry| i8::from(entry.output != Output::None)).collect();
         let batch = sys::llama_batch {
             n_tokens: entries.len() as i32,
             token: tokens.as_mut_ptr(),
@@ -88,54 +104,80 @@ pub struct Context {
     pub(super) held: Vec<Token>,
     capacity: usize,
     batch: usize,
+    /// The context points at it, so it is dropped later and never moves.
+    tap: Rc<Tap>,
 }
 
 impl Context {
     pub fn new(model: &Rc<Model>, capacity: usize) -> Result<Self> {
+        let tap = Rc::new(Tap::new(model.head.as_ref()));
         let raw = Raw::new(model, |params| {
+            tap.attach(params);
             params.n_ctx = capacity as u32;
             (params.n_batch, params.n_ubatch) = (MAX_BATCH as u32, MAX_BATCH as u32);
             // A recurrent model keeps a whole state for each sequence, and builds no trees.
             params.n_seq_max = if model.is_recurrent() { 1 } else { MAX_BRANCHES as u32 + 1 };
         })?;
-        Ok(Self { raw, held: Vec::new(), capacity, batch: MIN_BATCH })
+        Ok(Self { raw, held: Vec::new(), capacity, batch: MIN_BATCH, tap })
     }
 
     pub fn model(&self) -> &Rc<Model> {
         &self.raw.model
     }
 
+    /// How many more tokens fit when it holds so many.
+    pub(super) fn room_after(&self, tokens: usize) -> usize {
+        self.capacity.saturating_sub(tokens)
+    }
+
     /// Makes `tokens` the content, reading only what differs from the present content.
-    pub(super) fn read(&mut self, tokens: &[Token], pace: &mut Pace) -> Result<()> {
+    pub fn read(&mut self, tokens: &[Token], pace: &mut Pace) -> Result<()> {
         let entries = self.rewind_for(tokens);
         self.run(&entries, pace, |_, _| ())
     }
 
     /// The logits for the token that follows `tokens`.
     pub fn logits(&mut self, tokens: &[Token], pace: &mut Pace) -> Result<Vec<f32>> {
-        let (last, before) = tokens.split_last().context("the prompt is empty")?;
-        let mut entries = self.rewind_for(before);
-        entries.push(Entry {
-            token: *last,
-            position: before.len(),
-            sequences: vec![0],
-            output: true,
-        });
-        let mut result = Vec::new();
+        self.predict(tokens, Output::All, pace)
+    }
+
+    /// The logits of the allowed tokens alone, in their order.
+    pub fn logits_of(
+        &mut self,
+        tokens: &[Token],
+        allowed: &[Token],
+        pace: &mut Pace,
+    ) -> Result<Vec<f32>> {
+        self.predict(tokens, Output::Only(allowed.to_vec()), pace)
+    }
+
+    fn predict(&mut self, tokens: &[Token], output: Output, pace: &mut Pace) -> Result<Vec<f32>> {
+        let (entries, mut result) = (self.rewind_to_predict(tokens, output)?, Vec::new());
         self.run(&entries, pace, |_, logits| result = logits.to_vec())?;
         Ok(result)
     }
 
+    /// Like `rewind_for`, but the last token is evaluated in any case, for its output.
+    pub(super) fn rewind_to_predict(
+        &mut self,
+        tokens: &[Token],
+        output: Output,
+    ) -> Result<Vec<Entry>> {
+        let (last, before) = tokens.split_last().context("the prompt is empty")?;
+        let mut entries = self.rewind_for(before);
+        entries.push(Entry::in_trunk(before.len(), *last, output));
+        Ok(entries)
+    }
+
     /// Drops what `tokens` don't start with, and returns the entries that complete them.
-    pub(super) fn rewind_for(&mut self, tokens: &[Token]) -> Vec<Entry> {
+    fn rewind_for(&mut self, tokens: &[Token]) -> Vec<Entry> {
         let shared = shared_len(&self.held, tokens);
         if shared == self.held.len() || !self.model().is_recurrent() && self.remove(0, shared) {
             self.held.truncate(shared);
         } else {
             self.clear();
         }
-        let entry =
-            |(position, &token)| Entry { token, position, sequences: vec![0], output: false };
+        let entry = |(position, &token)| Entry::in_trunk(position, token, Output::None);
         tokens.iter().enumerate().skip(self.held.len()).map(entry).collect()
     }
 
@@ -153,22 +195,42 @@ impl Context {
             pace.pause()?;
             let batch = &entries[done..entries.len().min(done + self.batch)];
             let start = Instant::now();
+            self.tap.skip_head(batch.iter().all(|entry| entry.output != Output::All));
             self.raw.decode(batch).inspect_err(|_| self.clear())?;
             self.resize_batch(batch.len(), start.elapsed());
             pace.usage.tokens += batch.len();
             pace.usage.passes += 1;
             self.held.extend(batch.iter().filter(|e| e.sequences[0] == 0).map(|e| e.token));
-            for (index, _) in batch.iter().enumerate().filter(|(_, entry)| entry.output) {
-                // SAFETY: this entry was an output of the last batch, so its row of logits is
-                // valid until the next batch, and `take` can't keep it.
-                let logits = unsafe {
-                    let row = sys::llama_get_logits_ith(self.raw.as_ptr(), index as i32);
-                    ensure!(!row.is_null(), "the model gave no logits");
-                    std::slice::from_raw_parts(row, self.model().vocab().len())
-                };
-                take(done + index, logits);
-            }
+            self.hand_over(batch, |index, logits| take(done + index, logits))?;
             done += batch.len();
+        }
+        Ok(())
+    }
+
+    /// Gives `take` the outputs of the batch that has just been evaluated.
+    fn hand_over(&self, batch: &[Entry], mut take: impl FnMut(usize, &[f32])) -> Result<()> {
+        let outputs = batch.iter().enumerate().filter(|(_, entry)| entry.output != Output::None);
+        let states = self.tap.take_states();
+        for (number, (index, entry)) in outputs.enumerate() {
+            if let (Output::Only(tokens), Some(head), Some(state)) =
+                (&entry.output, &self.model().head, states.get(number))
+            {
+                take(index, &head.logits(state, tokens)?);
+                continue;
+            }
+            // SAFETY: this entry was an output of the last batch, so its row of logits is valid
+            // until the next batch, and `take` can't keep it.
+            let all = unsafe {
+                let row = sys::llama_get_logits_ith(self.raw.as_ptr(), index as i32);
+                ensure!(!row.is_null(), "the model gave no logits");
+                std::slice::from_raw_parts(row, self.model().vocab().len())
+            };
+            match &entry.output {
+                Output::Only(tokens) => {
+                    take(index, &Vec::from_iter(tokens.iter().map(|token| all[*token as usize])))
+                }
+                _ => take(index, all),
+            }
         }
         Ok(())
     }

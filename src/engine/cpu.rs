@@ -1,25 +1,79 @@
 //! Starts the library, on the fastest CPU path that this machine can run.
 
-use super::sys;
-use std::ffi::{CStr, c_char, c_void};
+use super::sys::{self, ggml_tensor, ggml_threadpool_t};
+use serde::{Deserialize, Serialize};
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::sync::{Mutex, OnceLock};
 
-// The two copies of ggml's CPU backend, named by build.rs.
-unsafe extern "C" {
-    fn piwit_plain_ggml_backend_cpu_reg() -> sys::ggml_backend_reg_t;
-    fn piwit_fast_ggml_backend_cpu_reg() -> sys::ggml_backend_reg_t;
+/// Declares `Backend`, and one for each copy of ggml's CPU backend, whose symbols build.rs renames.
+macro_rules! backends {
+    ($($name:ident = $symbol:literal ($($argument:ty),*) $(-> $result:ty)?;)*) => {
+        #[cfg_attr(target_arch = "x86_64", expect(dead_code, reason = "some serve only NEON kernels"))]
+        pub(super) struct Backend {
+            pub is_fast: bool,
+            $(pub $name: unsafe extern "C" fn($($argument),*) $(-> $result)?,)*
+        }
+        backends!(PLAIN "piwit_plain_" false $($name $symbol ($($argument),*) ($($result)?))*);
+        backends!(FAST "piwit_fast_" true $($name $symbol ($($argument),*) ($($result)?))*);
+    };
+    ($copy:ident $prefix:literal $is_fast:literal $($name:ident $symbol:literal ($($argument:ty),*) ($($result:ty)?))*) => {
+        static $copy: Backend = {
+            unsafe extern "C" {
+                $(#[link_name = concat!($prefix, $symbol)] fn $name($(_: $argument),*) $(-> $result)?;)*
+            }
+            Backend { is_fast: $is_fast, $($name),* }
+        };
+    };
+}
+
+backends! {
+    register = "ggml_backend_cpu_reg"() -> sys::ggml_backend_reg_t;
+    type_traits = "ggml_get_type_traits_cpu"(sys::ggml_type) -> *const sys::ggml_type_traits_cpu;
+    new_pool = "ggml_threadpool_new"(*mut sys::ggml_threadpool_params) -> ggml_threadpool_t;
+    free_pool = "ggml_threadpool_free"(ggml_threadpool_t);
+    barrier = "ggml_barrier"(ggml_threadpool_t);
+    chunk_set = "ggml_threadpool_chunk_set"(ggml_threadpool_t, c_int);
+    chunk_add = "ggml_threadpool_chunk_add"(ggml_threadpool_t, c_int) -> c_int;
+    extra_work_size = "ggml_cpu_extra_work_size"(c_int, *const ggml_tensor, *mut usize) -> bool;
+    extra_compute_forward = "ggml_cpu_extra_compute_forward"(*mut c_void, *const ggml_tensor) -> bool;
+}
+
+/// The fast copy only if the CPU has all that it was built for.
+pub(super) fn backend() -> &'static Backend {
+    if runs_fast_path() { &FAST } else { &PLAIN }
 }
 
 /// ggml's only way into its CPU backend. With this defined, its own copy is never linked.
 #[unsafe(no_mangle)]
 extern "C" fn ggml_backend_cpu_reg() -> sys::ggml_backend_reg_t {
-    // SAFETY: the fast copy is entered only when the CPU has all that it was built for.
-    unsafe {
-        if runs_fast_path() {
-            piwit_fast_ggml_backend_cpu_reg()
-        } else {
-            piwit_plain_ggml_backend_cpu_reg()
-        }
+    // SAFETY: this copy suits the CPU.
+    unsafe { (backend().register)() }
+}
+
+/// Whose kernels do the heavy work.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Kernels {
+    /// Our NEON kernels where they are faster, and ggml's for the rest
+    #[default]
+    Piwit,
+    /// Only ggml's
+    Ggml,
+}
+
+static WANTED: OnceLock<Kernels> = OnceLock::new();
+
+/// This has no effect once a model has run.
+pub fn choose_kernels(kernels: Kernels) {
+    WANTED.get_or_init(|| kernels);
+}
+
+/// The kernels in use. We have none for x86.
+pub fn kernels() -> Kernels {
+    if cfg!(target_arch = "aarch64") {
+        *WANTED.get_or_init(Kernels::default)
+    } else {
+        Kernels::Ggml
     }
 }
 

@@ -1,6 +1,6 @@
 //! A BERT model's last hidden states, which the embedder and the judges build on.
 
-use super::context::{Entry, Raw};
+use super::context::{Entry, Output, Raw};
 use super::{Model, Token, sys};
 use anyhow::{Result, bail, ensure};
 use std::rc::Rc;
@@ -32,8 +32,7 @@ impl Encoder {
 
     /// One row of the model's width for each token.
     pub fn states(&self, tokens: &[Token]) -> Result<Vec<f32>> {
-        let entry =
-            |(position, &token)| Entry { token, position, sequences: vec![0], output: true };
+        let entry = |(position, &token)| Entry::in_trunk(position, token, Output::All);
         self.raw.decode(&tokens.iter().enumerate().map(entry).collect::<Vec<_>>())?;
         // SAFETY: every token was an output, so there is a row for each. They are copied before
         // the context is used again.

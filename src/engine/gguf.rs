@@ -2,7 +2,8 @@
 
 use super::{c_path, cpu, sys};
 use anyhow::{Result, ensure};
-use std::{ffi::CString, path::Path};
+use std::ffi::{CStr, CString};
+use std::{ops::Range, path::Path};
 
 /// Each tensor's data is padded to a multiple of this.
 pub const ALIGNMENT: usize = 32;
@@ -28,6 +29,37 @@ pub enum Quant {
     F16,
 }
 
+/// How a tensor's values are stored.
+#[derive(Clone, Copy, PartialEq)]
+#[repr(u32)]
+pub enum Kind {
+    F32 = sys::GGML_TYPE_F32,
+    F16 = sys::GGML_TYPE_F16,
+    Q4K = sys::GGML_TYPE_Q4_K,
+    Q6K = sys::GGML_TYPE_Q6_K,
+}
+
+impl Kind {
+    /// The bytes of 256 values, which are a whole number of blocks in any kind.
+    pub fn encode(self, values: &[f32; 256]) -> Vec<u8> {
+        let kind = self as sys::ggml_type;
+        // SAFETY: the buffer has the size that ggml asks for.
+        unsafe {
+            let mut bytes = vec![0u8; sys::ggml_row_size(kind, 256)];
+            sys::ggml_quantize_chunk(
+                kind,
+                values.as_ptr(),
+                bytes.as_mut_ptr().cast(),
+                0,
+                1,
+                256,
+                std::ptr::null(),
+            );
+            bytes
+        }
+    }
+}
+
 /// The start of a GGUF file. The caller appends the tensors' data, in the order they were added.
 pub struct Header(*mut sys::gguf_context);
 
@@ -45,18 +77,42 @@ impl Header {
         Ok(Self(gguf))
     }
 
+    /// A tensor's type, and where its data stands in the file.
+    pub(super) fn tensor(&self, name: &CStr) -> Option<(sys::ggml_type, Range<u64>)> {
+        // SAFETY: the number is checked before it is used.
+        unsafe {
+            let id = Some(sys::gguf_find_tensor(self.0, name.as_ptr())).filter(|id| *id >= 0)?;
+            let start = sys::gguf_get_data_offset(self.0) + sys::gguf_get_tensor_offset(self.0, id);
+            let end = start + sys::gguf_get_tensor_size(self.0, id);
+            Some((sys::gguf_get_tensor_type(self.0, id), start as u64..end as u64))
+        }
+    }
+
     pub fn floats(&self, key: &str) -> Result<Vec<f32>> {
-        // SAFETY: ggml aborts on a key of another type, so that is checked first. The values are
-        // copied while `self` owns them.
+        let (id, count) = self.array(key, sys::GGUF_TYPE_FLOAT32)?;
+        // SAFETY: the key holds so many floats, which are copied while `self` owns them.
+        Ok(unsafe { std::slice::from_raw_parts(sys::gguf_get_arr_data(self.0, id).cast(), count) }
+            .to_vec())
+    }
+
+    pub fn texts(&self, key: &str) -> Result<Vec<String>> {
+        let (id, count) = self.array(key, sys::GGUF_TYPE_STRING)?;
+        // SAFETY: the key holds so many C strings, which are copied while `self` owns them.
+        let text = |at| unsafe { CStr::from_ptr(sys::gguf_get_arr_str(self.0, id, at)) };
+        Ok((0..count).map(|at| text(at).to_string_lossy().into_owned()).collect())
+    }
+
+    /// The number and length of an array. ggml aborts when one is read as another type.
+    fn array(&self, key: &str, kind: sys::gguf_type) -> Result<(i64, usize)> {
+        // SAFETY: each call is made only once the one before has shown it to be valid.
         unsafe {
             let id = sys::gguf_find_key(self.0, CString::new(key)?.as_ptr());
-            let floats = id >= 0
+            let found = id >= 0
                 && sys::gguf_get_kv_type(self.0, id) == sys::GGUF_TYPE_ARRAY
-                && sys::gguf_get_arr_type(self.0, id) == sys::GGUF_TYPE_FLOAT32
+                && sys::gguf_get_arr_type(self.0, id) == kind
                 && sys::gguf_get_arr_n(self.0, id) > 0;
-            ensure!(floats, "it has no {key}");
-            let values = sys::gguf_get_arr_data(self.0, id).cast();
-            Ok(std::slice::from_raw_parts(values, sys::gguf_get_arr_n(self.0, id)).to_vec())
+            ensure!(found, "it has no {key}");
+            Ok((id, sys::gguf_get_arr_n(self.0, id)))
         }
     }
 
@@ -89,12 +145,11 @@ impl Header {
         Ok(())
     }
 
-    /// Announces a tensor of F16 or F32 values. `shape` starts with the outermost dimension.
-    pub fn add_tensor(&mut self, name: &str, shape: &[usize], half: bool) -> Result<()> {
+    /// Announces a tensor. `shape` starts with the outermost dimension.
+    pub fn add_tensor(&mut self, name: &str, shape: &[usize], kind: Kind) -> Result<()> {
         ensure!((1..=4).contains(&shape.len()) && !shape.contains(&0), "{name} has no valid shape");
         let name = CString::new(name)?;
         let sizes: Vec<_> = shape.iter().rev().map(|size| *size as i64).collect();
-        let kind = if half { sys::GGML_TYPE_F16 } else { sys::GGML_TYPE_F32 };
         // SAFETY: ggml aborts on a repeated name, so that is checked first. The scratch context has
         // room for the one description, which is copied before the context is freed.
         unsafe {
@@ -104,7 +159,12 @@ impl Header {
                 mem_buffer: std::ptr::null_mut(),
                 no_alloc: true,
             });
-            let tensor = sys::ggml_new_tensor(scratch, kind, sizes.len() as i32, sizes.as_ptr());
+            let tensor = sys::ggml_new_tensor(
+                scratch,
+                kind as sys::ggml_type,
+                sizes.len() as i32,
+                sizes.as_ptr(),
+            );
             sys::gguf_add_tensor(self.0, sys::ggml_set_name(tensor, name.as_ptr()));
             sys::ggml_free(scratch);
         }

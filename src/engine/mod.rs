@@ -1,4 +1,4 @@
-//! ggml and llama.cpp, in-process. This is the only module with unsafe code: it calls C.
+//! ggml and llama.cpp, in-process. This is the only module with unsafe code: it calls C and NEON.
 
 #![allow(unsafe_code)]
 
@@ -10,9 +10,14 @@ mod embed;
 mod encoder;
 mod generate;
 pub mod gguf;
+mod head;
+#[cfg(target_arch = "aarch64")]
+mod hook;
 mod judges;
+mod kernels;
 mod model;
 mod pace;
+mod pool;
 mod prefix;
 #[cfg(test)]
 mod tests;
@@ -21,8 +26,9 @@ mod vocab;
 pub use chat::{Chat, Role};
 pub use choose::log_sum_exp;
 pub use context::Context;
-pub use cpu::cpu_path;
+pub use cpu::{Kernels, choose_kernels, cpu_path, kernels};
 pub use embed::{Embedder, Embedding, dot};
+pub use generate::largest;
 pub use judges::{Ranker, Spot, Spotter};
 pub use model::Model;
 pub use pace::{Cancelled, Pace, Usage, heartbeat, pulse};

@@ -1,6 +1,6 @@
 //! A loaded GGUF file.
 
-use super::{c_path, cpu, heartbeat, sys, vocab::Vocab};
+use super::{c_path, cpu, head::Head, heartbeat, pool::Pool, sys, vocab::Vocab};
 use anyhow::{Context as _, Result};
 use sha2::{Digest, Sha256};
 use std::ffi::{CStr, c_void};
@@ -9,7 +9,9 @@ use std::{fs, path::Path, ptr::NonNull, rc::Rc};
 /// Weights and vocabulary. Contexts share it, on the one thread that owns them.
 pub struct Model {
     pub(super) raw: NonNull<sys::llama_model>,
-    pub(super) threads: i32,
+    pub(super) pool: Rc<Pool>,
+    /// Only a language model has one.
+    pub(super) head: Option<Head>,
     id: String,
 }
 
@@ -18,7 +20,7 @@ impl Model {
         cpu::cpu_path();
         let file = fs::metadata(path)?;
         let identity = format!("{:?} {} {:?}", path.file_name(), file.len(), file.modified()?);
-        let path = c_path(path)?;
+        let name = c_path(path)?;
         // SAFETY: the path outlives the call, and the callback uses none of its arguments.
         let raw = unsafe {
             let mut params = sys::llama_model_default_params();
@@ -26,13 +28,30 @@ impl Model {
             // that is replaced under us into a crash.
             params.load_mode = sys::LLAMA_LOAD_MODE_NONE;
             params.progress_callback = Some(tensor_loaded);
-            sys::llama_model_load_from_file(path.as_ptr(), params)
+            sys::llama_model_load_from_file(name.as_ptr(), params)
         };
-        Ok(Rc::new(Self {
+        let mut model = Self {
             raw: NonNull::new(raw).with_context(cpu::take_error)?,
-            threads: threads.try_into()?,
+            pool: Pool::shared(threads.try_into()?),
+            head: None,
             id: hex::encode(&Sha256::digest(identity)[..8]),
-        }))
+        };
+        if model.chat_template().is_some() {
+            model.head = Head::open(path)?;
+        }
+        Ok(Rc::new(model))
+    }
+
+    /// The bytes of weights that writing one token reads: all but the table of token embeddings.
+    pub fn bytes_per_token(&self) -> u64 {
+        // SAFETY: the model is loaded.
+        let all = unsafe { sys::llama_model_size(self.raw.as_ptr()) };
+        all - self.head.as_ref().map_or(0, |head| head.unread_bytes)
+    }
+
+    pub fn parameters(&self) -> u64 {
+        // SAFETY: the model is loaded.
+        unsafe { sys::llama_model_n_params(self.raw.as_ptr()) }
     }
 
     /// Changes when the file does. Whatever is derived from the model is stored under it.

@@ -93,7 +93,7 @@ impl Vocab<'_> {
         unsafe { sys::llama_vocab_is_eog(self.raw, token) }
     }
 
-    pub(super) fn len(self) -> usize {
+    pub fn len(self) -> usize {
         // SAFETY: the model is loaded.
         unsafe { sys::llama_vocab_n_tokens(self.raw) as usize }
     }

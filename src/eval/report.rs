@@ -1,7 +1,8 @@
 //! The figures of one model over all cases, and the table that compares models.
 
 use super::case::{Case, Verdict};
-use crate::service::{Body, Reply, Stage, memory, percentile};
+use crate::service::{Body, Reply, Stage, board::memory, percentile};
+use crate::table::table;
 use serde_json::{Value, json};
 use std::time::Duration;
 
@@ -111,23 +112,6 @@ pub fn compare(reports: &[Value]) -> String {
         (report["model"].as_str().unwrap_or_default(), figures)
     });
     table("model", &[&FIGURES[..], &["model_p50_ms", "peak_mb", "repeatable"]].concat(), rows)
-}
-
-fn table<'a>(
-    title: &str,
-    columns: &[&str],
-    rows: impl Iterator<Item = (&'a str, Value)> + Clone,
-) -> String {
-    let width = rows.clone().map(|row| row.0.len()).fold(title.len(), usize::max);
-    let line = |name: &str, cell: &dyn Fn(&str) -> String| {
-        let cells =
-            columns.iter().map(|column| format!("  {:>1$}", cell(column), column.len().max(6)));
-        format!("{name:width$}{}", cells.collect::<String>())
-    };
-    let rows = rows.map(|(name, figures)| {
-        line(name, &|column| figures[column].to_string().replace("null", "-"))
-    });
-    [line(title, &|column| column.into())].into_iter().chain(rows).collect::<Vec<_>>().join("\n")
 }
 
 fn share(part: usize, whole: usize) -> Option<f64> {

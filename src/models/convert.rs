@@ -1,7 +1,7 @@
 //! A Hugging Face folder with a Llama, BERT or RoBERTa model, to GGUF.
 
 use super::{encoders, tokenizer, weights};
-use crate::engine::gguf::{self, Header, Meta, Quant};
+use crate::engine::gguf::{self, Header, Kind, Meta, Quant};
 use crate::{files, progress};
 use anyhow::{Context, Result, bail, ensure};
 use half::f16;
@@ -107,12 +107,12 @@ pub fn convert(source: &Path, target: &Path, quant: Option<Quant>) -> Result<()>
             if let [count, _] = &mut shape[..] {
                 *count = rows.len();
             }
-            header.add_tensor(&name, &shape, half)?;
+            header.add_tensor(&name, &shape, if half { Kind::F16 } else { Kind::F32 })?;
             plan.push((tensor, rows, half));
         }
     }
     if !rope_factors.is_empty() {
-        header.add_tensor("rope_freqs.weight", &[rope_factors.len()], false)?;
+        header.add_tensor("rope_freqs.weight", &[rope_factors.len()], Kind::F32)?;
     }
 
     let unquantised = files::draft_for(target)?;
@@ -163,7 +163,7 @@ impl Config {
 }
 
 /// The model's shape as GGUF keys, and the factors of a scaled rope, if it has one.
-fn describe(config: &Config) -> Result<(Header, Vec<f32>)> {
+pub fn describe(config: &Config) -> Result<(Header, Vec<f32>)> {
     let (kind, head) = (if config.is_encoder() { "bert" } else { "llama" }, config.head_size());
     ensure!(head > 0 && head % 2 == 0, "config.json gives no valid head size");
     let mut header = Header::new();

@@ -4,6 +4,7 @@ mod convert;
 mod download;
 mod encoders;
 mod tokenizer;
+mod twin;
 mod weights;
 
 use crate::engine::{Chat, Embedder, Model, Ranker, Spotter, gguf::Quant};
@@ -15,6 +16,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, rc::Rc};
 
 pub const DEFAULT_MODEL: &str = "minicpm5-1b";
+pub const TWIN: &str = "minicpm5-1b-twin";
 pub const EMBEDDER: &str = "all-minilm-l6-v2";
 const RANKER: &str = "ms-marco-minilm-l6-v2";
 const SPOTTER: &str = "tinyroberta-squad2";
@@ -141,10 +143,25 @@ impl Store {
             !name.is_empty() && name.chars().all(allowed) && !is_path(name),
             "{name:?} can't name a model; give --name with letters, digits, '-', '_' and '.'"
         );
-        ensure!(!pins().contains_key(name), "{name} is a built-in name; give another with --name");
+        ensure!(
+            !pins().contains_key(name) && name != TWIN,
+            "{name} is a built-in name; give another with --name"
+        );
         let _lock = self.lock()?;
         self.convert(source, name, quant)
             .with_context(|| format!("can't import {}", source.display()))
+    }
+
+    /// Installs the twin, unless it is there. It borrows the spotter's vocabulary.
+    pub fn make_twin(&self) -> Result<()> {
+        let (donor, _lock) = (self.find(SPOTTER)?, self.lock()?);
+        if self.find(TWIN).is_ok() {
+            return Ok(());
+        }
+        log::info!("making {TWIN}");
+        let draft = files::draft_for(&self.path(TWIN))?;
+        twin::write(&donor, draft.as_file()).with_context(|| format!("can't make {TWIN}"))?;
+        self.install(draft.path(), TWIN)
     }
 
     fn convert(&self, source: &Path, name: &str, quant: Option<Quant>) -> Result<()> {
@@ -198,6 +215,8 @@ fn unusable(name: &str, error: anyhow::Error) -> anyhow::Error {
 fn remedy(name: &str) -> String {
     if pins().contains_key(name) {
         format!("run `piwit model pull {name}`")
+    } else if name == TWIN {
+        format!("delete any {TWIN}.gguf, and run `piwit bench --twin`")
     } else if is_path(name) {
         format!("give the path of a GGUF chat model, or run `piwit model pull {DEFAULT_MODEL}`")
     } else {

@@ -9,10 +9,10 @@ use serde_json::Value;
 use std::{collections::HashMap, path::Path};
 
 // GGUF's token types.
-const NORMAL: i32 = 1;
-const CONTROL: i32 = 3;
-const USER_DEFINED: i32 = 4;
-const UNUSED: i32 = 5;
+pub const NORMAL: i32 = 1;
+pub const CONTROL: i32 = 3;
+pub const USER_DEFINED: i32 = 4;
+pub const UNUSED: i32 = 5;
 const BYTE: i32 = 6;
 
 const MAX_VOCABULARY: u32 = 1 << 20;

@@ -13,6 +13,18 @@ pub fn memory() -> Value {
     readings("/".as_ref())["memory"].clone()
 }
 
+/// Lets the peak start again from the present. Where Linux refuses, it stays the process's peak.
+pub fn reset_peak_memory() {
+    let _ = fs::write("/proc/self/clear_refs", "5");
+}
+
+/// A Pi's model, or another machine's processor.
+pub fn name() -> Option<String> {
+    let text = fs::read_to_string("/proc/cpuinfo").ok()?;
+    let mut fields = text.lines().rev().filter_map(|line| line.split_once(':'));
+    Some(fields.find(|(key, _)| ["Model", "model name"].contains(&key.trim()))?.1.trim().into())
+}
+
 /// The readings that this board gives. `root` is the root of the file system.
 pub fn readings(root: &Path) -> Map<String, Value> {
     let read = |path: &Path| Some(fs::read_to_string(root.join(path)).ok()?.trim().to_owned());

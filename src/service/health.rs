@@ -59,6 +59,7 @@ impl Health {
             "version": env!("CARGO_PKG_VERSION"),
             "model": self.model,
             "cpu": engine::cpu_path(),
+            "kernels": engine::kernels(),
             "threads": self.threads,
             "uptime_s": self.started.elapsed().as_secs(),
             "queue": { "depth": depth, "capacity": 2 * queue::SLOTS },

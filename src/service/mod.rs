@@ -1,6 +1,6 @@
 //! Between the bridges and the decisions: requests, replies, the queue, the worker and health.
 
-mod board;
+pub mod board;
 mod documents;
 mod health;
 mod pipeline;
@@ -10,7 +10,6 @@ mod request;
 pub mod watchdog;
 pub mod worker;
 
-pub use board::memory;
 pub use documents::Documents;
 pub use health::percentile;
 pub use pipeline::Pipeline;

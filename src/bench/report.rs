@@ -1,0 +1,71 @@
+//! The report, for people to read.
+
+use crate::{models::TWIN, table::table};
+use serde_json::Value;
+
+const PERCENTILES: [&str; 3] = ["p50", "p95", "p99"];
+/// A line is left out if the report lacks its figure.
+const LINES: [(&str, &str, &str); 16] = [
+    ("Loading the model", "/start_ms/load", "ms"),
+    ("First start", "/start_ms/first", "ms"),
+    ("Restart with warm caches", "/start_ms/warm", "ms"),
+    ("Reading", "/rates/read/per_s", "tokens/s"),
+    ("Writing", "/rates/write/per_s", "tokens/s"),
+    ("Memory bandwidth", "/bandwidth/gb_s", "GB/s"),
+    ("  reached in writing", "/bandwidth/writing_gb_s", "GB/s"),
+    ("  as a share", "/bandwidth/share", ""),
+    ("A step with the full head", "/step/full_ms", "ms"),
+    ("  with the allowed rows", "/step/allowed_ms", "ms"),
+    ("  largest logit difference", "/step/logit_difference", ""),
+    ("Peak memory, engine", "/peak_mb/engine", "MiB"),
+    ("Peak memory, whole service", "/peak_mb/service", "MiB"),
+    ("Temperature", "/sensors/temperature_c", "°C"),
+    ("Throttled", "/sensors/throttled", ""),
+    ("Under-voltage", "/sensors/under_voltage", ""),
+];
+
+pub fn tables(report: &Value) -> String {
+    let text = |key: &str| report[key].as_str().unwrap_or("an unnamed board");
+    let [piwit, board, cpu, kernels, model] =
+        ["piwit", "board", "cpu", "kernels", "model"].map(text);
+    let note = if model == TWIN { " (random weights)" } else { "" };
+    let threads = &report["threads"];
+    let title = format!(
+        "piwit {piwit} on {board}\n{model}{note}, {cpu}, {kernels}'s kernels, threads: {threads}"
+    );
+    let line = |(name, place, unit): &(&str, &str, &str)| {
+        Some(
+            format!("{name:28}{:>10} {unit}", report.pointer(place)?.to_string())
+                .trim_end()
+                .to_owned(),
+        )
+    };
+    let mut parts = vec![title, LINES.iter().filter_map(line).collect::<Vec<_>>().join("\n")];
+
+    if let Some(rungs) = report["ladder"].as_array() {
+        let columns = [&["context", "clients"], &PERCENTILES[..]].concat();
+        for (title, key) in
+            [("First token, ms   ", "first_token_ms"), ("Between tokens, ms", "between_tokens_ms")]
+        {
+            parts.push(table(title, &columns, rungs.iter().map(|rung| ("", flat(rung, key)))));
+        }
+    }
+    if let Some(requests) = report["requests"].as_object() {
+        let rows = requests.iter().map(|(name, figures)| (name.as_str(), flat(figures, "ms")));
+        parts.push(table(
+            "Requests, ms",
+            &[&["tokens", "passes"], &PERCENTILES[..]].concat(),
+            rows,
+        ));
+    }
+    parts.join("\n\n")
+}
+
+/// The figures, with the percentiles under `key` beside them as whole numbers.
+fn flat(figures: &Value, key: &str) -> Value {
+    let mut row = figures.clone();
+    for name in PERCENTILES {
+        row[name] = figures[key][name].as_f64().map(|ms| ms.round() as u64).into();
+    }
+    row
+}

@@ -1,0 +1,121 @@
+//! Steps that the kernels share.
+//!
+//! Every aarch64 Linux has NEON, but Rust asks for `unsafe` around its intrinsics unless a function
+//! is marked with the feature, and such a function can't be forced inline. "NEON" in a safety
+//! comment stands for that.
+
+use std::arch::aarch64::*;
+use std::arch::asm;
+
+/// The bits of an IEEE half.
+pub type Half = u16;
+
+/// The `index`th sixteen bytes.
+#[inline(always)]
+pub fn bytes(all: &[u8], index: usize) -> uint8x16_t {
+    // SAFETY: NEON, and the slice has sixteen items.
+    unsafe { vld1q_u8(all[16 * index..][..16].as_ptr()) }
+}
+
+#[inline(always)]
+pub fn signed(all: &[i8], index: usize) -> int8x16_t {
+    // SAFETY: NEON, and the slice has sixteen items.
+    unsafe { vld1q_s8(all[16 * index..][..16].as_ptr()) }
+}
+
+#[inline(always)]
+pub fn shorts(all: &[i16; 8]) -> int16x8_t {
+    // SAFETY: NEON, and the array has eight items.
+    unsafe { vld1q_s16(all.as_ptr()) }
+}
+
+#[inline(always)]
+pub fn floats(all: [f32; 4]) -> float32x4_t {
+    // SAFETY: both types are four floats.
+    unsafe { std::mem::transmute(all) }
+}
+
+#[inline(always)]
+pub fn lanes(all: float32x4_t) -> [f32; 4] {
+    // SAFETY: both types are four floats.
+    unsafe { std::mem::transmute(all) }
+}
+
+#[inline(always)]
+pub fn widen(all: [Half; 4]) -> float32x4_t {
+    // SAFETY: NEON, and both types are four halves.
+    unsafe { vcvt_f32_f16(std::mem::transmute::<[Half; 4], float16x4_t>(all)) }
+}
+
+/// `[f(0), f(1), f(2), f(3)]`, unrolled for certain.
+macro_rules! four {
+    (|$index:ident| $value:expr) => {
+        [four!($index 0 $value), four!($index 1 $value), four!($index 2 $value), four!($index 3 $value)]
+    };
+    ($index:ident $number:literal $value:expr) => {{
+        let $index: usize = $number;
+        $value
+    }};
+}
+pub(super) use four;
+
+/// Sixteen products, two in each 16-bit lane.
+#[inline(always)]
+pub fn products(a: int8x16_t, b: int8x16_t) -> int16x8_t {
+    // SAFETY: NEON.
+    unsafe { vmlal_high_s8(vmull_s8(vget_low_s8(a), vget_low_s8(b)), a, b) }
+}
+
+/// Adds sixteen products to a sum, two to each lane.
+#[inline(always)]
+pub fn add_products(sum: int16x8_t, a: int8x16_t, b: int8x16_t) -> int16x8_t {
+    // SAFETY: NEON.
+    unsafe { vmlal_high_s8(vmlal_s8(sum, vget_low_s8(a), vget_low_s8(b)), a, b) }
+}
+
+/// Adds eight products to a sum, two to each 32-bit lane.
+#[inline(always)]
+pub fn add_wide_products(sum: int32x4_t, a: int16x8_t, b: int16x8_t) -> int32x4_t {
+    // SAFETY: NEON.
+    unsafe { vmlal_high_s16(vmlal_s16(sum, vget_low_s16(a), vget_low_s16(b)), a, b) }
+}
+
+/// Shrinks each vector to two neighbouring lanes of the result. The sums wrap.
+#[inline(always)]
+pub fn fold_to_pairs([a, b, c, d]: [int16x8_t; 4]) -> int16x8_t {
+    // SAFETY: NEON.
+    unsafe { vpaddq_s16(vpaddq_s16(a, b), vpaddq_s16(c, d)) }
+}
+
+/// The sum of each vector, as a lane of the result.
+#[inline(always)]
+pub fn totals([a, b, c, d]: [int32x4_t; 4]) -> float32x4_t {
+    // SAFETY: NEON.
+    unsafe { vcvtq_f32_s32(vpaddq_s32(vpaddq_s32(a, b), vpaddq_s32(c, d))) }
+}
+
+/// Makes the compiler finish a sum here. Left alone, it starts all loads first and runs out of registers.
+#[inline(always)]
+pub fn settle(mut sum: int32x4_t) -> int32x4_t {
+    // SAFETY: there is no instruction.
+    unsafe { asm!("// {:v}", inout(vreg) sum, options(nostack, readonly, preserves_flags)) };
+    sum
+}
+
+/// Asks for the cache lines of `4 / TOKENS` blocks ahead of their use.
+#[inline(always)]
+pub fn prefetch<Block, const TOKENS: usize>(blocks: *const Block) {
+    // SAFETY: this is a hint. It never faults, whatever the address.
+    unsafe {
+        asm!(
+            ".set .Loffset, 0",
+            ".rept {lines}",
+            "prfm pldl2keep, [{blocks}, .Loffset]",
+            ".set .Loffset, .Loffset + 64",
+            ".endr",
+            blocks = in(reg) blocks,
+            lines = const (4 / TOKENS * size_of::<Block>()).div_ceil(64),
+            options(nostack, readonly, preserves_flags),
+        )
+    }
+}
