@@ -1,57 +1,76 @@
-//! Links ggml's CPU backend twice: a plain copy, and one for newer CPUs.
+//! Links ggml's CPU backend once for each generation of the target's CPUs.
 //!
-//! `llama-cpp-sys-2` has built one of the two, and the other is built here from the same source.
-//! Each gets symbols of its own, and `engine::cpu` picks between them at start-up.
+//! `llama-cpp-sys-2` has built one copy, and the others are built here from the same source. Each
+//! gets symbols of its own, and `engine::cpu` picks one at start-up.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs, process::Command};
 
 const ARCHIVE: &str = "build/ggml/src/libggml-cpu.a";
-// Keep these in step with the detection in src/engine/cpu.rs.
-const ARM_FAST: &str = "armv8.2-a+dotprod+fp16";
-const X86_FAST: [&str; 6] = ["SSE42", "AVX", "AVX2", "BMI2", "FMA", "F16C"];
-/// ggml's calls of these go to src/engine/hook.rs.
+/// ggml's calls of these go to src/engine/hook.
 const HOOKS: [&str; 2] = ["ggml_cpu_extra_compute_forward", "ggml_cpu_extra_work_size"];
+const X86_FEATURES: [&str; 7] = ["SSE42", "AVX", "AVX2", "BMI2", "FMA", "F16C", "AVX512"];
+
+/// Each copy's name and CMake options. Keep these in step with the detection in src/engine/cpu.rs.
+fn copies() -> Vec<(&'static str, Vec<(String, &'static str)>)> {
+    let arm = |arch| vec![("GGML_CPU_ARM_ARCH".to_owned(), arch)];
+    let x86 = |count| {
+        let option = |(at, name)| (format!("GGML_{name}"), if at < count { "ON" } else { "OFF" });
+        X86_FEATURES.iter().enumerate().map(option).collect()
+    };
+    match (target("OS").as_str(), target("ARCH").as_str()) {
+        ("linux", "aarch64") => {
+            vec![("neon", arm("armv8-a")), ("dotprod", arm("armv8.2-a+dotprod+fp16"))]
+        }
+        ("linux", "x86_64") => vec![("sse2", x86(0)), ("avx2", x86(6)), ("avx512", x86(7))],
+        (os, arch) => panic!("piwit runs on 64-bit Linux (x86_64 or aarch64), not on {arch} {os}"),
+    }
+}
 
 fn main() {
     println!("cargo:rerun-if-changed=build.rs");
-    let theirs = PathBuf::from(env::var("DEP_LLAMA_ROOT").expect("llama-cpp-sys-2 sets its root"));
-    let cache = fs::read_to_string(theirs.join("build/CMakeCache.txt")).expect("a CMake cache");
-    let source = cache.lines().find_map(|line| line.strip_prefix("CMAKE_HOME_DIRECTORY:INTERNAL="));
-
-    let mut cmake = cmake::Config::new(source.expect("the CMake cache names its source"));
-    cmake.profile("Release").build_target("ggml-cpu");
-    for option in ["BUILD_SHARED_LIBS", "GGML_NATIVE", "GGML_OPENMP"] {
-        cmake.define(option, "OFF");
+    // Clippy has a build folder of its own, and links nothing.
+    if cfg!(clippy) {
+        return;
     }
+    let theirs = PathBuf::from(env::var("DEP_LLAMA_ROOT").expect("llama-cpp-sys-2 sets its root"));
+    let out = PathBuf::from(env::var("OUT_DIR").expect("cargo gives a build folder"));
+    let cache = fs::read_to_string(theirs.join("build/CMakeCache.txt")).expect("a CMake cache");
+    let setting = |key: &str| {
+        cache
+            .lines()
+            .find_map(|line| Some(line.strip_prefix(key)?.strip_prefix(':')?.split_once('=')?.1))
+    };
+    let source = setting("CMAKE_HOME_DIRECTORY").expect("the CMake cache names its source");
+
+    let mut linked = cc::Build::new();
+    for (name, mut options) in copies() {
+        options.extend(["GGML_NATIVE", "GGML_OPENMP"].map(|option| (option.into(), "OFF")));
+        let is_theirs = options.iter().all(|(key, value)| setting(key) == Some(value));
+        let built =
+            if is_theirs { theirs.clone() } else { build(source, &options, &out.join(name)) };
+        linked.object(seal(&built.join(ARCHIVE), name, &out));
+    }
+    linked.compile("piwit_cpu");
+}
+
+fn build(source: &str, options: &[(String, &str)], out: &Path) -> PathBuf {
+    let mut cmake = cmake::Config::new(source);
+    cmake
+        .profile("Release")
+        .build_target("ggml-cpu")
+        .out_dir(out)
+        .define("BUILD_SHARED_LIBS", "OFF");
     for part in ["APP", "COMMON", "EXAMPLES", "SERVER", "TESTS", "TOOLS"] {
         cmake.define(format!("LLAMA_BUILD_{part}"), "OFF");
     }
-    // On x86, ggml turns AVX2 on by itself, except in cross and reproducible builds.
-    let theirs_is_fast =
-        ["AVX2", "NATIVE"].iter().any(|o| cache.contains(&format!("GGML_{o}:BOOL=ON")));
-    let (os, arch) = (target("OS"), target("ARCH"));
-    match (os.as_str(), arch.as_str()) {
-        ("linux", "aarch64") => {
-            cmake.define("GGML_CPU_ARM_ARCH", if theirs_is_fast { "armv8-a" } else { ARM_FAST });
-        }
-        ("linux", "x86_64") => {
-            for feature in X86_FAST {
-                cmake.define(format!("GGML_{feature}"), if theirs_is_fast { "OFF" } else { "ON" });
-            }
-        }
-        _ => panic!("piwit runs on 64-bit Linux (x86_64 or aarch64), not on {arch} {os}"),
+    for (key, value) in options {
+        cmake.define(key, value);
     }
-    let ours = cmake.build();
-
-    let (plain, fast) = if theirs_is_fast { (&ours, &theirs) } else { (&theirs, &ours) };
-    cc::Build::new()
-        .object(seal(&plain.join(ARCHIVE), "plain", &ours))
-        .object(seal(&fast.join(ARCHIVE), "fast", &ours))
-        .compile("piwit_cpu");
+    cmake.build()
 }
 
-/// Merges an archive into one object that shares no symbol with the other copy.
+/// Merges an archive into one object that shares no symbol with another copy.
 fn seal(archive: &Path, name: &str, out: &Path) -> PathBuf {
     let compiler = cc::Build::new().get_compiler();
     let tool = |name: &str| {
@@ -60,8 +79,7 @@ fn seal(archive: &Path, name: &str, out: &Path) -> PathBuf {
     };
     let (object, renames) = (out.join(format!("{name}.o")), out.join(format!("{name}.symbols")));
     let merge = ["-r", "--force-group-allocation", "--whole-archive", "-o"];
-    let wraps = HOOKS.iter().filter(|_| target("ARCH") == "aarch64");
-    let wraps = wraps.map(|symbol| format!("--wrap={symbol}"));
+    let wraps = HOOKS.map(|symbol| format!("--wrap={symbol}"));
     run(tool("ld").args(wraps).args(merge).arg(&object).arg(archive));
     // Renamed rather than made local, which C++'s "unique" symbols can't be.
     let symbols = run(tool("nm").args(["--defined-only", "--extern-only"]).arg(&object));

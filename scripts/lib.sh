@@ -48,6 +48,14 @@ use_pi_toolchain() {
   PATH=$conda/bin:$PATH
 }
 
+# Builds piwit for this machine, and puts the twin and the small models into $PIWIT_STATE_DIR.
+make_twin() {
+  export PIWIT_STATE_DIR=${PIWIT_STATE_DIR:-$cache/test-state}
+  cargo build --release --locked
+  "$target/release/piwit" model pull all-minilm-l6-v2
+  "$target/release/piwit" bench --twin --only rates --read 1 --write 1 >/dev/null
+}
+
 # Ends what the script started in the background, newest first, and removes its scratch folder.
 clean_up() {
   local pid

@@ -33,7 +33,7 @@ struct Cli {
     #[arg(long, global = true, value_name = "N")]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_THREADS)))]
     threads: Option<u32>,
-    /// `ggml` turns our own NEON kernels off [default: piwit]
+    /// `ggml` turns our own kernels off [default: piwit]
     #[arg(long, global = true, env = "PIWIT_KERNELS", ignore_case = true)]
     kernels: Option<Kernels>,
     /// Where models, indexes and caches are kept [default: ~/.local/state/piwit]

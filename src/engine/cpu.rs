@@ -3,26 +3,25 @@
 use super::sys::{self, ggml_tensor, ggml_threadpool_t};
 use serde::{Deserialize, Serialize};
 use std::ffi::{CStr, c_char, c_int, c_void};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Mutex, Once, OnceLock};
 
 /// Declares `Backend`, and one for each copy of ggml's CPU backend, whose symbols build.rs renames.
 macro_rules! backends {
-    ($($name:ident = $symbol:literal ($($argument:ty),*) $(-> $result:ty)?;)*) => {
-        #[cfg_attr(target_arch = "x86_64", expect(dead_code, reason = "some serve only NEON kernels"))]
+    ($($field:ident = $symbol:literal ($($argument:ty),*) $(-> $result:ty)?;)*) => {
         pub(super) struct Backend {
-            pub is_fast: bool,
-            $(pub $name: unsafe extern "C" fn($($argument),*) $(-> $result)?,)*
+            pub name: &'static str,
+            $(pub $field: unsafe extern "C" fn($($argument),*) $(-> $result)?,)*
         }
-        backends!(PLAIN "piwit_plain_" false $($name $symbol ($($argument),*) ($($result)?))*);
-        backends!(FAST "piwit_fast_" true $($name $symbol ($($argument),*) ($($result)?))*);
-    };
-    ($copy:ident $prefix:literal $is_fast:literal $($name:ident $symbol:literal ($($argument:ty),*) ($($result:ty)?))*) => {
-        static $copy: Backend = {
-            unsafe extern "C" {
-                $(#[link_name = concat!($prefix, $symbol)] fn $name($(_: $argument),*) $(-> $result)?;)*
-            }
-            Backend { is_fast: $is_fast, $($name),* }
-        };
+
+        macro_rules! copy {
+            ($name:literal) => {{
+                unsafe extern "C" {
+                    $(#[link_name = concat!("piwit_", $name, "_", $symbol)]
+                    fn $field($(_: $argument),*) $(-> $result)?;)*
+                }
+                &Backend { name: $name, $($field),* }
+            }};
+        }
     };
 }
 
@@ -38,9 +37,27 @@ backends! {
     extra_compute_forward = "ggml_cpu_extra_compute_forward"(*mut c_void, *const ggml_tensor) -> bool;
 }
 
-/// The fast copy only if the CPU has all that it was built for.
+/// The fastest copy for which the CPU has all that build.rs asks of the compiler.
+#[cfg(target_arch = "aarch64")]
 pub(super) fn backend() -> &'static Backend {
-    if runs_fast_path() { &FAST } else { &PLAIN }
+    use std::arch::is_aarch64_feature_detected as has;
+    if has!("dotprod") && has!("fp16") && has!("lse") && has!("rdm") {
+        copy!("dotprod")
+    } else {
+        copy!("neon")
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+pub(super) fn backend() -> &'static Backend {
+    use std::arch::is_x86_feature_detected as has;
+    if !(has!("avx2") && has!("bmi2") && has!("fma") && has!("f16c")) {
+        copy!("sse2")
+    } else if has!("avx512bw") && has!("avx512cd") && has!("avx512dq") && has!("avx512vl") {
+        copy!("avx512")
+    } else {
+        copy!("avx2")
+    }
 }
 
 /// ggml's only way into its CPU backend. With this defined, its own copy is never linked.
@@ -54,7 +71,7 @@ extern "C" fn ggml_backend_cpu_reg() -> sys::ggml_backend_reg_t {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Kernels {
-    /// Our NEON kernels where they are faster, and ggml's for the rest
+    /// Ours where they are faster, and ggml's for the rest
     #[default]
     Piwit,
     /// Only ggml's
@@ -68,46 +85,21 @@ pub fn choose_kernels(kernels: Kernels) {
     WANTED.get_or_init(|| kernels);
 }
 
-/// The kernels in use. We have none for x86.
 pub fn kernels() -> Kernels {
-    if cfg!(target_arch = "aarch64") {
-        *WANTED.get_or_init(Kernels::default)
-    } else {
-        Kernels::Ggml
-    }
+    *WANTED.get_or_init(Kernels::default)
 }
 
 static FIRST_ERROR: Mutex<Option<String>> = Mutex::new(None);
 
-/// Starts the library once, and names the kernels in use: `neon`, `dotprod`, `avx2` or `sse2`.
+/// Starts the library once, and names its copy: `neon`, `dotprod`, `sse2`, `avx2` or `avx512`.
 pub fn cpu_path() -> &'static str {
-    static PATH: OnceLock<&str> = OnceLock::new();
-    PATH.get_or_init(|| {
-        // SAFETY: this runs once, before any other call, and the system's description is a C
-        // string that is copied at once.
-        unsafe {
-            sys::llama_log_set(Some(forward_log), std::ptr::null_mut());
-            sys::llama_backend_init();
-            // Ask the registered backend, so that the report can't differ from what runs.
-            let features = CStr::from_ptr(sys::llama_print_system_info()).to_string_lossy();
-            [(" DOTPROD = 1", "dotprod"), (" NEON = 1", "neon"), (" AVX2 = 1", "avx2")]
-                .into_iter()
-                .find(|(feature, _)| features.contains(feature))
-                .map_or("sse2", |(_, name)| name)
-        }
-    })
-}
-
-#[cfg(target_arch = "aarch64")]
-fn runs_fast_path() -> bool {
-    use std::arch::is_aarch64_feature_detected as has;
-    has!("dotprod") && has!("fp16") && has!("lse") && has!("rdm")
-}
-
-#[cfg(target_arch = "x86_64")]
-fn runs_fast_path() -> bool {
-    use std::arch::is_x86_feature_detected as has;
-    has!("avx2") && has!("bmi2") && has!("fma") && has!("f16c")
+    static STARTED: Once = Once::new();
+    // SAFETY: this runs once, before any other call.
+    STARTED.call_once(|| unsafe {
+        sys::llama_log_set(Some(forward_log), std::ptr::null_mut());
+        sys::llama_backend_init();
+    });
+    backend().name
 }
 
 /// Why the library's last call failed. It says so only in its log, cause first.

@@ -1,4 +1,4 @@
-//! ggml and llama.cpp, in-process. This is the only module with unsafe code: it calls C and NEON.
+//! ggml and llama.cpp, in-process. This is the only module with unsafe code: it calls C, and uses SIMD instructions.
 
 #![allow(unsafe_code)]
 
@@ -11,7 +11,6 @@ mod encoder;
 mod generate;
 pub mod gguf;
 mod head;
-#[cfg(target_arch = "aarch64")]
 mod hook;
 mod judges;
 mod kernels;

@@ -74,6 +74,45 @@ fn a_token_tree_gives_what_single_steps_give() {
 }
 
 #[test]
+fn a_few_rows_of_the_head_give_the_logits_of_the_whole() {
+    let (models, folder, pace) = (models(), tempfile::tempdir().unwrap(), &mut Pace::default());
+    let file = folder.path().join("copy.gguf");
+    std::fs::copy(Store::new(&models.state_dir).find("smollm2-135m").unwrap(), &file).unwrap();
+    let mut context = Context::new(&Model::load(&file, 2).unwrap(), 256).unwrap();
+    let prompt = prompt(&models, "Name a colour.", "");
+    let allowed = [models.model.vocab().len() as Token - 1, 0, 7000];
+    // The first pass runs in full, and shows that the next ones need not.
+    for _ in 0..2 {
+        context.read(&prompt, pace).unwrap();
+        let few = context.logits_of(&prompt, &allowed, pace).unwrap();
+        let all = context.logits(&prompt, pace).unwrap();
+        assert!(allowed.iter().zip(few).all(|(token, logit)| (all[*token as usize] - logit).abs() < 1e-3));
+    }
+    std::fs::write(file, "").unwrap();
+    let error = context.logits_of(&prompt, &allowed, pace).unwrap_err();
+    assert!(error.to_string().contains("the model's file can't be read"));
+}
+
+#[test]
+fn copied_text_takes_fewer_passes_and_comes_out_the_same() {
+    let models = models();
+    let mut context = Context::new(&models.model, 256).unwrap();
+    let text = "The grey valve opens when the tank is full and closes again after nine minutes.";
+    let prompt = prompt(&models, &format!("Repeat this exactly: {text}"), "The grey valve");
+    context.read(&prompt, &mut Pace::default()).unwrap();
+    let pace = &mut Pace::default();
+    let written = context.generate(&prompt, 12, pace, |_| false).unwrap();
+    assert!(pace.usage.passes <= 4, "{:?} {written:?}", pace.usage);
+
+    let mut tokens = prompt.clone();
+    for _ in 0..12 {
+        tokens.push(largest(&context.logits(&tokens, pace).unwrap()));
+    }
+    let spelt = tokens[prompt.len()..].iter().map(|token| models.model.vocab().spelling(*token));
+    assert_eq!(written.text, spelt.collect::<String>());
+}
+
+#[test]
 fn a_saved_prefix_is_not_read_again_unless_it_is_damaged() {
     let (models, folder) = (models(), tempfile::tempdir().unwrap());
     let (cache, prompt) =

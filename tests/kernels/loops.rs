@@ -6,7 +6,7 @@ pub mod kernels;
 #[cfg(target_arch = "aarch64")]
 #[unsafe(no_mangle)]
 pub fn instantiate() {
-    use kernels::*;
+    use kernels::products::*;
     fn one<W: Weights>() {
         let (rows, tokens, blocks) = std::hint::black_box((&[][..], &[][..], 1));
         multiply::<W>(rows, tokens, blocks, |_, _, sum| _ = std::hint::black_box(sum));

@@ -1,5 +1,6 @@
 //! The real binary, with real SmolLM2 weights and a real Mosquitto. `scripts/test` sets them up.
 
+mod bench;
 mod cli;
 mod commands;
 mod formats;

@@ -1,22 +1,26 @@
-//! Our own NEON kernels. They use only what a Cortex-A72 has: no `sdot`, and no fp16 arithmetic.
+//! Our own kernels. Those for NEON use only what a Cortex-A72 has: no `sdot`, and no fp16 arithmetic.
 //!
-//! They work on ggml's blocks as they stand in the file, and know nothing else of ggml. So
-//! `tests/kernels` can build them for aarch64 without building llama.cpp.
+//! They work on ggml's data as it stands, and know nothing else of ggml. So `tests/kernels` can
+//! build them for aarch64 without building llama.cpp.
+//!
+//! Every aarch64 Linux has NEON, but Rust asks for `unsafe` around its intrinsics unless a function
+//! is marked with the feature, and such a function can't be forced inline. "NEON" in a safety
+//! comment stands for that.
 
-#![cfg(target_arch = "aarch64")]
+/// `[f(0), f(1), f(2), f(3)]`, unrolled for certain.
+macro_rules! four {
+    (|$index:ident| $value:expr) => {
+        [four!($index 0 $value), four!($index 1 $value), four!($index 2 $value), four!($index 3 $value)]
+    };
+    ($index:ident $number:literal $value:expr) => {{
+        let $index: usize = $number;
+        $value
+    }};
+}
 
-mod attention;
-mod inputs;
-mod neon;
-mod product;
-mod q4_k;
-mod q6_k;
-mod short_blocks;
-#[cfg(test)]
-mod tests;
+pub mod attention;
+#[cfg(target_arch = "aarch64")]
+pub mod products;
 
-pub use attention::{Attention, QUERIES, Rows};
-pub use product::{PANEL, Weights, multiply};
-pub use q4_k::Q4K;
-pub use q6_k::Q6K;
-pub use short_blocks::{Q4_0, Q8_0};
+/// The bits of an IEEE half.
+pub type Half = u16;

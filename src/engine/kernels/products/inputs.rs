@@ -1,6 +1,6 @@
 //! A token's values, rounded to eight bits as ggml rounds them.
 
-use super::neon::{floats, four};
+use super::neon::floats;
 use std::arch::aarch64::*;
 
 /// `N` values are `scale` times `bytes`. No byte is -128, which the kernels' bounds rely on.

@@ -1,6 +1,19 @@
 //! A matrix of quantised weights times a batch of tokens.
 
-use super::neon::{four, lanes, prefetch};
+mod inputs;
+mod neon;
+mod q4_k;
+mod q6_k;
+mod short_blocks;
+#[cfg(test)]
+mod tests;
+
+pub use q4_k::Q4K;
+pub use q6_k::Q6K;
+pub use short_blocks::{Q4_0, Q8_0};
+
+use super::Half;
+use neon::{lanes, prefetch};
 use std::arch::aarch64::*;
 
 /// The rows that a thread takes at a time. They stay in the 1 MiB L2 cache, which four cores share

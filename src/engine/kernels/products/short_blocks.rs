@@ -2,7 +2,7 @@
 
 use super::inputs::Rounded;
 use super::neon::*;
-use super::product::Weights;
+use super::{Half, Weights};
 use std::arch::aarch64::*;
 
 #[repr(C)]

@@ -1,14 +1,8 @@
-//! Steps that the kernels share.
-//!
-//! Every aarch64 Linux has NEON, but Rust asks for `unsafe` around its intrinsics unless a function
-//! is marked with the feature, and such a function can't be forced inline. "NEON" in a safety
-//! comment stands for that.
+//! Steps that the products share.
 
+use super::Half;
 use std::arch::aarch64::*;
 use std::arch::asm;
-
-/// The bits of an IEEE half.
-pub type Half = u16;
 
 /// The `index`th sixteen bytes.
 #[inline(always)]
@@ -46,18 +40,6 @@ pub fn widen(all: [Half; 4]) -> float32x4_t {
     // SAFETY: NEON, and both types are four halves.
     unsafe { vcvt_f32_f16(std::mem::transmute::<[Half; 4], float16x4_t>(all)) }
 }
-
-/// `[f(0), f(1), f(2), f(3)]`, unrolled for certain.
-macro_rules! four {
-    (|$index:ident| $value:expr) => {
-        [four!($index 0 $value), four!($index 1 $value), four!($index 2 $value), four!($index 3 $value)]
-    };
-    ($index:ident $number:literal $value:expr) => {{
-        let $index: usize = $number;
-        $value
-    }};
-}
-pub(super) use four;
 
 /// Sixteen products, two in each 16-bit lane.
 #[inline(always)]

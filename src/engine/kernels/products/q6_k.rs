@@ -2,7 +2,7 @@
 
 use super::inputs::Rounded;
 use super::neon::*;
-use super::product::Weights;
+use super::{Half, Weights};
 use std::arch::aarch64::*;
 
 /// Each half of a block has four runs of 32 weights. The first and third share 32 bytes of
