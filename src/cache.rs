@@ -8,11 +8,16 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-/// Starts every file, before the SHA-256 of the content. Raise the number when anything that is
+/// Starts every file, before the CRC-32 of the content. Raise the number when anything that is
 /// kept here changes its layout or meaning; a new release starts afresh in any case.
-const HEADER: &str = concat!("piwit cache 1 ", env!("CARGO_PKG_VERSION"), "\n");
+const HEADER: &str = concat!("piwit cache 2 ", env!("CARGO_PKG_VERSION"), "\n");
 /// Beyond this, the files that were used longest ago are deleted.
 const MAX_BYTES: u64 = 512 << 20;
+
+/// A saved prompt is megabytes, and a Pi 4 has no instructions for SHA-256.
+fn checksum(content: &[u8]) -> [u8; 4] {
+    crc32fast::hash(content).to_le_bytes()
+}
 
 #[derive(Clone)]
 pub struct Cache {
@@ -28,13 +33,13 @@ impl Cache {
     pub fn get(&self, key: &str) -> Option<Vec<u8>> {
         let path = self.path(key);
         let file = fs::read(&path).ok()?;
-        let (sum, content) = file.strip_prefix(HEADER.as_bytes())?.split_at_checked(32)?;
+        let (sum, content) = file.strip_prefix(HEADER.as_bytes())?.split_first_chunk()?;
         let _ = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
-        (sum == &Sha256::digest(content)[..]).then(|| content.to_vec())
+        (*sum == checksum(content)).then(|| content.to_vec())
     }
 
     pub fn put(&self, key: &str, content: &[u8]) {
-        let file = [HEADER.as_bytes(), &Sha256::digest(content), content].concat();
+        let file = [HEADER.as_bytes(), &checksum(content), content].concat();
         if let Err(error) = self.trim().and_then(|()| files::write(&self.path(key), &file)) {
             log::warn!("{error:#}; the next start will be slower");
         }

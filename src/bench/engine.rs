@@ -29,7 +29,8 @@ pub fn measure(config: &Config, plan: &Plan, report: &mut Value) -> Result<()> {
     report["parameters"] = models.model.parameters().into();
     report["start_ms"]["load"] = ms(loading);
     models.embedder.embed("Its memory counts too.", &mut Pace::default())?;
-    let capacity = plan.contexts.iter().copied().fold(CONTEXT_TOKENS, u16::max);
+    let ladder = plan.contexts.iter().filter(|_| plan.has(Part::Ladder));
+    let capacity = ladder.copied().fold(CONTEXT_TOKENS, u16::max);
     let context = Context::new(&models.model, capacity.into())?;
     let mut bench =
         Bench { context, random: fastrand::Rng::with_seed(0), rounds: plan.rounds.into() };

@@ -103,5 +103,8 @@ fn ms(time: Duration) -> Value {
 
 fn percentiles(times: &[Duration]) -> Value {
     let one = |percent| (format!("p{percent}"), percentile(times, percent).map_or(Value::Null, ms));
-    Map::from_iter([50, 95, 99].map(one)).into()
+    Map::from_iter(
+        [("samples".into(), times.len().into())].into_iter().chain([50, 95, 99].map(one)),
+    )
+    .into()
 }

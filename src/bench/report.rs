@@ -3,11 +3,10 @@
 use crate::{models::TWIN, table::table};
 use serde_json::Value;
 
-const PERCENTILES: [&str; 3] = ["p50", "p95", "p99"];
+const PERCENTILES: [&str; 4] = ["samples", "p50", "p95", "p99"];
 /// A line is left out if the report lacks its figure.
-const LINES: [(&str, &str, &str); 16] = [
+const LINES: [(&str, &str, &str); 15] = [
     ("Loading the model", "/start_ms/load", "ms"),
-    ("First start", "/start_ms/first", "ms"),
     ("Restart with warm caches", "/start_ms/warm", "ms"),
     ("Reading", "/rates/read/per_s", "tokens/s"),
     ("Writing", "/rates/write/per_s", "tokens/s"),

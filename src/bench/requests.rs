@@ -45,8 +45,7 @@ pub fn measure(config: &Config, plan: &Plan, report: &mut Value) -> Result<()> {
 
     log::info!("starting, and measuring commands that go to the model");
     config.commands.stages.fast = false;
-    let (mut pipeline, first) = timed(|| start(&config))?;
-    report["start_ms"]["first"] = ms(first);
+    let mut pipeline = start(&config)?;
     let by_model = send(&mut pipeline, Kind::Intent, &COMMANDS, plan)?;
     drop(pipeline);
 

@@ -1,17 +1,21 @@
 //! A KV cache over a model, fed in batches that are short enough to be interrupted.
 
-use super::{Model, Pace, Token, cpu, head::Tap, heartbeat, sys};
+use super::{Model, Pace, Token, cpu, head::Tap, heartbeat, pool::Pool, sys};
 use anyhow::{Context as _, Result, ensure};
 use std::time::{Duration, Instant};
 use std::{ptr::NonNull, rc::Rc};
 
-/// Tokens in the largest batch. Memory for logits and activations grows with it.
-const MAX_BATCH: usize = 64;
-const MIN_BATCH: usize = 4;
+/// The matrix kernels take so many tokens at once, and some take the larger number.
+const TILE: usize = 4;
+const WIDE_TILE: usize = 16;
+/// Tokens in a batch on a fast machine. More would gain nothing, and take more memory.
+const USUAL_BATCH: usize = 64;
+const MAX_BATCH: usize = stretched(USUAL_BATCH);
 /// How long a batch should take, and so how long more urgent work may wait.
 const BATCH_TIME: Duration = Duration::from_millis(500);
-/// Branches of a token tree that are held at once. Sequence 0 is the trunk.
-pub(super) const MAX_BRANCHES: usize = 31;
+/// Branches of a token tree that are held at once. Sequence 0 is the trunk. llama.cpp keeps a row
+/// of logits for each, which is half a megabyte with MiniCPM5.
+pub(super) const MAX_BRANCHES: usize = 15;
 
 /// One token to evaluate.
 pub(super) struct Entry {
@@ -40,6 +44,7 @@ impl Entry {
 pub(super) struct Raw {
     context: NonNull<sys::llama_context>,
     pub model: Rc<Model>,
+    _pool: Rc<Pool>,
 }
 
 impl Raw {
@@ -49,16 +54,17 @@ impl Raw {
     ) -> Result<Self> {
         // SAFETY: this returns plain values.
         let mut params = unsafe { sys::llama_context_default_params() };
-        (params.n_threads, params.n_threads_batch) = (model.pool.threads, model.pool.threads);
+        (params.n_threads, params.n_threads_batch) = (model.threads, model.threads);
         params.kv_unified = true;
         adjust(&mut params);
         // SAFETY: the model is loaded, and stays so because `self` holds it.
         let context = unsafe { sys::llama_init_from_model(model.raw.as_ptr(), params) };
         heartbeat();
         let context = NonNull::new(context).with_context(cpu::take_error)?;
-        // SAFETY: the context is live, and the model keeps the pool alive for longer.
-        unsafe { sys::llama_attach_threadpool(context.as_ptr(), model.pool.raw, model.pool.raw) };
-        Ok(Self { context, model: model.clone() })
+        let pool = Pool::shared(model.threads);
+        // SAFETY: the context is live, and `self` holds the pool.
+        unsafe { sys::llama_attach_threadpool(context.as_ptr(), pool.raw, pool.raw) };
+        Ok(Self { context, model: model.clone(), _pool: pool })
     }
 
     pub fn as_ptr(&self) -> *mut sys::llama_context {
@@ -67,6 +73,9 @@ impl Raw {
 
     /// One pass over the weights.
     pub fn decode(&self, entries: &[Entry]) -> Result<()> {
+        if let Some(lookup) = &self.model.lookup {
+            entries.iter().try_for_each(|entry| lookup.fetch(&self.model.source, entry.token))?;
+        }
         let mut tokens: Vec<_> = entries.iter().map(|entry| entry.token).collect();
         let mut positions: Vec<_> = entries.iter().map(|entry| entry.position as i32).collect();
         let mut counts: Vec<_> = entries.iter().map(|entry| entry.sequences.len() as i32).collect();
@@ -118,16 +127,16 @@ impl Context {
             // A recurrent model keeps a whole state for each sequence, and builds no trees.
             params.n_seq_max = if model.is_recurrent() { 1 } else { MAX_BRANCHES as u32 + 1 };
         })?;
-        Ok(Self { raw, held: Vec::new(), capacity, batch: MIN_BATCH, tap })
+        Ok(Self { raw, held: Vec::new(), capacity, batch: TILE, tap })
     }
 
     pub fn model(&self) -> &Rc<Model> {
         &self.raw.model
     }
 
-    /// How many more tokens fit when it holds so many.
+    /// How many tokens can follow so many, in the same pass as the last of them.
     pub(super) fn room_after(&self, tokens: usize) -> usize {
-        self.capacity.saturating_sub(tokens)
+        self.capacity.saturating_sub(tokens).min(self.batch - 1)
     }
 
     /// Makes `tokens` the content, reading only what differs from the present content.
@@ -193,9 +202,12 @@ impl Context {
         let mut done = 0;
         while done < entries.len() {
             pace.pause()?;
-            let batch = &entries[done..entries.len().min(done + self.batch)];
+            let rest = &entries[done..];
+            let batch =
+                if rest.len() <= stretched(self.batch) { rest } else { &rest[..self.batch] };
             let start = Instant::now();
-            self.tap.skip_head(batch.iter().all(|entry| entry.output != Output::All));
+            let needs_head = batch.iter().any(|entry| entry.output == Output::All);
+            self.tap.skip_head(!needs_head && self.model().source.is_unchanged());
             self.raw.decode(batch).inspect_err(|_| self.clear())?;
             self.resize_batch(batch.len(), start.elapsed());
             pace.usage.tokens += batch.len();
@@ -215,7 +227,7 @@ impl Context {
             if let (Output::Only(tokens), Some(head), Some(state)) =
                 (&entry.output, &self.model().head, states.get(number))
             {
-                take(index, &head.logits(state, tokens)?);
+                take(index, &head.logits(&self.model().source, state, tokens)?);
                 continue;
             }
             // SAFETY: this entry was an output of the last batch, so its row of logits is valid
@@ -235,11 +247,12 @@ impl Context {
         Ok(())
     }
 
-    /// Follows the machine's speed, in fours because the matrix kernels work on four tokens.
+    /// Follows the machine's speed, in sizes that the matrix kernels are fastest at.
     fn resize_batch(&mut self, tokens: usize, took: Duration) {
-        if tokens == self.batch {
+        if tokens >= self.batch {
             let fitting = (tokens as f64 * BATCH_TIME.div_duration_f64(took)) as usize;
-            self.batch = (fitting / MIN_BATCH * MIN_BATCH).clamp(MIN_BATCH, MAX_BATCH);
+            let step = if fitting >= WIDE_TILE { WIDE_TILE } else { TILE };
+            self.batch = (fitting / step * step).clamp(TILE, USUAL_BATCH);
         }
     }
 
@@ -265,6 +278,11 @@ impl Context {
         // SAFETY: the context is live.
         unsafe { sys::llama_get_memory(self.raw.as_ptr()) }
     }
+}
+
+/// The last batch may grow to this, so that a few tokens don't need a pass of their own.
+const fn stretched(batch: usize) -> usize {
+    batch + batch / 4
 }
 
 /// How many leading tokens two sequences have in common.

@@ -2,8 +2,9 @@
 
 use super::sys::{self, ggml_tensor, ggml_threadpool_t};
 use serde::{Deserialize, Serialize};
+use std::cell::RefCell;
 use std::ffi::{CStr, c_char, c_int, c_void};
-use std::sync::{Mutex, Once, OnceLock};
+use std::sync::{Once, OnceLock};
 
 /// Declares `Backend`, and one for each copy of ggml's CPU backend, whose symbols build.rs renames.
 macro_rules! backends {
@@ -89,7 +90,9 @@ pub fn kernels() -> Kernels {
     *WANTED.get_or_init(Kernels::default)
 }
 
-static FIRST_ERROR: Mutex<Option<String>> = Mutex::new(None);
+thread_local! {
+    static FIRST_ERROR: RefCell<Option<String>> = const { RefCell::new(None) };
+}
 
 /// Starts the library once, and names its copy: `neon`, `dotprod`, `sse2`, `avx2` or `avx512`.
 pub fn cpu_path() -> &'static str {
@@ -104,17 +107,14 @@ pub fn cpu_path() -> &'static str {
 
 /// Why the library's last call failed. It says so only in its log, cause first.
 pub(super) fn take_error() -> String {
-    let error = FIRST_ERROR.lock().ok().and_then(|mut error| error.take());
-    error.unwrap_or_else(|| "llama.cpp gave no reason".into())
+    FIRST_ERROR.take().unwrap_or_else(|| "llama.cpp gave no reason".into())
 }
 
 unsafe extern "C" fn forward_log(level: sys::ggml_log_level, text: *const c_char, _: *mut c_void) {
     // SAFETY: ggml passes a C string that lives for this call.
     let text = unsafe { CStr::from_ptr(text) }.to_string_lossy();
     log::trace!("{}", text.trim_end());
-    if level == sys::GGML_LOG_LEVEL_ERROR
-        && let Ok(mut error) = FIRST_ERROR.lock()
-    {
-        error.get_or_insert_with(|| text.trim().into());
+    if level == sys::GGML_LOG_LEVEL_ERROR {
+        FIRST_ERROR.with_borrow_mut(|error| _ = error.get_or_insert_with(|| text.trim().into()));
     }
 }

@@ -18,7 +18,7 @@ impl Context {
     /// Writes the likeliest tokens until the turn ends, `enough` says so, or `limit` are written.
     ///
     /// Where it is repeating a part of the prompt, the tokens that follow there are checked in the
-    /// same pass. That changes how long it takes, and not what is written.
+    /// same pass. Rounding aside, that changes only how long it takes.
     pub fn generate(
         &mut self,
         prompt: &[Token],

@@ -3,7 +3,7 @@
 use super::{c_path, cpu, sys};
 use anyhow::{Result, ensure};
 use std::ffi::{CStr, CString};
-use std::{ops::Range, path::Path};
+use std::path::Path;
 
 /// Each tensor's data is padded to a multiple of this.
 pub const ALIGNMENT: usize = 32;
@@ -63,6 +63,9 @@ impl Kind {
 /// The start of a GGUF file. The caller appends the tensors' data, in the order they were added.
 pub struct Header(*mut sys::gguf_context);
 
+// SAFETY: ggml ties a header to no thread.
+unsafe impl Send for Header {}
+
 impl Header {
     pub fn new() -> Self {
         // SAFETY: this only allocates.
@@ -78,13 +81,12 @@ impl Header {
     }
 
     /// A tensor's type, and where its data stands in the file.
-    pub(super) fn tensor(&self, name: &CStr) -> Option<(sys::ggml_type, Range<u64>)> {
+    pub(super) fn tensor(&self, name: &CStr) -> Option<(sys::ggml_type, u64)> {
         // SAFETY: the number is checked before it is used.
         unsafe {
             let id = Some(sys::gguf_find_tensor(self.0, name.as_ptr())).filter(|id| *id >= 0)?;
             let start = sys::gguf_get_data_offset(self.0) + sys::gguf_get_tensor_offset(self.0, id);
-            let end = start + sys::gguf_get_tensor_size(self.0, id);
-            Some((sys::gguf_get_tensor_type(self.0, id), start as u64..end as u64))
+            Some((sys::gguf_get_tensor_type(self.0, id), start as u64))
         }
     }
 

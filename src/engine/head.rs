@@ -3,42 +3,28 @@
 //! That layer is over a quarter of what MiniCPM5-1B reads for a token. A pass is stopped just before
 //! it, and the rows that matter are read from the file, since ggml may have repacked its own.
 
-use super::{Token, cpu::backend, gguf::Header, sys};
+use super::{Token, cpu::backend, gguf::Header, lookup::TABLE, source::Source, sys};
 use anyhow::{Context, Result};
 use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, c_void};
-use std::{fs::File, os::unix::fs::FileExt, path::Path};
 
-const HEAD: &CStr = c"output.weight";
-/// Some models use this as their head too.
-const EMBEDDINGS: &CStr = c"token_embd.weight";
+pub(super) const HEAD: &CStr = c"output.weight";
 
 pub(super) struct Head {
-    file: File,
     name: &'static CStr,
     kind: sys::ggml_type,
     start: u64,
-    /// The size of the embeddings, unless they are the head.
-    pub unread_bytes: u64,
 }
 
 impl Head {
-    pub fn open(path: &Path) -> Result<Option<Self>> {
-        let (file, header) = (File::open(path)?, Header::read(path)?);
-        let name = if header.tensor(HEAD).is_some() { HEAD } else { EMBEDDINGS };
-        let unread = header.tensor(EMBEDDINGS).filter(|_| name == HEAD);
-        let unread_bytes = unread.map_or(0, |(_, place)| place.end - place.start);
-        Ok(header.tensor(name).map(|(kind, place)| Self {
-            file,
-            name,
-            kind,
-            start: place.start,
-            unread_bytes,
-        }))
+    pub fn new(header: &Header) -> Option<Self> {
+        // Some models use their table of embeddings as the head too.
+        let name = if header.tensor(HEAD).is_some() { HEAD } else { TABLE };
+        header.tensor(name).map(|(kind, start)| Self { name, kind, start })
     }
 
     /// `state` is what the last layer gave, and is as long as a row.
-    pub fn logits(&self, state: &[f32], tokens: &[Token]) -> Result<Vec<f32>> {
+    pub fn logits(&self, source: &Source, state: &[f32], tokens: &[Token]) -> Result<Vec<f32>> {
         let width = state.len() as i64;
         // SAFETY: llama.cpp has loaded a head of this type and width. Each buffer has the size that
         // ggml asks for, in words so that it is aligned.
@@ -54,7 +40,7 @@ impl Head {
             let logit = |token: &Token| {
                 let bytes = std::slice::from_raw_parts_mut(row.as_mut_ptr().cast(), size);
                 let place = self.start + *token as u64 * size as u64;
-                self.file.read_exact_at(bytes, place).context("the model's file can't be read")?;
+                source.read(bytes, place)?;
                 let mut logit = 0.0;
                 dot(
                     width as i32,

@@ -20,8 +20,8 @@ pub struct Ranker {
 }
 
 impl Ranker {
-    pub fn load(path: &Path, threads: usize) -> Result<Self> {
-        let encoder = Encoder::new(&Model::load(path, threads)?, MAX_TOKENS)?;
+    pub fn new(model: Model, path: &Path) -> Result<Self> {
+        let encoder = Encoder::new(&model.into(), MAX_TOKENS)?;
         let (header, width) = (Header::read(path)?, encoder.model().width());
         let pooler = Layer::read(&header, "pooler.dense", width, width)?;
         Ok(Self { classifier: Layer::read(&header, "classifier", width, 1)?, pooler, encoder })
@@ -57,8 +57,8 @@ pub struct Spot {
 }
 
 impl Spotter {
-    pub fn load(path: &Path, threads: usize) -> Result<Self> {
-        let encoder = Encoder::new(&Model::load(path, threads)?, MAX_TOKENS)?;
+    pub fn new(model: Model, path: &Path) -> Result<Self> {
+        let encoder = Encoder::new(&model.into(), MAX_TOKENS)?;
         let ends = Layer::read(&Header::read(path)?, "qa_outputs", encoder.model().width(), 2)?;
         Ok(Self { encoder, ends })
     }

@@ -1,52 +1,63 @@
 //! A loaded GGUF file.
 
-use super::{c_path, cpu, head::Head, heartbeat, pool::Pool, sys, vocab::Vocab};
+use super::source::Source;
+use super::{c_path, cpu, gguf::Header, head::Head, heartbeat, lookup::Lookup, sys, vocab::Vocab};
 use anyhow::{Context as _, Result};
 use sha2::{Digest, Sha256};
 use std::ffi::{CStr, c_void};
-use std::{fs, path::Path, ptr::NonNull, rc::Rc};
+use std::{panic::resume_unwind, path::Path, ptr::NonNull, thread};
 
 /// Weights and vocabulary. Contexts share it, on the one thread that owns them.
 pub struct Model {
     pub(super) raw: NonNull<sys::llama_model>,
-    pub(super) pool: Rc<Pool>,
-    /// Only a language model has one.
+    pub(super) threads: i32,
+    pub(super) source: Source,
     pub(super) head: Option<Head>,
+    pub(super) lookup: Option<Lookup>,
     id: String,
 }
 
+// SAFETY: a model that no context uses yet belongs to no thread. Contexts take an `Rc` of it, which
+// keeps it on theirs.
+unsafe impl Send for Model {}
+
 impl Model {
-    pub fn load(path: &Path, threads: usize) -> Result<Rc<Self>> {
+    pub fn load(path: &Path, threads: usize) -> Result<Self> {
         cpu::cpu_path();
-        let file = fs::metadata(path)?;
-        let identity = format!("{:?} {} {:?}", path.file_name(), file.len(), file.modified()?);
-        let name = c_path(path)?;
+        let (threads, source, name) = (threads.try_into()?, Source::open(path)?, c_path(path)?);
+        let identity = format!("{:?} {} {:?}", path.file_name(), source.stamp.0, source.stamp.1);
         // SAFETY: the path outlives the call, and the callback uses none of its arguments.
-        let raw = unsafe {
+        let load = || unsafe {
             let mut params = sys::llama_model_default_params();
             // A mapping would stay in memory beside the repacked weights, and would turn a file
-            // that is replaced under us into a crash.
+            // that is written over into a crash.
             params.load_mode = sys::LLAMA_LOAD_MODE_NONE;
             params.progress_callback = Some(tensor_loaded);
             sys::llama_model_load_from_file(name.as_ptr(), params)
         };
-        let mut model = Self {
-            raw: NonNull::new(raw).with_context(cpu::take_error)?,
-            pool: Pool::shared(threads.try_into()?),
-            head: None,
-            id: hex::encode(&Sha256::digest(identity)[..8]),
+        let (raw, header) = side_by_side(load, || Header::read(path));
+        let raw = NonNull::new(raw).with_context(cpu::take_error)?;
+        let id = hex::encode(&Sha256::digest(identity)[..8]);
+        let mut model = Self { raw, threads, source, head: None, lookup: None, id };
+        let header = header?;
+        model.head = Head::new(&header);
+        // SAFETY: the model was read as the header says and owns the result, and `Raw::decode` fetches.
+        model.lookup = unsafe { Lookup::new(raw.as_ptr(), &header) };
+        drop(header);
+        // glibc would keep what loading a vocabulary and repacking leave behind.
+        // SAFETY: this frees only what is not in use.
+        #[cfg(target_env = "gnu")]
+        unsafe {
+            libc::malloc_trim(0)
         };
-        if model.chat_template().is_some() {
-            model.head = Head::open(path)?;
-        }
-        Ok(Rc::new(model))
+        Ok(model)
     }
 
-    /// The bytes of weights that writing one token reads: all but the table of token embeddings.
+    /// The bytes of weights that writing one token reads.
     pub fn bytes_per_token(&self) -> u64 {
         // SAFETY: the model is loaded.
         let all = unsafe { sys::llama_model_size(self.raw.as_ptr()) };
-        all - self.head.as_ref().map_or(0, |head| head.unread_bytes)
+        all - self.lookup.as_ref().map_or(0, Lookup::bytes) as u64
     }
 
     pub fn parameters(&self) -> u64 {
@@ -90,6 +101,17 @@ impl Drop for Model {
         // SAFETY: every context holds an `Rc` of its model, so none is left.
         unsafe { sys::llama_model_free(self.raw.as_ptr()) }
     }
+}
+
+/// Runs `beside` on a thread of its own meanwhile. Loading a model keeps only one core busy.
+pub fn side_by_side<A, B: Send>(
+    here: impl FnOnce() -> A,
+    beside: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    thread::scope(|scope| {
+        let beside = scope.spawn(beside);
+        (here(), beside.join().unwrap_or_else(|panic| resume_unwind(panic)))
+    })
 }
 
 unsafe extern "C" fn tensor_loaded(_: f32, _: *mut c_void) -> bool {

@@ -14,7 +14,7 @@ thread_local! {
 }
 
 impl Pool {
-    /// The models of one thread never run at once, so they share their workers.
+    /// The contexts of one thread never run at once, so they share their workers.
     pub fn shared(threads: i32) -> Rc<Self> {
         LATEST.with_borrow_mut(|latest| {
             let pool = latest.upgrade().filter(|pool| pool.threads == threads);
@@ -28,8 +28,8 @@ impl Pool {
         // SAFETY: the parameters are plain values, and are copied.
         let raw = unsafe {
             let mut params = sys::ggml_threadpool_params_default(threads);
-            // The workers spin for some milliseconds, which bridges two passes, and then sleep.
-            params.poll = 5;
+            // The workers spin for a moment, which bridges two passes, and then sleep.
+            params.poll = 1;
             (backend().new_pool)(&mut params)
         };
         Self { raw, threads }
@@ -38,7 +38,7 @@ impl Pool {
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        // SAFETY: every context holds its model, which holds the pool, so no context is left.
+        // SAFETY: every context holds an `Rc` of its pool, so none is left.
         unsafe { (backend().free_pool)(self.raw) }
     }
 }

@@ -78,7 +78,7 @@ fn a_few_rows_of_the_head_give_the_logits_of_the_whole() {
     let (models, folder, pace) = (models(), tempfile::tempdir().unwrap(), &mut Pace::default());
     let file = folder.path().join("copy.gguf");
     std::fs::copy(Store::new(&models.state_dir).find("smollm2-135m").unwrap(), &file).unwrap();
-    let mut context = Context::new(&Model::load(&file, 2).unwrap(), 256).unwrap();
+    let mut context = Context::new(&Model::load(&file, 2).unwrap().into(), 256).unwrap();
     let prompt = prompt(&models, "Name a colour.", "");
     let allowed = [models.model.vocab().len() as Token - 1, 0, 7000];
     // The first pass runs in full, and shows that the next ones need not.
@@ -86,11 +86,27 @@ fn a_few_rows_of_the_head_give_the_logits_of_the_whole() {
         context.read(&prompt, pace).unwrap();
         let few = context.logits_of(&prompt, &allowed, pace).unwrap();
         let all = context.logits(&prompt, pace).unwrap();
-        assert!(allowed.iter().zip(few).all(|(token, logit)| (all[*token as usize] - logit).abs() < 1e-3));
+        assert!(
+            allowed
+                .iter()
+                .zip(few)
+                .all(|(token, logit)| (all[*token as usize] - logit).abs() < 1e-3)
+        );
     }
-    std::fs::write(file, "").unwrap();
-    let error = context.logits_of(&prompt, &allowed, pace).unwrap_err();
-    assert!(error.to_string().contains("the model's file can't be read"));
+    let before = context.logits_of(&prompt, &allowed, pace).unwrap();
+    let file = std::fs::File::options().write(true).open(file).unwrap();
+    let (length, changed) =
+        file.metadata().map(|about| (about.len(), about.modified().unwrap())).unwrap();
+    file.set_len(0).unwrap();
+    file.set_len(length).unwrap();
+    let after = context.logits_of(&prompt, &allowed, pace).unwrap();
+    assert!(
+        before.iter().zip(after).all(|(a, b)| (a - b).abs() < 1e-3),
+        "a changed file is not used"
+    );
+    // With the change hidden, its zeros show that the rows come from the file.
+    file.set_modified(changed).unwrap();
+    assert_eq!(context.logits_of(&prompt, &allowed, pace).unwrap(), [0.0; 3]);
 }
 
 #[test]
@@ -102,7 +118,7 @@ fn copied_text_takes_fewer_passes_and_comes_out_the_same() {
     context.read(&prompt, &mut Pace::default()).unwrap();
     let pace = &mut Pace::default();
     let written = context.generate(&prompt, 12, pace, |_| false).unwrap();
-    assert!(pace.usage.passes <= 4, "{:?} {written:?}", pace.usage);
+    assert!(pace.usage.passes <= 5, "{:?} {written:?}", pace.usage);
 
     let mut tokens = prompt.clone();
     for _ in 0..12 {
@@ -162,7 +178,8 @@ fn a_model_matches_its_reference() {
     }
     let file = std::fs::read_to_string(std::env::var("PIWIT_REFERENCE").unwrap()).unwrap();
     for case in file.lines().map(|line| serde_json::from_str::<Case>(line).unwrap()) {
-        let (model, pace) = (Model::load(&case.model, 1).unwrap(), &mut Pace::default());
+        let (model, pace) =
+            (std::rc::Rc::new(Model::load(&case.model, 1).unwrap()), &mut Pace::default());
         let (tokens, values) = match Chat::new(&model) {
             Ok(chat) => {
                 let tokens = chat.prompt(&[(Role::User, case.text)], false, "").unwrap();

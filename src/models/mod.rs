@@ -7,7 +7,7 @@ mod tokenizer;
 mod twin;
 mod weights;
 
-use crate::engine::{Chat, Embedder, Model, Ranker, Spotter, gguf::Quant};
+use crate::engine::{Chat, Embedder, Model, Ranker, Spotter, gguf::Quant, side_by_side};
 use crate::{cache::Cache, files};
 use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexMap;
@@ -52,6 +52,20 @@ pub struct Judges {
     pub spotter: Spotter,
 }
 
+/// The judges' weights. Unlike the judges, they can move to another thread.
+pub struct JudgeWeights([(Model, PathBuf); 2]);
+
+impl JudgeWeights {
+    pub fn into_judges(self) -> Result<Judges> {
+        let [ranker, spotter] = self.0;
+        Ok(Judges {
+            ranker: Ranker::new(ranker.0, &ranker.1).map_err(|error| unusable(RANKER, error))?,
+            spotter: Spotter::new(spotter.0, &spotter.1)
+                .map_err(|error| unusable(SPOTTER, error))?,
+        })
+    }
+}
+
 pub struct Store {
     state_dir: PathBuf,
     folder: PathBuf,
@@ -76,26 +90,28 @@ impl Store {
     /// Loads a language model and the embedder. This never downloads.
     pub fn load(&self, name: &str, threads: usize) -> Result<Models> {
         let model_file = self.find(name)?;
-        self.find(EMBEDDER)?;
-        let model = Model::load(&model_file, threads).map_err(|error| unusable(name, error))?;
+        let embedder_file = self.find(EMBEDDER)?;
+        let (model, embedder) = side_by_side(
+            || Model::load(&model_file, threads),
+            || Model::load(&embedder_file, threads),
+        );
+        let model = Rc::new(model.map_err(|error| unusable(name, error))?);
         let chat = Chat::new(&model).map_err(|error| unusable(name, error))?;
-        let embedder = self.embedder(threads)?;
+        let embedder = into_embedder(embedder)?;
         let (cache, state_dir) = (Cache::new(&self.state_dir), self.state_dir.clone());
         Ok(Models { model, chat: chat.into(), embedder, cache, state_dir })
     }
 
     pub fn embedder(&self, threads: usize) -> Result<Rc<Embedder>> {
-        let embedder =
-            Model::load(&self.find(EMBEDDER)?, threads).and_then(|model| Embedder::new(&model));
-        embedder.map(Rc::new).map_err(|error| unusable(EMBEDDER, error))
+        into_embedder(Model::load(&self.find(EMBEDDER)?, threads))
     }
 
-    pub fn judges(&self, threads: usize) -> Result<Judges> {
-        let (ranker, spotter) = (self.find(RANKER)?, self.find(SPOTTER)?);
-        Ok(Judges {
-            ranker: Ranker::load(&ranker, threads).map_err(|error| unusable(RANKER, error))?,
-            spotter: Spotter::load(&spotter, threads).map_err(|error| unusable(SPOTTER, error))?,
-        })
+    pub fn judge_weights(&self, threads: usize) -> Result<JudgeWeights> {
+        let load = |name| -> Result<_> {
+            let path = self.find(name)?;
+            Ok((Model::load(&path, threads).map_err(|error| unusable(name, error))?, path))
+        };
+        Ok(JudgeWeights([load(RANKER)?, load(SPOTTER)?]))
     }
 
     /// The names and sizes of the installed models.
@@ -154,10 +170,10 @@ impl Store {
 
     /// Installs the twin, unless it is there. It borrows the spotter's vocabulary.
     pub fn make_twin(&self) -> Result<()> {
-        let (donor, _lock) = (self.find(SPOTTER)?, self.lock()?);
         if self.find(TWIN).is_ok() {
             return Ok(());
         }
+        let (donor, _lock) = (self.find(SPOTTER)?, self.lock()?);
         log::info!("making {TWIN}");
         let draft = files::draft_for(&self.path(TWIN))?;
         twin::write(&donor, draft.as_file()).with_context(|| format!("can't make {TWIN}"))?;
@@ -201,6 +217,11 @@ impl Store {
     fn checksum_path(&self, name: &str) -> PathBuf {
         self.folder.join(format!("{name}.sha256"))
     }
+}
+
+fn into_embedder(model: Result<Model>) -> Result<Rc<Embedder>> {
+    let embedder = model.and_then(|model| Embedder::new(&model.into()));
+    embedder.map(Rc::new).map_err(|error| unusable(EMBEDDER, error))
 }
 
 pub fn is_path(name: &str) -> bool {

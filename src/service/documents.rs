@@ -2,11 +2,11 @@
 
 use super::pipeline::{decided, failure};
 use super::{Body, Code, Kind, Reply, Request};
-use crate::config::Config;
 use crate::docs::{Answer, Answerer, Question, Shelf};
 use crate::engine::Pace;
-use crate::models::Models;
+use crate::models::{JudgeWeights, Models};
 use anyhow::Result;
+use std::path::Path;
 
 const USUAL_RESULTS: usize = 5;
 /// Files in one reply to a list request.
@@ -19,11 +19,15 @@ pub struct Documents {
 }
 
 impl Documents {
-    pub fn open(config: &Config, models: &Models, pace: &mut Pace) -> Result<Self> {
-        let Some(folder) = &config.docs else { return Ok(Self::default()) };
+    pub fn open(
+        folder: &Path,
+        models: &Models,
+        judges: Result<JudgeWeights>,
+        pace: &mut Pace,
+    ) -> Result<Self> {
         let shelf = Shelf::open(folder, &models.state_dir, models.embedder.clone(), pace)?;
         // A state folder from before these models came must still serve.
-        let judges = config.store()?.judges(config.threads.0 as usize);
+        let judges = judges.and_then(JudgeWeights::into_judges);
         let judges = judges.inspect_err(|error| log::warn!("answers will be less sure: {error:#}"));
         Ok(Self { shelf: Some(shelf), answerer: Some(Answerer::new(models, judges.ok(), pace)?) })
     }

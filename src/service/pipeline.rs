@@ -3,7 +3,7 @@
 use super::{Body, Code, Documents, Kind, Reply, Request, Stage};
 use crate::config::Config;
 use crate::docs::Refused;
-use crate::engine::{Cancelled, Pace, cpu_path};
+use crate::engine::{Cancelled, Pace, cpu_path, side_by_side};
 use crate::intent::{Knowledge, Outcome, Parser, Said, Sources};
 use crate::models::Models;
 use anyhow::Result;
@@ -23,7 +23,10 @@ pub struct Commands {
 
 impl Pipeline {
     pub fn open(config: &Config, pace: &mut Pace) -> Result<Self> {
-        let models = config.store()?.load(&config.model, config.threads.0 as usize)?;
+        let (store, threads) = (config.store()?, config.threads.0 as usize);
+        let judges = || config.docs.as_ref().map(|_| store.judge_weights(threads));
+        let (models, judges) = side_by_side(|| store.load(&config.model, threads), judges);
+        let models = models?;
         log::info!("{} on {} with {} threads", config.model, cpu_path(), config.threads.0);
         let parses = config.devices.is_some() || config.intents.is_some();
         let mut sources = Sources::new(config);
@@ -31,7 +34,10 @@ impl Pipeline {
             parses.then(|| Knowledge::learn(&mut sources, config, &models, pace)).transpose()?;
         let parser =
             knowledge.map(|knowledge| Parser::new(knowledge, config, &models)).transpose()?;
-        let documents = Documents::open(config, &models, pace)?;
+        let documents = match config.docs.as_ref().zip(judges) {
+            Some((folder, judges)) => Documents::open(folder, &models, judges, pace)?,
+            None => Documents::default(),
+        };
         let commands = Commands { parser, explain: false };
         Ok(Self { commands, documents, sources, models })
     }

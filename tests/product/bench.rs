@@ -4,7 +4,8 @@ use crate::support::*;
 use serde_json::Value;
 use std::process::Command;
 
-const BRIEF: [&str; 9] = ["bench", "--read", "8", "--write", "2", "--contexts", "80,64", "--rounds", "1"];
+const BRIEF: [&str; 9] =
+    ["bench", "--read", "8", "--write", "2", "--contexts", "80,64", "--rounds", "1"];
 
 fn printed(command: &mut Command) -> String {
     let output = command.output().unwrap();

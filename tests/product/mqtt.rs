@@ -42,7 +42,9 @@ fn commands_questions_searches_and_health() {
         (&health["model"], &health["counts"]["unknown"], &health["queue"]["depth"]),
         (&json!(MODEL), &json!(1), &json!(0))
     );
-    assert!(["avx512", "avx2", "sse2", "neon", "dotprod"].contains(&health["cpu"].as_str().unwrap()));
+    assert!(
+        ["avx512", "avx2", "sse2", "neon", "dotprod"].contains(&health["cpu"].as_str().unwrap())
+    );
     assert!(
         health["latency_ms"]["ask"]["p95"].is_u64()
             && health["memory"]["rss_mb"].as_u64() > Some(50),

@@ -20,8 +20,8 @@ use trust::Trust;
 use weigh::Weighed;
 use written::Writer;
 
-/// Room for the examples, the passages and the longest question, even at a token a byte.
-const CONTEXT_TOKENS: usize = 4096;
+/// Room for the examples, four excerpts, an answer, and the longest question at a token a byte.
+const CONTEXT_TOKENS: usize = 2048;
 /// How many passages come with `unknown`.
 const NEAREST: usize = 3;
 const MIN_CONFIDENCE: f32 = 0.5;

@@ -11,6 +11,7 @@ use std::collections::BTreeSet;
 /// Of a long procedure or sentence, the start is enough to tell what it is about.
 const MAX_WORDS: usize = 70;
 const MAX_BYTES: usize = 700;
+const MAX_TOKENS: usize = 170;
 /// Smaller chances than this are noise.
 const LEAST: f32 = 0.02;
 
@@ -71,7 +72,7 @@ impl Picker {
         texts: &[String],
         pace: &mut Pace,
     ) -> Result<Vec<Opinion>> {
-        let lines: Vec<_> = texts.iter().map(|text| excerpt(text)).collect();
+        let lines: Vec<_> = texts.iter().map(|text| excerpt(&self.models, text)).collect();
         context.restore(&self.prefix)?;
         let logits = context.logits(&prompt(&self.models, &lines.join("\n"), question)?, pace)?;
         let total = log_sum_exp(logits.iter().copied());
@@ -100,9 +101,12 @@ impl Picker {
 }
 
 /// The start of a text, on one line.
-pub fn excerpt(text: &str) -> String {
+pub fn excerpt(models: &Models, text: &str) -> String {
     let mut line = text.split_whitespace().take(MAX_WORDS).collect::<Vec<_>>().join(" ");
     line.truncate(line.floor_char_boundary(MAX_BYTES));
+    while models.model.vocab().text(&line).len() > MAX_TOKENS {
+        line.truncate(line.floor_char_boundary(line.len() * 7 / 8));
+    }
     line
 }
 

@@ -48,7 +48,7 @@ impl Writer {
                 notes.push(candidate);
             }
         }
-        let lines: Vec<_> = notes.iter().map(|note| excerpt(&note.text())).collect();
+        let lines: Vec<_> = notes.iter().map(|note| excerpt(&self.models, &note.text())).collect();
         let facts = Facts::new(&format!("{}\n{}", notes[0].subject(), lines.join("\n")), question);
         let prompt = self.prompt(&lines.join("\n"), question)?;
         self.restore(context, pace)?;

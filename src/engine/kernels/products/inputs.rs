@@ -1,4 +1,4 @@
-//! A token's values, rounded to eight bits as ggml rounds them.
+//! A token's values, rounded to eight bits, with a scale for each block.
 
 use super::neon::floats;
 use std::arch::aarch64::*;
