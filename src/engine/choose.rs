@@ -1,6 +1,7 @@
 //! Choosing among candidate continuations, all scored together as one token tree.
 
-use super::context::{Entry, MAX_BRANCHES, Output, shared_len};
+use super::context::{MAX_BRANCHES, shared_len};
+use super::raw::{Entry, Output};
 use super::{Context, Pace, Prefix, Token};
 use anyhow::{Result, ensure};
 use std::collections::{BTreeMap, BTreeSet};

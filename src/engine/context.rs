@@ -1,110 +1,14 @@
 //! A KV cache over a model, fed in batches that are short enough to be interrupted.
 
-use super::{Model, Pace, Token, cpu, head::Tap, heartbeat, pool::Pool, sys};
+use super::batch::{self, BatchSize};
+use super::raw::{Entry, Output, Raw};
+use super::{Model, Pace, Token, head::Tap, sys};
 use anyhow::{Context as _, Result, ensure};
-use std::time::{Duration, Instant};
-use std::{ptr::NonNull, rc::Rc};
+use std::{rc::Rc, time::Instant};
 
-/// The matrix kernels take so many tokens at once, and some take the larger number.
-const TILE: usize = 4;
-const WIDE_TILE: usize = 16;
-/// Tokens in a batch on a fast machine. More would gain nothing, and take more memory.
-const USUAL_BATCH: usize = 64;
-const MAX_BATCH: usize = stretched(USUAL_BATCH);
-/// How long a batch should take, and so how long more urgent work may wait.
-const BATCH_TIME: Duration = Duration::from_millis(500);
 /// Branches of a token tree that are held at once. Sequence 0 is the trunk. llama.cpp keeps a row
 /// of logits for each, which is half a megabyte with MiniCPM5.
 pub(super) const MAX_BRANCHES: usize = 15;
-
-/// One token to evaluate.
-pub(super) struct Entry {
-    pub token: Token,
-    pub position: usize,
-    pub sequences: Vec<i32>,
-    pub output: Output,
-}
-
-/// The logits that are wanted for the token after an entry.
-#[derive(Clone, PartialEq)]
-pub(super) enum Output {
-    None,
-    All,
-    /// Those of these tokens, in this order. A pass with no `All` skips the rest of the head.
-    Only(Vec<Token>),
-}
-
-impl Entry {
-    pub fn in_trunk(position: usize, token: Token, output: Output) -> Self {
-        Self { token, position, sequences: vec![0], output }
-    }
-}
-
-/// An owned `llama_context`.
-pub(super) struct Raw {
-    context: NonNull<sys::llama_context>,
-    pub model: Rc<Model>,
-    _pool: Rc<Pool>,
-}
-
-impl Raw {
-    pub fn new(
-        model: &Rc<Model>,
-        adjust: impl FnOnce(&mut sys::llama_context_params),
-    ) -> Result<Self> {
-        // SAFETY: this returns plain values.
-        let mut params = unsafe { sys::llama_context_default_params() };
-        (params.n_threads, params.n_threads_batch) = (model.threads, model.threads);
-        params.kv_unified = true;
-        adjust(&mut params);
-        // SAFETY: the model is loaded, and stays so because `self` holds it.
-        let context = unsafe { sys::llama_init_from_model(model.raw.as_ptr(), params) };
-        heartbeat();
-        let context = NonNull::new(context).with_context(cpu::take_error)?;
-        let pool = Pool::shared(model.threads);
-        // SAFETY: the context is live, and `self` holds the pool.
-        unsafe { sys::llama_attach_threadpool(context.as_ptr(), pool.raw, pool.raw) };
-        Ok(Self { context, model: model.clone(), _pool: pool })
-    }
-
-    pub fn as_ptr(&self) -> *mut sys::llama_context {
-        self.context.as_ptr()
-    }
-
-    /// One pass over the weights.
-    pub fn decode(&self, entries: &[Entry]) -> Result<()> {
-        if let Some(lookup) = &self.model.lookup {
-            entries.iter().try_for_each(|entry| lookup.fetch(&self.model.source, entry.token))?;
-        }
-        let mut tokens: Vec<_> = entries.iter().map(|entry| entry.token).collect();
-        let mut positions: Vec<_> = entries.iter().map(|entry| entry.position as i32).collect();
-        let mut counts: Vec<_> = entries.iter().map(|entry| entry.sequences.len() as i32).collect();
-        let mut ids: Vec<_> = entries.iter().map(|e| e.sequences.as_ptr().cast_mut()).collect();
-        let mut outputs: Vec<_> =
-            entries.iter().map(|entry| i8::from(entry.output != Output::None)).collect();
-        let batch = sys::llama_batch {
-            n_tokens: entries.len() as i32,
-            token: tokens.as_mut_ptr(),
-            embd: std::ptr::null_mut(),
-            pos: positions.as_mut_ptr(),
-            n_seq_id: counts.as_mut_ptr(),
-            seq_id: ids.as_mut_ptr(),
-            logits: outputs.as_mut_ptr(),
-        };
-        // SAFETY: each array has `n_tokens` items and outlives the call, which only reads them.
-        let status = unsafe { sys::llama_decode(self.as_ptr(), batch) };
-        heartbeat();
-        ensure!(status == 0, "the model failed ({status}): {}", cpu::take_error());
-        Ok(())
-    }
-}
-
-impl Drop for Raw {
-    fn drop(&mut self) {
-        // SAFETY: `self` is the context's only owner.
-        unsafe { sys::llama_free(self.as_ptr()) }
-    }
-}
 
 /// A language model's working memory. Text that it has just read is not read again.
 pub struct Context {
@@ -112,7 +16,7 @@ pub struct Context {
     /// The tokens in sequence 0.
     pub(super) held: Vec<Token>,
     capacity: usize,
-    batch: usize,
+    batch: BatchSize,
     /// The context points at it, so it is dropped later and never moves.
     tap: Rc<Tap>,
 }
@@ -123,11 +27,12 @@ impl Context {
         let raw = Raw::new(model, |params| {
             tap.attach(params);
             params.n_ctx = capacity as u32;
-            (params.n_batch, params.n_ubatch) = (MAX_BATCH as u32, MAX_BATCH as u32);
+            (params.n_batch, params.n_ubatch) =
+                (batch::MAX_TOKENS as u32, batch::MAX_TOKENS as u32);
             // A recurrent model keeps a whole state for each sequence, and builds no trees.
             params.n_seq_max = if model.is_recurrent() { 1 } else { MAX_BRANCHES as u32 + 1 };
         })?;
-        Ok(Self { raw, held: Vec::new(), capacity, batch: TILE, tap })
+        Ok(Self { raw, held: Vec::new(), capacity, batch: BatchSize::FIRST, tap })
     }
 
     pub fn model(&self) -> &Rc<Model> {
@@ -136,7 +41,7 @@ impl Context {
 
     /// How many tokens can follow so many, in the same pass as the last of them.
     pub(super) fn room_after(&self, tokens: usize) -> usize {
-        self.capacity.saturating_sub(tokens).min(self.batch - 1)
+        self.capacity.saturating_sub(tokens).min(self.batch.0 - 1)
     }
 
     /// Makes `tokens` the content, reading only what differs from the present content.
@@ -202,14 +107,12 @@ impl Context {
         let mut done = 0;
         while done < entries.len() {
             pace.pause()?;
-            let rest = &entries[done..];
-            let batch =
-                if rest.len() <= stretched(self.batch) { rest } else { &rest[..self.batch] };
+            let batch = &entries[done..][..self.batch.take(entries.len() - done)];
             let start = Instant::now();
             let needs_head = batch.iter().any(|entry| entry.output == Output::All);
             self.tap.skip_head(!needs_head && self.model().source.is_unchanged());
             self.raw.decode(batch).inspect_err(|_| self.clear())?;
-            self.resize_batch(batch.len(), start.elapsed());
+            self.batch.learn(batch.len(), start.elapsed());
             pace.usage.tokens += batch.len();
             pace.usage.passes += 1;
             self.held.extend(batch.iter().filter(|e| e.sequences[0] == 0).map(|e| e.token));
@@ -247,15 +150,6 @@ impl Context {
         Ok(())
     }
 
-    /// Follows the machine's speed, in sizes that the matrix kernels are fastest at.
-    fn resize_batch(&mut self, tokens: usize, took: Duration) {
-        if tokens >= self.batch {
-            let fitting = (tokens as f64 * BATCH_TIME.div_duration_f64(took)) as usize;
-            let step = if fitting >= WIDE_TILE { WIDE_TILE } else { TILE };
-            self.batch = (fitting / step * step).clamp(TILE, USUAL_BATCH);
-        }
-    }
-
     /// Removes a sequence from `position` on.
     pub(super) fn remove(&mut self, sequence: i32, position: usize) -> bool {
         // SAFETY: the context is live, and callers stay below its number of sequences.
@@ -278,11 +172,6 @@ impl Context {
         // SAFETY: the context is live.
         unsafe { sys::llama_get_memory(self.raw.as_ptr()) }
     }
-}
-
-/// The last batch may grow to this, so that a few tokens don't need a pass of their own.
-const fn stretched(batch: usize) -> usize {
-    batch + batch / 4
 }
 
 /// How many leading tokens two sequences have in common.

@@ -1,6 +1,6 @@
 //! A BERT model's last hidden states, which the embedder and the judges build on.
 
-use super::context::{Entry, Output, Raw};
+use super::raw::{Entry, Output, Raw};
 use super::{Model, Token, sys};
 use anyhow::{Result, bail, ensure};
 use std::rc::Rc;

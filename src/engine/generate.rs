@@ -1,6 +1,7 @@
 //! Free writing.
 
-use super::context::{Entry, Output, shared_len};
+use super::context::shared_len;
+use super::raw::{Entry, Output};
 use super::{Context, Pace, Token};
 use anyhow::Result;
 

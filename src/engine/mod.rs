@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+mod batch;
 mod chat;
 mod choose;
 mod context;
@@ -19,6 +20,7 @@ mod model;
 mod pace;
 mod pool;
 mod prefix;
+mod raw;
 mod source;
 #[cfg(test)]
 mod tests;

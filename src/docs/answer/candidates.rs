@@ -4,6 +4,7 @@ use super::super::index::Index;
 use super::super::{passages::Passage, readers::Kind, retrieve::Hit, terms};
 use crate::text::{self, listed};
 use anyhow::Result;
+use std::collections::HashSet;
 
 const PASSAGES: usize = 6;
 const PROCEDURES: usize = 2;
@@ -57,6 +58,7 @@ pub fn gather<'a>(question: &str, hits: &[Hit<'a>], index: &Index) -> Result<Vec
     let near = hits.iter().take_while(|hit| hit.score >= hits[0].score - MAX_GAP);
     let (wants_steps, asked) = (wants_steps(question), terms::of_question(question).terms);
     let mut found: Vec<Candidate> = Vec::new();
+    let mut wordings = HashSet::new();
     for hit in near {
         let procedures = found.iter().filter(|one| one.is_procedure()).count();
         let same_list = |one: &Candidate| {
@@ -77,8 +79,7 @@ pub fn gather<'a>(question: &str, hits: &[Hit<'a>], index: &Index) -> Result<Vec
             found.len() - procedures < PASSAGES
         };
         // A shelf may hold one book in two formats.
-        let words = text::terms(&candidate.text());
-        if has_room && !found.iter().any(|one| text::terms(&one.text()) == words) {
+        if has_room && wordings.insert(text::terms(&candidate.text())) {
             found.push(candidate);
         }
     }

@@ -20,6 +20,8 @@ macro_rules! four {
 
 pub mod attention;
 #[cfg(target_arch = "aarch64")]
+mod neon;
+#[cfg(target_arch = "aarch64")]
 pub mod products;
 
 /// The bits of an IEEE half.

@@ -1,5 +1,6 @@
 //! Attention's inner loops for NEON, which can multiply by one lane of a register.
 
+use super::super::neon::{self, floats, lanes};
 use super::{Half, QUERIES, STEP, Sums};
 use std::arch::aarch64::*;
 use std::mem::transmute;
@@ -11,11 +12,9 @@ pub fn is_available() -> bool {
     true
 }
 
-#[inline]
-#[target_feature(enable = "neon")]
+#[inline(always)]
 pub fn widen(halves: [Half; 4]) -> [f32; 4] {
-    // SAFETY: each pair of types is the same four numbers.
-    unsafe { transmute(vcvt_f32_f16(transmute::<[Half; 4], float16x4_t>(halves))) }
+    lanes(neon::widen(halves))
 }
 
 /// Adds each key's dot product with each query to its scores.
@@ -24,16 +23,15 @@ pub fn widen(halves: [Half; 4]) -> [f32; 4] {
 pub fn score(queries: &[f32], keys: [&[Half]; 4], scores: &mut [[f32; QUERIES]; 4]) {
     let queries = queries.as_chunks::<QUERIES>().0.as_chunks::<8>().0;
     let keys = four!(|key| &keys[key].as_chunks().0[..queries.len()]);
-    let mut sums = four!(|key| load(&scores[key]));
+    let mut sums = four!(|key| floats(scores[key]));
     for (step, queries) in queries.iter().enumerate() {
-        let queries = [four!(|at| load(&queries[at])), four!(|at| load(&queries[4 + at]))];
+        let queries = [four!(|at| floats(queries[at])), four!(|at| floats(queries[4 + at]))];
         sums = four!(|key| {
             let [low, high] = widen_eight(&keys[key][step]);
             add_by_lane(add_by_lane(sums[key], queries[0], low), queries[1], high)
         });
     }
-    // SAFETY: both types are sixteen floats.
-    *scores = unsafe { transmute::<[float32x4_t; 4], [[f32; QUERIES]; 4]>(sums) };
+    *scores = four!(|key| lanes(sums[key]));
 }
 
 /// Adds each value, times each query's weight for it, to that query's sums.
@@ -49,7 +47,7 @@ pub fn mix<'a>(
     for (value, weights) in values {
         let eights = value.as_chunks().0;
         let ([a, b], [c, d], weights) =
-            (widen_eight(&eights[0]), widen_eight(&eights[1]), load(weights));
+            (widen_eight(&eights[0]), widen_eight(&eights[1]), floats(*weights));
         let value = [a, b, c, d];
         sums = [
             four!(|at| vfmaq_laneq_f32::<0>(sums[0][at], value[at], weights)),
@@ -60,12 +58,6 @@ pub fn mix<'a>(
     }
     // SAFETY: as above.
     *stored = unsafe { transmute::<Vectors, Sums>(sums) };
-}
-
-#[inline(always)]
-fn load(values: &[f32; 4]) -> float32x4_t {
-    // SAFETY: NEON, and the array has four items.
-    unsafe { vld1q_f32(values.as_ptr()) }
 }
 
 #[inline(always)]

@@ -1,7 +1,6 @@
 //! A matrix of quantised weights times a batch of tokens.
 
 mod inputs;
-mod neon;
 mod q4_k;
 mod q6_k;
 mod short_blocks;
@@ -12,7 +11,7 @@ pub use q4_k::Q4K;
 pub use q6_k::Q6K;
 pub use short_blocks::{Q4_0, Q8_0};
 
-use super::Half;
+use super::{Half, neon};
 use neon::{lanes, prefetch};
 use std::arch::aarch64::*;
 

@@ -1,4 +1,4 @@
-//! Steps that the products share.
+//! Steps that the NEON kernels share.
 
 use super::Half;
 use std::arch::aarch64::*;
