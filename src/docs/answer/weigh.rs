@@ -1,7 +1,8 @@
 //! Adds up what retrieval, the judges and the model make of each candidate.
 //!
-//! The weights are rounded from a logistic regression; docs/accuracy.md names the sets. They belong
-//! to the small models, which are pinned. The language model enters only through `Trust`.
+//! The weights began as a logistic regression and were adjusted on the sets that docs/accuracy.md
+//! names. They belong to the small models, which are pinned. The language model's rank counts as
+//! the log-probability that it is, and its odds count through `Trust`.
 
 use super::super::{readers::Kind, retrieve::Search};
 use super::candidates::Candidate;
@@ -10,9 +11,8 @@ use crate::{models::Judges, text};
 use anyhow::Result;
 
 /// How many candidates the spotter and the model read, and how far behind the best they may be.
-const SHORTLIST: usize = 3;
-const SPOTTED_GAP: f32 = 7.0;
-const READ_GAP: f32 = 5.0;
+const SPOTTED: (usize, f32) = (3, 6.0);
+const READ: (usize, f32) = (2, 4.0);
 /// No candidate with less merit after the ranker is ever accepted.
 const HOPELESS: f32 = -3.5;
 /// A lead over the runner-up counts up to this.
@@ -60,7 +60,7 @@ pub fn shortlist<'a>(
         all.push(Weighed { candidate, fit, spot: None, is_fact, in_person, merit, odds: 0.0 });
     }
     all.retain(|one| one.merit > HOPELESS);
-    keep_best(&mut all, SPOTTED_GAP);
+    keep_best(&mut all, SPOTTED);
     if let Some(judges) = judges {
         for one in &mut all {
             let (subject, text) = (one.candidate.subject(), one.candidate.text());
@@ -70,23 +70,23 @@ pub fn shortlist<'a>(
             one.spot = Some(spot);
         }
     }
-    keep_best(&mut all, READ_GAP);
+    keep_best(&mut all, READ);
     Ok(all)
 }
 
-fn keep_best(all: &mut Vec<Weighed>, gap: f32) {
+fn keep_best(all: &mut Vec<Weighed>, (count, gap): (usize, f32)) {
     all.sort_by(|a, b| b.merit.total_cmp(&a.merit));
     let best = all.first().map_or(0.0, |best| best.merit);
     all.retain(|one| one.merit > best - gap);
-    all.truncate(SHORTLIST);
+    all.truncate(count);
 }
 
 /// Takes in the model's rank and odds for each candidate, and sorts them again.
 pub fn add_opinions(all: &mut Vec<Weighed>, opinions: &[super::picker::Opinion]) {
     for (one, opinion) in all.iter_mut().zip(opinions) {
-        (one.merit, one.odds) = (one.merit + 0.7 * opinion.rank, opinion.odds);
+        (one.merit, one.odds) = (one.merit + opinion.rank, opinion.odds);
     }
-    keep_best(all, f32::INFINITY);
+    keep_best(all, (usize::MAX, f32::INFINITY));
 }
 
 /// By how much the first candidate is ahead.
