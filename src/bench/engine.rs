@@ -34,7 +34,7 @@ pub fn measure(config: &Config, plan: &Plan, report: &mut Value) -> Result<()> {
     let context = Context::new(&models.model, capacity.into())?;
     let mut bench =
         Bench { context, random: fastrand::Rng::with_seed(0), rounds: plan.rounds.into() };
-    // The first passes are slow, and find the size of a batch.
+    // The first pass is slow.
     let warm_up = bench.tokens(usize::from(plan.read).div_ceil(4));
     bench.context.logits(&warm_up, &mut Pace::default())?;
 

@@ -16,6 +16,8 @@ pub(super) struct BatchSize(pub usize);
 
 impl BatchSize {
     pub const FIRST: Self = Self(TILE);
+    /// For work that nothing waits for.
+    pub const FASTEST: Self = Self(LARGEST);
 
     /// How many of the tokens that are left to take now.
     pub fn take(self, left: usize) -> usize {

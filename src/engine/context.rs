@@ -107,7 +107,8 @@ impl Context {
         let mut done = 0;
         while done < entries.len() {
             pace.pause()?;
-            let batch = &entries[done..][..self.batch.take(entries.len() - done)];
+            let size = if pace.gives_way() { self.batch } else { BatchSize::FASTEST };
+            let batch = &entries[done..][..size.take(entries.len() - done)];
             let start = Instant::now();
             let needs_head = batch.iter().any(|entry| entry.output == Output::All);
             self.tap.skip_head(!needs_head && self.model().source.is_unchanged());

@@ -47,6 +47,11 @@ impl<'a> Pace<'a> {
         Self { usage: Usage::default(), between: Some(between) }
     }
 
+    /// Whether other work may be waiting for a pause.
+    pub(super) fn gives_way(&self) -> bool {
+        self.between.is_some()
+    }
+
     /// Marks a point where the work can wait or stop.
     pub fn pause(&mut self) -> Result<(), Cancelled> {
         heartbeat();
