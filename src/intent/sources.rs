@@ -42,6 +42,7 @@ impl Sources {
         self.read = self.stamps();
         let devices =
             self.devices.as_deref().map(|path| devices::read(&Source::read(path)?)).transpose()?;
+        let devices = devices.filter(|devices| !devices.is_empty());
         let mut own = self
             .intents
             .as_deref()

@@ -55,6 +55,9 @@ impl Commands {
         let Some(parser) = &mut self.parser else {
             return Reply::error(Code::NotConfigured, "Start piwit with --devices or --intents.");
         };
+        if parser.state().intents == 0 {
+            return Reply::error(Code::NotConfigured, "There are no devices or intents yet.");
+        }
         let Request { text, area, session, .. } = request;
         let said = Said { text, area: area.as_deref(), session: session.as_deref() };
         let parsed = match parser.parse(&said, pace) {

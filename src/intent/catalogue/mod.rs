@@ -54,8 +54,7 @@ pub struct Entry {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
-    #[serde(rename = "version")]
-    _version: Option<crate::config::Within<VERSION>>,
+    version: Option<crate::config::Within<VERSION>>,
     /// Sentences that are none of the intents.
     #[serde(default)]
     negatives: Vec<String>,
@@ -81,9 +80,10 @@ impl Catalogue {
 
     pub fn read(source: &Source) -> Result<Self> {
         let is_json = source.name.to_lowercase().ends_with(".json");
-        let File { negatives, intents, .. } =
+        let File { version, negatives, intents } =
             if is_json { tools::read(source)? } else { source.toml()? };
-        ensure!(!intents.is_empty(), "{} has no intents", source.name);
+        // A file that states only its version is empty on purpose, not by accident.
+        ensure!(version.is_some() || !intents.is_empty(), "{} has no intents", source.name);
         ensure!(intents.len() <= MAX_INTENTS, "{} has over {MAX_INTENTS} intents", source.name);
         let examples =
             negatives.len() + intents.values().map(|entry| entry.written.len()).sum::<usize>();

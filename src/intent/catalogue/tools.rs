@@ -26,7 +26,7 @@ pub(super) fn read(source: &Source) -> Result<File> {
         let repeated = intents.insert(Spanned::new(at..at, name.to_owned()), entry).is_some();
         ensure!(!repeated, source.mistake(at, format!("{name} is defined twice")));
     }
-    Ok(File { _version: None, negatives: Vec::new(), intents })
+    Ok(File { version: None, negatives: Vec::new(), intents })
 }
 
 fn entry(function: &Value, at: usize) -> Result<Entry> {

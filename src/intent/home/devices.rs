@@ -42,8 +42,7 @@ pub struct Device {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
-    #[serde(rename = "version")]
-    _version: Option<crate::config::Within<VERSION>>,
+    version: Option<crate::config::Within<VERSION>>,
     #[serde(default)]
     devices: Vec<Spanned<Device>>,
 }
@@ -51,8 +50,10 @@ struct File {
 pub fn read(source: &Source) -> Result<Vec<Device>> {
     let is_table =
         [".csv", ".tsv"].iter().any(|ending| source.name.to_lowercase().ends_with(ending));
-    let written = if is_table { table(source)? } else { source.toml::<File>()?.devices };
-    ensure!(!written.is_empty(), "{} has no devices", source.name);
+    let File { version, devices: written } =
+        if is_table { File { version: None, devices: table(source)? } } else { source.toml()? };
+    // A file that states only its version is empty on purpose, not by accident.
+    ensure!(version.is_some() || !written.is_empty(), "{} has no devices", source.name);
     ensure!(written.len() <= MAX_DEVICES, "{} has over {MAX_DEVICES} devices", source.name);
     let mut ids = HashSet::new();
     let check = |device: Spanned<Device>| {
