@@ -250,6 +250,66 @@ fn tls_with_a_password() {
 }
 
 #[test]
+fn a_clock_that_is_behind_accepts_a_certificate_and_an_expired_one_is_refused() {
+    // Only `openssl ca` takes a start date.
+    let script = "set -e; key='-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes'
+        printf '[c]\\ndatabase=db\\nnew_certs_dir=.\\nrand_serial=yes\\npolicy=p\\ncopy_extensions=copy\\n[p]\\nCN=supplied' >conf
+        : >db; openssl req -x509 $key -subj /CN=ca -keyout ca.key -out ca.pem
+        for year in 2020 2048; do
+            openssl req $key -subj /CN=$year -addext subjectAltName=IP:127.0.0.1 -keyout $year.key -out csr
+            openssl ca -batch -config conf -name c -md sha256 -cert ca.pem -keyfile ca.key -in csr -out $year.pem \
+                -startdate ${year}0101000000Z -enddate ${year}0601000000Z
+        done; chmod a+r *";
+    let mut broker = Broker::stopped();
+    let folder = broker.folder.path().to_owned();
+    let made = Command::new("sh").args(["-c", script]).current_dir(&folder).output().unwrap();
+    assert!(made.status.success(), "{made:?}");
+    let (at, [past, future]) = (folder.display(), [free_port(), free_port()]);
+    let listener = |port, year| {
+        format!(
+            "listener {port} 127.0.0.1\nallow_anonymous true\ncertfile {at}/{year}.pem\nkeyfile {at}/{year}.key\n"
+        )
+    };
+    broker.start(&(listener(past, 2020) + &listener(future, 2048)));
+
+    let log = folder.join("log");
+    let start = |host: &str, port| {
+        let config = format!(
+            "node = 'box'\ndocs = {:?}\n[mqtt]\nbroker = 'mqtts://{host}:{port}'\nca_file = 'ca.pem'",
+            example("docs")
+        );
+        let config = write(&folder, "piwit.toml", config);
+        Process::start(
+            piwit(&["serve", "--config", &config]).stderr(std::fs::File::create(&log).unwrap()),
+        )
+    };
+    for (host, port, cause) in
+        [("127.0.0.1", past, "expired"), ("localhost", future, "not valid for name")]
+    {
+        let _daemon = start(host, port);
+        until(cause, || std::fs::read_to_string(&log).ok().filter(|log| log.contains(cause)));
+    }
+    let _daemon = start("127.0.0.1", future);
+    Client::new(broker.port).await_status("online");
+}
+
+#[test]
+fn files_with_only_a_version_mean_none_yet() {
+    let broker = Broker::running();
+    let folder = broker.folder.path();
+    let [devices, intents] =
+        ["devices.toml", "intents.toml"].map(|name| write(folder, name, "version = 1"));
+    let config = write(folder, "piwit.toml", "service.health_interval = 1");
+    let (_daemon, mut client) =
+        broker.serve(&["--config", &config, "--devices", &devices, "--intents", &intents]);
+    assert_eq!(client.request("intent", COMMAND)["error"]["code"], "not_configured");
+
+    std::fs::copy(example("devices.toml"), &devices).unwrap();
+    client.await_health(|health| health["commands"]["devices"].as_u64() > Some(0));
+    assert_eq!(client.request("intent", COMMAND)["status"], "ok");
+}
+
+#[test]
 fn catalogues_reload_and_a_broken_edit_keeps_the_last_good_one() {
     let broker = Broker::running();
     let folder = broker.folder.path();

@@ -3,6 +3,7 @@
 //! We speak MQTT 5 to the broker, which translates for 3.1.1 clients.
 
 mod options;
+mod tls;
 mod topics;
 
 pub use options::options;

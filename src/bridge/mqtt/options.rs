@@ -1,10 +1,9 @@
 //! How we connect to the broker.
 
-use super::topics::Topics;
+use super::{tls, topics::Topics};
 use crate::config::Config;
-use crate::files;
-use anyhow::{Context, Result, bail, ensure};
-use rumqttc::{LastWill, MqttOptions, NetworkOptions, QoS, Transport};
+use anyhow::{Result, bail, ensure};
+use rumqttc::{LastWill, MqttOptions, NetworkOptions, QoS};
 
 /// The broker is told not to send us more. Anything smaller gets at least a `too_large` reply.
 const MAX_PACKET: u32 = 16 << 20;
@@ -27,19 +26,10 @@ pub fn options(config: &Config) -> Result<MqttOptions> {
         (None, Some(_)) => bail!("[mqtt] has a password but no username"),
         (None, None) => &mut options,
     };
-    match (mqtt.broker.tls, &mqtt.ca_file) {
-        (false, file) => {
-            ensure!(file.is_none(), "[mqtt] has a ca_file, so the broker must be mqtts://")
-        }
-        (true, Some(file)) => {
-            let pem = files::read_text(file, files::SETTINGS_LIMIT)?;
-            ensure!(pem.contains("BEGIN CERTIFICATE"), "{} has no PEM certificate", file.display());
-            options.set_transport(Transport::tls(pem.into_bytes(), None, None));
-        }
-        (true, None) => {
-            let system = Transport::try_tls_with_default_config();
-            options.set_transport(system.context("can't read the system's certificates")?);
-        }
+    if mqtt.broker.tls {
+        options.set_transport(tls::transport(mqtt.ca_file.as_deref())?);
+    } else {
+        ensure!(mqtt.ca_file.is_none(), "[mqtt] has a ca_file, so the broker must be mqtts://");
     }
     Ok(options)
 }

@@ -3,6 +3,7 @@
 mod archive;
 mod docx;
 mod epub;
+mod format;
 mod html;
 mod markdown;
 mod marks;
@@ -13,29 +14,14 @@ mod sheet;
 mod table;
 mod xml;
 
+pub use format::Format;
 pub use marks::step_number;
 pub use outline::{Block, Document, Kind};
 
 use crate::files;
-use anyhow::{Result, bail, ensure};
+use anyhow::Result;
 use outline::Outline;
 use std::path::Path;
-
-/// The most that a file of text or markup may hold.
-const MAX_TEXT: u64 = 16 << 20;
-/// The most that a file which also holds pictures may.
-const MAX_PACKAGE: u64 = 512 << 20;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Format {
-    Pdf,
-    Docx,
-    Epub,
-    Html,
-    Markdown,
-    Text,
-    Csv,
-}
 
 /// The error of a file that may be readable another time, although it has not changed.
 #[derive(Debug)]
@@ -50,25 +36,6 @@ impl std::fmt::Display for NotNow {
 impl std::error::Error for NotNow {}
 
 impl Format {
-    /// The format of a file with this name and size, if we take it.
-    pub fn of(name: &str, bytes: u64) -> Result<Self> {
-        let extension = Path::new(name).extension().unwrap_or_default().to_ascii_lowercase();
-        let (format, limit) = match extension.to_str().unwrap_or_default() {
-            "pdf" => (Self::Pdf, MAX_PACKAGE),
-            "docx" => (Self::Docx, MAX_PACKAGE),
-            "epub" => (Self::Epub, MAX_PACKAGE),
-            "html" | "htm" | "xhtml" => (Self::Html, MAX_TEXT),
-            "md" | "markdown" => (Self::Markdown, MAX_TEXT),
-            "txt" | "text" => (Self::Text, MAX_TEXT),
-            "csv" | "tsv" => (Self::Csv, MAX_TEXT),
-            _ => {
-                bail!("unsupported type; piwit reads PDF, DOCX, EPUB, HTML, Markdown, text and CSV")
-            }
-        };
-        ensure!(bytes <= limit, "too large; the limit for this type is {} MiB", limit >> 20);
-        Ok(format)
-    }
-
     pub fn read(self, path: &Path) -> Result<Document> {
         let mut outline = Outline::default();
         let text = || files::decode(&std::fs::read(path)?);

@@ -1,0 +1,67 @@
+//! Sets the SD image up at each boot, and reports on it. Each subcommand is one systemd unit.
+//!
+//! What a subcommand prints is meant for the owner: its unit keeps it, and `report` puts it into
+//! `status.txt`.
+
+mod boot;
+mod catalogues;
+#[allow(dead_code)]
+#[path = "../../../src/files.rs"]
+mod files;
+#[allow(dead_code)]
+#[path = "../../../src/docs/readers/format.rs"]
+mod format;
+mod imager;
+mod inbox;
+mod ledger;
+mod password;
+mod places;
+mod report;
+mod self_test;
+mod services;
+mod settings;
+mod setup;
+mod sheet;
+#[cfg(test)]
+mod tests;
+
+use anyhow::{Result, anyhow};
+use places::Places;
+use std::{fmt::Display, process::ExitCode};
+
+const PROBLEM: &str = "PROBLEM: ";
+
+/// Lines for `status.txt`.
+#[derive(Default)]
+struct Notes(Vec<String>);
+
+impl Notes {
+    fn say(&mut self, line: impl Display) {
+        self.0.push(format!("{line:#}").replace(char::is_control, " ").trim().into());
+    }
+
+    fn problem(&mut self, problem: impl Display) {
+        self.say(format!("{PROBLEM}{problem:#}"));
+    }
+
+    /// The value, or a note of why there is none.
+    fn attempt<T>(&mut self, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.problem(error)).ok()
+    }
+}
+
+fn main() -> ExitCode {
+    let (places, mut notes) = (Places::under("/".as_ref()), Notes::default());
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    let result = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["setup"] => setup::run(&places, &mut notes),
+        ["take-card"] => inbox::take_card(&places, &mut notes),
+        ["take-stick", folder, id] => inbox::take_stick(&places, folder.as_ref(), id, &mut notes),
+        ["self-test"] => self_test::run(&places, &mut notes),
+        ["report"] => report::run(&places),
+        _ => Err(anyhow!("usage: piwit-box setup|take-card|take-stick FOLDER ID|self-test|report")),
+    };
+    let done = notes.attempt(result);
+    notes.0.iter().for_each(|line| println!("{line}"));
+    done.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}

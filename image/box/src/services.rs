@@ -1,0 +1,110 @@
+//! Turns the settings into the files that the services read. A service whose file is missing
+//! does not start.
+
+use crate::places::Places;
+use crate::settings::{Accepted, Settings, Wifi};
+use crate::{files, password};
+use anyhow::{Context, Result, ensure};
+use std::{ffi::OsStr, fs, path::Path, process::Command};
+use toml::Table;
+
+/// The built-in broker's listener for programs on the box, as in `mosquitto.conf`.
+const OWN_BROKER: &str = "mqtt://127.0.0.1:1884";
+/// Of the user and group `piwit`.
+const ID: u32 = 1000;
+
+pub fn configure(accepted: &Accepted, passwords: Option<&str>, places: &Places) -> Result<()> {
+    let settings = &accepted.settings;
+    let write = |name: &str, text: &str| files::write(&places.run.join(name), text.as_bytes());
+    write("hostname", &format!("{}\n", settings.hostname()))?;
+    if !settings.wifi.name.is_empty() {
+        write("private/wpa_supplicant.conf", &supplicant(&settings.wifi))?;
+    }
+    if let Some(passwords) = passwords.filter(|_| settings.broker().is_none()) {
+        write("private/passwords", passwords)?;
+    }
+    if !settings.ssh_key.is_empty() {
+        write("authorized_keys", &format!("{}\n", settings.ssh_key))?;
+    }
+    if !settings.ssh_user.is_empty() {
+        // A second name for the user `piwit`, in systemd's user database.
+        let name = &settings.ssh_user;
+        let user = serde_json::json!({
+            "userName": name, "uid": ID, "gid": ID, "homeDirectory": "/home/piwit", "shell": "/bin/bash",
+        });
+        let path = places.root.join(format!("run/userdb/{name}.user"));
+        files::write(&path, user.to_string().as_bytes())?;
+    }
+
+    let mut config = daemon(accepted, &places.run.join("config"))?;
+    let at = |name| places.state.join(name).to_string_lossy().into_owned().into();
+    config.insert("state_dir".into(), at(""));
+    config.insert("docs".into(), at("docs"));
+    config.insert("devices".into(), at("devices.toml"));
+    config.insert("intents".into(), at("intents.toml"));
+    if places.has_data() {
+        config.insert("model".into(), fs::read_to_string(places.keys.join("model"))?.trim().into());
+    }
+    files::write(&places.config(), config.to_string().as_bytes())
+}
+
+/// Whether the daemon takes its part of the settings.
+pub fn check(accepted: &Accepted, places: &Places) -> Result<()> {
+    let folder = tempfile::tempdir_in(places.run.join("private"))?;
+    let path = folder.path().join("piwit.toml");
+    fs::write(&path, daemon(accepted, folder.path())?.to_string())?;
+    // The line is one of our file, not of the owner's.
+    ask_piwit(&[("--config", &path)], places).map_err(|error| {
+        let message = error.to_string();
+        let place = format!("{}, line ", path.display());
+        let cause = message.strip_prefix(&place).and_then(|rest| rest.split_once(": "));
+        anyhow::anyhow!("{}", cause.map_or(&*message, |(_, cause)| cause))
+    })
+}
+
+/// Runs `piwit check` with these flags and files, and fails with its complaint.
+pub fn ask_piwit(files: &[(&str, &Path)], places: &Places) -> Result<()> {
+    let flags = files.iter().flat_map(|(flag, file)| [flag.as_ref(), file.as_os_str()]);
+    piwit(&["check".as_ref()].into_iter().chain(flags).collect::<Vec<_>>(), places).map(drop)
+}
+
+/// What piwit prints, or its complaint.
+pub fn piwit(arguments: &[&OsStr], places: &Places) -> Result<Vec<u8>> {
+    let mut command = Command::new("piwit");
+    command.args(arguments).env("PIWIT_LOG", "off").env("PIWIT_STATE_DIR", &places.state);
+    let output = command.output().context("can't run piwit")?;
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    let complaint = complaint.trim().trim_start_matches("error: ");
+    ensure!(complaint.is_empty() || output.status.success(), "{complaint}");
+    ensure!(output.status.success(), "piwit ended with {}", output.status);
+    Ok(output.stdout)
+}
+
+/// The owner's part of the daemon's configuration. A certificate goes into `folder`.
+fn daemon(accepted: &Accepted, folder: &Path) -> Result<Table> {
+    let Settings { node, threads, kernels, commands, service, mut mqtt, .. } =
+        accepted.settings.clone();
+    mqtt.entry("broker").or_insert(OWN_BROKER.into());
+    if let Some(file) = mqtt.get_mut("ca_file") {
+        files::write(&folder.join("ca_file"), accepted.certificate.as_bytes())?;
+        *file = "ca_file".into();
+    }
+    let values = [("node", node), ("threads", threads), ("kernels", kernels)];
+    let tables = [("commands", commands), ("service", service), ("mqtt", mqtt)];
+    let all = values.into_iter().chain(tables.map(|(key, table)| (key, Some(table.into()))));
+    Ok(all.filter_map(|(key, value)| Some((key.into(), value?))).collect())
+}
+
+/// The name and the key are in hex, so nothing in them can be taken for syntax.
+fn supplicant(wifi: &Wifi) -> String {
+    let country = if wifi.country.is_empty() { "00" } else { &wifi.country };
+    let security = match wifi.open {
+        true => "key_mgmt=NONE".into(),
+        false => format!(
+            "key_mgmt=WPA-PSK WPA-PSK-SHA256\nieee80211w=1\npsk={}",
+            password::wifi_key(&wifi.name, &wifi.password)
+        ),
+    };
+    let name = hex::encode(&wifi.name);
+    format!("country={country}\nnetwork={{\nssid={name}\nscan_ssid=1\n{security}\n}}\n")
+}

@@ -1,0 +1,190 @@
+//! The owner's settings: what they may be, and the last good ones on the data partition.
+
+use crate::files::{self, Source};
+use crate::places::Places;
+use crate::{password, sheet};
+use anyhow::{Context, Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::{Deserialize, Serialize};
+use toml::{Table, Value};
+
+/// Of `piwit.toml` on the boot partition, and of the stored copy.
+const VERSION: u32 = 1;
+const STORED: &str = "settings.toml";
+
+#[derive(Clone, Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    version: Option<u32>,
+    /// Only its hash is kept.
+    #[serde(skip_serializing)]
+    pub password: String,
+    pub hostname: String,
+    /// One public key a line.
+    pub ssh_key: String,
+    pub ssh_user: String,
+    pub wifi: Wifi,
+    // The rest is the daemon's, which checks it.
+    pub node: Option<Value>,
+    pub threads: Option<Value>,
+    pub kernels: Option<Value>,
+    pub commands: Table,
+    pub service: Table,
+    pub mqtt: Table,
+}
+
+#[derive(Clone, Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Wifi {
+    pub name: String,
+    pub password: String,
+    pub country: String,
+    pub open: bool,
+}
+
+/// Settings that passed their checks, with the secrets and the certificate that they need.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct Accepted {
+    version: u32,
+    pub certificate: String,
+    pub settings: Settings,
+}
+
+impl Default for Accepted {
+    fn default() -> Self {
+        Self { version: VERSION, certificate: String::new(), settings: Settings::default() }
+    }
+}
+
+impl Accepted {
+    pub fn load(places: &Places) -> Result<Option<Self>> {
+        let path = places.keys.join(STORED);
+        let stored: Option<Self> =
+            path.exists().then(|| Source::read(&path)?.toml()).transpose()?;
+        let known = stored.as_ref().is_none_or(|stored| stored.version == VERSION);
+        ensure!(known, "the stored settings are from a later release");
+        Ok(stored)
+    }
+
+    pub fn store(&self, places: &Places) -> Result<()> {
+        let (path, text) = (places.keys.join(STORED), toml::to_string(self)?);
+        let unchanged = std::fs::read(&path).is_ok_and(|old| old == text.as_bytes());
+        if unchanged { Ok(()) } else { files::write(&path, text.as_bytes()) }
+    }
+}
+
+impl Settings {
+    pub fn hostname(&self) -> &str {
+        if self.hostname.is_empty() { "piwit" } else { &self.hostname }
+    }
+
+    /// The existing broker that stands in for the built-in one.
+    pub fn broker(&self) -> Option<&str> {
+        self.mqtt.get("broker")?.as_str()
+    }
+
+    /// Checks the settings. A secret that is blank is taken from the `earlier` ones.
+    pub fn accept(mut self, earlier: Option<&Settings>, places: &Places) -> Result<Accepted> {
+        self.hostname = self.hostname.trim().to_lowercase().trim_end_matches(".local").into();
+        self.wifi.country = self.wifi.country.trim().to_uppercase().replace("UK", "GB");
+        let keys = self.ssh_key.lines().map(str::trim).filter(|line| !line.is_empty());
+        self.ssh_key = keys.collect::<Vec<_>>().join("\n");
+        if let Some(earlier) = earlier {
+            if self.wifi.password.is_empty() && !self.wifi.name.is_empty() && !self.wifi.open {
+                self.wifi.password.clone_from(&earlier.wifi.password);
+            }
+            let logs_in = self.broker().is_some() && self.mqtt.contains_key("username");
+            if let Some(password) = earlier.mqtt.get("password").filter(|_| logs_in) {
+                self.mqtt.entry("password").or_insert(password.clone());
+            }
+        }
+        let mistakes = self.mistakes();
+        ensure!(mistakes.is_empty(), mistakes.join("; "));
+
+        let certificate = self.mqtt.get("ca_file").map(|name| {
+            let name = name.as_str().unwrap_or_default().to_lowercase();
+            let path = places.boot.find(&name)?;
+            let missing = || format!("`ca_file`: there is no {name} on the boot partition");
+            files::read_text(&path.with_context(missing)?, sheet::MAX_FILE)
+        });
+        let certificate = certificate.transpose()?.unwrap_or_default();
+        Ok(Accepted { version: VERSION, certificate, settings: self })
+    }
+
+    fn mistakes(&self) -> Vec<&'static str> {
+        let Self { wifi, ssh_user: user, .. } = self;
+        let (host, wants_wifi) = (self.hostname(), !wifi.name.is_empty());
+        let made_of = |text: &str, more: &str| {
+            text.chars().all(|c| c.is_ascii_alphanumeric() || more.contains(c))
+        };
+        let for_a_broker = ["username", "password", "ca_file"];
+        let rules = [
+            (self.version.is_none_or(|version| version == VERSION), "`version` must be 1"),
+            (
+                self.password.len() <= 200 && !self.password.contains(char::is_control),
+                "`password` must be one line of at most 200 bytes; put it in 'single quotes' if it has a \\",
+            ),
+            (
+                host.len() <= 63 && made_of(host, "-") && host.trim_matches('-') == host,
+                "`hostname` takes up to 63 letters from a to z and digits, with hyphens between them",
+            ),
+            (
+                self.ssh_key.lines().all(is_public_key),
+                "`ssh_key` must be the whole line from a .pub file, such as \"ssh-ed25519 AAAA...\"",
+            ),
+            (
+                user.len() <= 32
+                    && made_of(user, "-_.")
+                    && !user.starts_with(|c: char| !c.is_ascii_alphabetic())
+                    && user != "root",
+                "`ssh_user` takes up to 32 letters, digits and -_. with a letter first, and can't be root",
+            ),
+            (
+                wifi.name.len() <= 32,
+                "[wifi] `name` is longer than a network's name can be, 32 bytes",
+            ),
+            (wants_wifi || wifi.password.is_empty(), "[wifi] has a `password` but no `name`"),
+            (
+                !wants_wifi || wifi.open == wifi.password.is_empty(),
+                "[wifi] needs either a `password` or `open = true`",
+            ),
+            (
+                wifi.password.is_empty() || password::fits_wifi(&wifi.password),
+                "[wifi] `password` must have 8 to 63 characters; put it in 'single quotes' if it has a \\",
+            ),
+            (
+                matches!(wifi.country.as_bytes(), [] | [b'A'..=b'Z', b'A'..=b'Z']),
+                "[wifi] `country` must be two letters, such as DE, GB or US",
+            ),
+            (
+                self.mqtt.get("broker").is_none_or(Value::is_str),
+                "[mqtt] `broker` must be an address, such as \"mqtt://homeassistant.local\"",
+            ),
+            (
+                self.broker().is_some()
+                    || !for_a_broker.iter().any(|key| self.mqtt.contains_key(*key)),
+                "[mqtt] has a log-in but no `broker`; the box's own password goes at the top of the file",
+            ),
+        ];
+        rules.into_iter().filter(|(holds, _)| !holds).map(|(_, mistake)| mistake).collect()
+    }
+}
+
+/// OpenSSH's form: the type, and then in Base64 whole fields of which the first is the type again.
+fn is_public_key(line: &str) -> bool {
+    let mut words = line.split_whitespace();
+    let (Some(kind), Some(Ok(key))) =
+        (words.next(), words.next().map(|key| BASE64_STANDARD.decode(key)))
+    else {
+        return false;
+    };
+    let mut rest = &key[..];
+    let fields = std::iter::from_fn(|| {
+        let (length, after) = rest.split_first_chunk()?;
+        let (field, after) = after.split_at_checked(u32::from_be_bytes(*length) as usize)?;
+        rest = after;
+        Some(field)
+    });
+    matches!(fields.collect::<Vec<_>>()[..], [first, _, ..] if first == kind.as_bytes())
+        && rest.is_empty()
+}

@@ -1,0 +1,212 @@
+use super::{Card, has, lacks, write};
+use crate::PROBLEM;
+use std::net::{TcpListener, TcpStream};
+use std::process::{Command, Stdio};
+use std::{fs, os::unix::fs::PermissionsExt, thread, time::Duration};
+
+const KEY: &str =
+    "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA me";
+const SETTINGS: &str = "# mine\npassword = 'p\\ä\"ss 1' # kept\nhostname = \"Shed\"\n\
+    [wifi]\nname = \"Café\\\"}\"\npassword = \"tulip-season\"\ncountry = \"de\"\n";
+const PASSWORD: &str = "p\\ä\"ss 1";
+const SUPPLICANT: &str = "private/wpa_supplicant.conf";
+
+/// Whether a Mosquitto with the box's password file lets this password in.
+fn logs_in(card: &Card, password: &str) -> bool {
+    let folder = tempfile::tempdir().unwrap();
+    // Started as root, Mosquitto reads its files as another user.
+    fs::set_permissions(&folder, PermissionsExt::from_mode(0o755)).unwrap();
+    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let [config, passwords] = ["conf", "passwords"].map(|name| folder.path().join(name));
+    write(&passwords, card.in_memory("private/passwords").unwrap());
+    write(&config, format!("listener {port} 127.0.0.1\npassword_file {}\n", passwords.display()));
+    let mut broker =
+        Command::new("mosquitto").arg("-c").arg(config).stderr(Stdio::null()).spawn().unwrap();
+    while TcpStream::connect(("127.0.0.1", port)).is_err() {
+        assert!(broker.try_wait().unwrap().is_none());
+        thread::sleep(Duration::from_millis(20));
+    }
+    let flags = [
+        "-h",
+        "127.0.0.1",
+        "-p",
+        &port.to_string(),
+        "-u",
+        "piwit",
+        "-P",
+        password,
+        "-t",
+        "t",
+        "-n",
+    ];
+    let sent = Command::new("mosquitto_pub").args(flags).output();
+    broker.kill().and_then(|()| broker.wait()).unwrap();
+    sent.unwrap().status.success()
+}
+
+#[test]
+fn an_untouched_card_gets_a_password_of_its_own_and_no_ssh() {
+    let (card, other) = (Card::new(), Card::new());
+    let sheet = card.on_boot("piwit.toml");
+    lacks(&(card.boot() + &other.boot()), PROBLEM);
+    let made = card.on_boot("password.txt").unwrap();
+    assert_ne!(Some(&made), other.on_boot("password.txt").as_ref());
+    has(&card.boot(), "password.txt");
+    assert!(logs_in(&card, made.trim()) && !logs_in(&other, made.trim()));
+    assert_eq!((card.in_memory("authorized_keys"), card.in_memory(SUPPLICANT)), (None, None));
+    assert_eq!(card.on_boot("piwit.toml"), sheet);
+
+    card.put("piwit.toml", "password = 'chosen later'");
+    card.boot();
+    assert!(logs_in(&card, "chosen later") && !logs_in(&card, made.trim()));
+    assert_eq!(card.on_boot("password.txt"), None);
+}
+
+#[test]
+fn secrets_are_applied_blanked_and_kept() {
+    let card = Card::new();
+    card.put("piwit.toml", SETTINGS);
+    has(&card.boot(), "shed.local");
+    let (sheet, wifi) = (card.on_boot("piwit.toml").unwrap(), card.in_memory(SUPPLICANT).unwrap());
+    has(&sheet, "# mine\r\npassword = \"\" # kept\r\n");
+    lacks(&sheet, "tulip");
+    has(&wifi, "country=DE\nnetwork={\nssid=436166c3a9227d\n");
+
+    lacks(&card.boot(), PROBLEM);
+    assert_eq!(card.in_memory(SUPPLICANT).unwrap(), wifi);
+    assert!(logs_in(&card, PASSWORD));
+    lacks(&fs::read_to_string(card.places.keys.join("settings.toml")).unwrap(), "ss 1");
+}
+
+#[test]
+fn the_wifi_key_is_that_of_the_standard() {
+    has(&crate::password::wifi_key("IEEE", "password"), "f42c6fc52df0ebef9ebb4b90b38a5f902e83fe1b");
+}
+
+#[test]
+fn every_way_of_saving_gives_the_same_settings() {
+    let applied = |name: &str, bytes: &[u8]| {
+        let card = Card::new();
+        card.put(name, bytes);
+        let notes = card.boot();
+        lacks(&card.on_boot(name).unwrap(), "tulip");
+        (notes, card.in_memory(SUPPLICANT))
+    };
+    let clean = applied("piwit.toml", SETTINGS.as_bytes());
+    let windows = format!("\u{feff}{}", SETTINGS.replace('\n', "\r\n"));
+    let wide: Vec<_> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let retyped =
+        SETTINGS.replace("[wifi]\nname", "\n[Wi-Fi]\nSSID").replace("password", "Password");
+    for (name, bytes) in [
+        ("piwit.toml", windows.as_bytes()),
+        ("piwit.toml", &wide),
+        ("piwit.toml", retyped.as_bytes()),
+        ("PIWIT.toml.txt", SETTINGS.as_bytes()),
+    ] {
+        assert_eq!(applied(name, bytes), clean);
+    }
+}
+
+#[test]
+fn a_mistake_is_named_and_changes_nothing() {
+    let card = Card::new();
+    card.put("piwit.toml", SETTINGS);
+    card.boot();
+    let wifi = card.in_memory(SUPPLICANT);
+    for (text, cause) in [
+        ("\npassword = “secret-1”", "line 2"),
+        ("pasword = 'secret-1'", "pasword"),
+        ("hostname = 'my shed'", "`hostname`"),
+        ("ssh_key = 'ssh-ed25519 AAAAC3NzaC1l'", "`ssh_key`"),
+        ("ssh_user = '../x'", "`ssh_user`"),
+        ("version = 2", "`version`"),
+        ("[wifi]\nname = 'a'\npassword = 'short'", "8 to 63"),
+        ("[mqtt]\npassword = 'secret-1'", "no `broker`"),
+        ("[mqtt]\nbroker = 'http://hub'", "mqtt://"),
+        ("[commands]\ncaution = 'rash'", "rash"),
+    ] {
+        card.put("piwit.toml", text);
+        let notes = card.boot();
+        [PROBLEM, cause, "shed.local"].iter().for_each(|part| has(&notes, part));
+        lacks(&notes, "secret-1");
+        assert_eq!(card.on_boot("piwit.toml").unwrap(), text);
+        assert_eq!(card.in_memory(SUPPLICANT), wifi);
+    }
+    assert!(logs_in(&card, PASSWORD));
+}
+
+#[test]
+fn a_mistake_at_first_boot_leaves_a_box_that_can_be_reached() {
+    let card = Card::new();
+    card.put("piwit.toml", "hostname = shed");
+    has(&card.boot(), "piwit.local");
+    assert!(logs_in(&card, card.on_boot("password.txt").unwrap().trim()));
+}
+
+#[test]
+fn an_existing_broker_replaces_the_built_in_one() {
+    let card = Card::new();
+    card.put(
+        "piwit.toml",
+        "[mqtt]\nbroker = 'mqtt://hub.local'\nusername = 'box'\npassword = 'secret-1'",
+    );
+    for _ in 0..2 {
+        lacks(&card.boot(), PROBLEM);
+        let config = card.in_memory("config/piwit.toml").unwrap();
+        ["mqtt://hub.local", "secret-1"].iter().for_each(|part| has(&config, part));
+        assert_eq!(card.in_memory("private/passwords"), None);
+        lacks(&card.on_boot("piwit.toml").unwrap(), "secret-1");
+    }
+}
+
+#[test]
+fn imagers_settings_move_into_ours() {
+    let (card, key) = (Card::new(), "ab".repeat(32));
+    card.put("user-data", format!(
+        "#cloud-config\nhostname: barn\npackages:\n- avahi-daemon\nusers:\n- name: farmer\n  passwd: \"$y$x\"\n  ssh_authorized_keys:\n    - {KEY}\n"
+    ));
+    card.put("network-config", format!(
+        "network:\n  version: 2\n  wifis:\n    wlan0:\n      dhcp4: true\n      regulatory-domain: \"GB\"\n      access-points:\n        \"Yard\":\n          password: \"{key}\"\n"
+    ));
+    for _ in 0..2 {
+        has(&card.boot(), "SSH: farmer@barn.local");
+        assert_eq!(card.in_memory("authorized_keys").unwrap().trim(), KEY);
+        let wifi = card.in_memory(SUPPLICANT).unwrap();
+        ["country=GB", "ssid=59617264", &key].iter().for_each(|part| has(&wifi, part));
+        assert_eq!((card.on_boot("user-data"), card.on_boot("network-config")), (None, None));
+        lacks(&card.on_boot("piwit.toml").unwrap(), &key);
+    }
+}
+
+#[test]
+fn a_mistake_in_imagers_files_costs_only_that_setting() {
+    let card = Card::new();
+    card.put("user-data", format!("hostname: my_barn\nssh_authorized_keys: [{KEY}]"));
+    card.put("network-config", "wifis: [secret-1");
+    let notes = card.boot();
+    ["Imager is left out: `hostname`", "network-config is not", "SSH: piwit@piwit.local"]
+        .iter()
+        .for_each(|part| has(&notes, part));
+    lacks(&notes, "secret-1");
+    assert!(card.on_boot("network-config").is_some());
+}
+
+#[test]
+fn without_a_data_partition_secrets_apply_and_stay_where_they_are() {
+    let card = Card::new();
+    fs::remove_dir_all(&card.places.keys).unwrap();
+    card.put("piwit.toml", SETTINGS);
+    card.boot();
+    assert!(card.in_memory(SUPPLICANT).is_some());
+    assert_eq!(card.on_boot("piwit.toml").unwrap(), SETTINGS);
+}
+
+#[test]
+fn stored_settings_of_version_1_open() {
+    let card = Card::new();
+    let stored = "version = 1\ncertificate = ''\n[settings]\nhostname = 'loft'\n[settings.wifi]\nname = 'a'\npassword = 'tulip-season'";
+    write(&card.places.keys.join("settings.toml"), stored);
+    card.put("piwit.toml", "");
+    has(&card.boot(), "loft.local");
+    assert!(card.in_memory(SUPPLICANT).is_some());
+}

@@ -1,0 +1,81 @@
+//! TLS to the broker, for a box whose clock may be months behind.
+
+use crate::files;
+use anyhow::{Context, Result, ensure};
+use rumqttc::tokio_rustls::rustls::{
+    CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
+    client::WebPkiServerVerifier,
+    client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
+    pki_types::{CertificateDer, ServerName, UnixTime, pem::PemObject},
+};
+use rumqttc::{TlsConfiguration, Transport};
+use std::{path::Path, sync::Arc};
+
+/// Trusts the certificates in `ca_file`, or else the system's.
+pub fn transport(ca_file: Option<&Path>) -> Result<Transport> {
+    let certificates = match ca_file {
+        Some(file) => {
+            let pem = files::read_text(file, files::SETTINGS_LIMIT)?;
+            let certificates = CertificateDer::pem_slice_iter(pem.as_bytes());
+            certificates.collect::<Result<_, _>>().with_context(|| file.display().to_string())?
+        }
+        None => rustls_native_certs::load_native_certs().certs,
+    };
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(certificates);
+    let place = ca_file.unwrap_or("the system".as_ref()).display();
+    ensure!(!roots.is_empty(), "{place} has no PEM certificate");
+
+    let usual = WebPkiServerVerifier::builder(roots.into()).build()?;
+    let config = ClientConfig::builder()
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(SlowClock(usual)))
+        .with_no_client_auth();
+    Ok(Transport::tls_with_config(TlsConfiguration::Rustls(config.into())))
+}
+
+/// The usual checks, but a chain that starts after "now" is checked as of its start. A Pi has no
+/// clock, so that is far more likely our error than the broker's. An expired chain is refused.
+#[derive(Debug)]
+struct SlowClock(Arc<WebPkiServerVerifier>);
+
+impl ServerCertVerifier for SlowClock {
+    fn verify_server_cert(
+        &self,
+        own: &CertificateDer,
+        chain: &[CertificateDer],
+        name: &ServerName,
+        ocsp: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, Error> {
+        match self.0.verify_server_cert(own, chain, name, ocsp, now) {
+            Err(Error::InvalidCertificate(CertificateError::NotValidYetContext {
+                not_before,
+                ..
+            })) if not_before > now => self.verify_server_cert(own, chain, name, ocsp, not_before),
+            result => result,
+        }
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        self.0.verify_tls12_signature(message, certificate, signature)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        self.0.verify_tls13_signature(message, certificate, signature)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.0.supported_verify_schemes()
+    }
+}
