@@ -3,6 +3,7 @@
 
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
+project=$PWD
 PATH=$PATH:/usr/sbin:$HOME/.cargo/bin
 target=${CARGO_TARGET_DIR:-$PWD/target}
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/piwit-build
@@ -11,19 +12,20 @@ export target cache
 
 say() { printf '\n== %s\n' "$*" >&2; }
 die() { printf 'error: %s\n' "$*" >&2; exit 1; }
+version() { sed -n '/^version/ { s/.*"\(.*\)"/\1/p; q }' "$project/Cargo.toml"; }
+as_root() { if ((EUID == 0)); then "$@"; else sudo --preserve-env "$@"; fi; }
 
 # Installs the Debian packages that are missing.
 need() {
-  local package missing=() root=()
+  local package missing=()
   for package; do
     dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
   command -v apt-get >/dev/null || die "install these first: ${missing[*]}"
-  ((EUID == 0)) || root=(sudo)
   say "Installing ${missing[*]}"
-  "${root[@]}" apt-get update -qq
-  "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
 need_build_tools() {

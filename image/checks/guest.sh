@@ -1,0 +1,156 @@
+# shellcheck shell=bash disable=SC2154 # image/test sets $scratch.
+# A card, the emulated board that it is in, and ways to talk to that. The board reaches no network.
+
+password='a "pass" word\ü'
+# Only a check that has failed waits this many seconds.
+patience=1200
+qemu=
+
+# raspi4b needs QEMU 10, which Debian 12 has among its backports.
+need_qemu() {
+  local major
+  major=$(qemu-system-aarch64 --version 2>/dev/null | sed -n '1s/[^0-9]*\([0-9]*\).*/\1/p') || true
+  ((${major:-0} < 10)) || return 0
+  if ! grep -q '^VERSION_CODENAME=bookworm' /etc/os-release; then
+    need qemu-system-arm
+    return
+  fi
+  find_sources
+  echo "deb $debian bookworm-backports main" | as_root tee /etc/apt/sources.list.d/piwit-qemu.list >/dev/null
+  as_root apt-get update -qq
+  as_root apt-get install -y -qq --no-install-recommends -t bookworm-backports qemu-system-arm >&2
+}
+
+passed() { printf '%4d s  %s\n' "$SECONDS" "$*"; }
+
+# check WHAT COMMAND...
+check() {
+  "${@:2}" >/dev/null || die "not so: $1"
+  passed "$1"
+}
+
+# await WHAT COMMAND...: until the command succeeds.
+await() {
+  local end=$((SECONDS + patience))
+  until "${@:2}" >/dev/null 2>&1; do
+    kill -0 "$qemu" 2>/dev/null || die "QEMU ended before: $1"
+    ((SECONDS < end)) || die "gave up waiting for: $1"
+    sleep "${pause:-2}"
+  done
+  passed "$1"
+}
+
+# holds FILTER COMMAND...: whether the JSON that the command prints passes the filter.
+holds() {
+  local json
+  json=$("${@:2}") && [[ $json ]] || return 1
+  jq -e "$1" <<<"$json" || ! echo "$json" >&2
+}
+
+# partition NUMBER start|size: in bytes.
+partition() { sfdisk --json "$scratch/card.img" | jq ".partitiontable.partitions[$1 - 1].$2 * 512"; }
+on_boot() { MTOOLS_SKIP_CHECK=1 "$1" -i "$scratch/card.img@@$(partition 1 start)" "${@:2}"; }
+boot_file_has() { on_boot mtype "::$1" | grep -F -- "$2"; }
+console_has() { grep -aE "$1" "$scratch/console"; }
+
+flash() {
+  cp --sparse=always "$scratch/flashed.img" "$scratch/card.img"
+  truncate -s 4G "$scratch/card.img"
+}
+
+# A card as an owner leaves it, with the settings saved by Notepad.
+prepare_card() {
+  flash
+  # More threads than the host has cores would only wait for each other.
+  sed '1s/^/\xef\xbb\xbf/; s/$/\r/' >"$scratch/piwit.toml" <<SETTINGS
+password = '$password'
+hostname = "Shed"
+ssh_key = "$(cat "$scratch/key.pub")"
+ssh_user = "owner"
+threads = 2
+[wifi]
+name = "Café"
+password = "tulip-season"
+country = "DE"
+SETTINGS
+  on_boot mcopy -o -s "$scratch/piwit.toml" examples/{devices.toml,intents.toml,docs} ::
+}
+
+# power_on virt|raspi4b [QEMU FLAG...]: stands in for the firmware, with the card's own files.
+power_on() {
+  local board line drive=file=$scratch/card.img,format=raw
+  on_boot mcopy -n ::kernel8.img ::initramfs8 ::bcm2711-rpi-4-b.dtb "$scratch/"
+  line="$(on_boot mtype ::cmdline.txt) systemd.default_device_timeout_sec=300 systemd.log_color=0"
+  if [[ $1 == virt ]]; then
+    line+=" console=ttyAMA0"
+    board=(-cpu cortex-a72 -smp 2 -m 2G -drive "$drive,if=virtio" -device "virtio-net-pci,netdev=net,romfile=" -device i6300esb)
+  else
+    # QEMU's model of the Pi's watchdog resets the board as soon as it is armed.
+    line+=" console=ttyAMA1 systemd.watchdog_sec=0"
+    fdtput -t s "$scratch/bcm2711-rpi-4-b.dtb" / serial-number 1000000012345678
+    drop_what_qemu_lacks "$scratch/bcm2711-rpi-4-b.dtb"
+    board=(-dtb "$scratch/bcm2711-rpi-4-b.dtb" -drive "$drive,if=sd" -device "usb-net,netdev=net")
+  fi
+  read -r mqtt_port ssh_port < <(shuf -i 20000-29999 -n 2 | xargs)
+  : >"$scratch/console"
+  qemu-system-aarch64 -M "$1" "${board[@]}" "${@:2}" -display none -serial "file:$scratch/console" \
+    -kernel "$scratch/kernel8.img" -initrd "$scratch/initramfs8" -append "$line" \
+    -netdev "user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:$mqtt_port-:1883,hostfwd=tcp:127.0.0.1:$ssh_port-:22" &
+  qemu=$!
+}
+
+drop_what_qemu_lacks() {
+  local node
+  fdtput -t s "$1" /soc/usb@7e980000 dr_mode host
+  fdtput -r "$1" /soc/serial@7e201000/bluetooth
+  fdtput -d "$1" /soc/mmc@7e300000 mmc-pwrseq
+  for node in /gpu /soc/{interrupt-controller@7ef00100,clock@7ef00000,hdmi@7ef0{0,5}700,i2c@7ef0{4,9}500}; do
+    fdtput -t s "$1" "$node" status disabled
+  done
+}
+
+# What the guest has not yet written is lost.
+power_off() {
+  [[ $qemu ]] || return 0
+  kill -KILL "$qemu"
+  wait "$qemu" 2>/dev/null || true
+  qemu=
+}
+
+keep_console() {
+  [[ $qemu ]] || return 0
+  inside journalctl --no-pager >>"$scratch/console" 2>&1 || true
+  cp "$scratch/console" "$target/image/console.log"
+  echo "The guest's console and journal are in $target/image/console.log" >&2
+}
+
+# inside COMMAND: runs a line of shell in the guest, as root.
+inside() {
+  ssh -q -F none -i "$scratch/key" -p "$ssh_port" -o BatchMode=yes -o ConnectTimeout=60 -o ServerAliveInterval=20 \
+    -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null owner@127.0.0.1 sudo sh -e <<<"$*"
+}
+
+# mqtt pub|sub|rr FLAG...
+mqtt() { timeout "$patience" "mosquitto_$1" -h 127.0.0.1 -p "$mqtt_port" -u piwit -P "$password" "${@:2}"; }
+health() { mqtt sub -t 'piwit/node/+/health' -C 1 -W 5; }
+send() { mqtt rr -t "piwit/$1" -e test/reply -m "$2"; }
+
+await_ready() {
+  await "piwit is online, and has read the documents" \
+    holds '.status == "online" and (.documents | .files > 0 and .unread == 0 and .embedded == .passages)' health
+}
+
+check_main_job() {
+  check "a command is understood" holds '.intents[0] | .name == "HassTurnOff" and .targets == ["fan.loft"]' \
+    send intent '{"text":"switch off the loft fan","ttl":900}'
+  check "an intent of the owner's is understood" holds '.intents[0].name == "FeedFish"' \
+    send intent '{"text":"give the fish 3 grams of flakes","ttl":900}'
+  check "a question is answered" holds '.stage == "model" and (.answer | contains("six months"))' \
+    send ask '{"text":"How often is the intake filter replaced?","ttl":900}'
+}
+
+check_units() {
+  # shellcheck disable=SC2016 # The guest's shell expands it.
+  check "no unit has failed or been restarted" inside 'systemctl is-system-running --wait || ! systemctl --failed >&2
+    [ -z "$(systemctl show --value -p NRestarts "*.service" | tr -d "0\n")" ]'
+}

@@ -1,0 +1,42 @@
+# shellcheck shell=bash disable=SC2154 # image/assemble sets the folders.
+# The read-only system, in $root.
+
+# make_system DEB PIWIT-BOX
+make_system() {
+  system_stage
+  say "The system"
+  tar -xf "$stage" -C "$root" --numeric-owner
+  cp "$1" "$root/tmp/piwit.deb"
+  # The id is fixed because the data partition outlives this system.
+  with_arm64 chroot "$root" sh -ec '
+    useradd --uid 1000 --user-group --no-create-home --home-dir /home/piwit --shell /bin/bash --password "*" piwit
+    dpkg --install /tmp/piwit.deb >/dev/null'
+
+  # Nothing that tells of the machine that built it, and nothing that boxes would share.
+  rm -rf "$root"/{tmp/*,etc/ssh/ssh_host_*,etc/apt,etc/resolv.conf,etc/piwit,var/{log,cache,lib/piwit,lib/systemd}/*}
+  ln -sf /etc/machine-id "$root/var/lib/dbus/machine-id"
+  echo LANG=C.UTF-8 >"$root/etc/locale.conf"
+  : >"$root/etc/machine-id"
+  ln -s /run/systemd/resolve/stub-resolv.conf "$root/etc/resolv.conf"
+  ln -s /run/piwit/config "$root/etc/piwit"
+
+  cp -r --no-preserve=mode,ownership image/root/. "$root/"
+  install "$2" "$root/usr/lib/piwit/piwit-box"
+  chmod 755 "$root"/usr/lib/piwit/*
+  chmod 440 "$root/etc/sudoers.d/piwit"
+  mkdir -p "$root"/{boot/firmware,data,home/piwit,var/lib/piwit,etc/systemd/system-generators}
+  install -d -m 700 "$root/var/cache/private"
+  # The clock starts no earlier than this file's time.
+  touch "$root/usr/lib/clock-epoch"
+
+  local units=(systemctl --quiet --root "$root")
+  find "$root/etc/systemd/system" -type l \( -name 'ssh*' -o -name 'mosquitto*' -o -name '*wpa_supplicant*' \) -delete
+  rm -rf "$root"/etc/{init.d,rc?.d}
+  "${units[@]}" enable piwit{,-card,-setup,-inbox,-self-test,-report,-wifi} mosquitto ssh \
+    systemd-{networkd,resolved,timesyncd} 2>&1 | { grep -v 'non-existent unit' || true; }
+  # These would write to the root, wait for a network, or offer a log-in for which nobody has a password.
+  "${units[@]}" mask {dpkg-db-backup,e2scrub_all,fstrim}.timer e2scrub_reap getty.target ssh.socket \
+    systemd-{networkd-wait-online,random-seed,remount-fs,pstore}
+  # It would open SSH on further sockets.
+  ln -s /dev/null "$root/etc/systemd/system-generators/systemd-ssh-generator"
+}
