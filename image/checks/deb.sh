@@ -12,6 +12,7 @@ check_deb() {
 
   as_root unshare --net --pid --fork --mount-proc="$root/proc" --propagation private chroot "$root" sh -ec '
     ip link set lo up
+    echo "127.0.0.1 localhost" >/etc/hosts
     mosquitto -d
     chown -R piwit: /var/lib/piwit
     sed -i "s/^# model = .*/model = \"$0\"/" /etc/piwit/piwit.toml

@@ -6,6 +6,7 @@ use rumqttc::tokio_rustls::rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
     client::WebPkiServerVerifier,
     client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
+    crypto::aws_lc_rs,
     pki_types::{CertificateDer, ServerName, UnixTime, pem::PemObject},
 };
 use rumqttc::{TlsConfiguration, Transport};
@@ -26,10 +27,12 @@ pub fn transport(ca_file: Option<&Path>) -> Result<Transport> {
     let place = ca_file.unwrap_or("the system".as_ref()).display();
     ensure!(!roots.is_empty(), "{place} has no PEM certificate");
 
-    let usual = WebPkiServerVerifier::builder(roots.into()).build()?;
-    let config = ClientConfig::builder()
+    let provider = Arc::new(aws_lc_rs::default_provider());
+    let usual = WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone());
+    let config = ClientConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()?
         .dangerous()
-        .with_custom_certificate_verifier(Arc::new(SlowClock(usual)))
+        .with_custom_certificate_verifier(Arc::new(SlowClock(usual.build()?)))
         .with_no_client_auth();
     Ok(Transport::tls_with_config(TlsConfiguration::Rustls(config.into())))
 }
