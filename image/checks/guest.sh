@@ -33,7 +33,7 @@ check() {
 await() {
   local end=$((SECONDS + patience))
   until "${@:2}" >/dev/null 2>&1; do
-    kill -0 "$qemu" 2>/dev/null || die "QEMU ended before: $1"
+    kill -0 "$qemu" 2>/dev/null || die "QEMU ended before: $1: $(tail -n 3 "$scratch/qemu.log")"
     ((SECONDS < end)) || die "gave up waiting for: $1"
     sleep "${pause:-2}"
   done
@@ -80,20 +80,19 @@ SETTINGS
 power_on() {
   local board line drive=file=$scratch/card.img,format=raw
   on_boot mcopy -n ::kernel8.img ::initramfs8 ::bcm2711-rpi-4-b.dtb "$scratch/"
-  line="$(on_boot mtype ::cmdline.txt) systemd.default_device_timeout_sec=300 systemd.log_color=0"
+  line="$(on_boot mtype ::cmdline.txt) console=ttyAMA0 systemd.default_device_timeout_sec=300 systemd.log_color=0"
   if [[ $1 == virt ]]; then
-    line+=" console=ttyAMA0"
     board=(-cpu cortex-a72 -smp 2 -m 2G -drive "$drive,if=virtio" -device "virtio-net-pci,netdev=net,romfile=" -device i6300esb)
   else
     # QEMU's model of the Pi's watchdog resets the board as soon as it is armed.
-    line+=" console=ttyAMA1 systemd.watchdog_sec=0"
+    line+=" systemd.watchdog_sec=0"
     fdtput -t s "$scratch/bcm2711-rpi-4-b.dtb" / serial-number 1000000012345678
     drop_what_qemu_lacks "$scratch/bcm2711-rpi-4-b.dtb"
     board=(-dtb "$scratch/bcm2711-rpi-4-b.dtb" -drive "$drive,if=sd" -device "usb-net,netdev=net")
   fi
   read -r mqtt_port ssh_port < <(shuf -i 20000-29999 -n 2 | xargs)
   : >"$scratch/console"
-  qemu-system-aarch64 -M "$1" "${board[@]}" "${@:2}" -display none -serial "file:$scratch/console" \
+  qemu-system-aarch64 -M "$1" "${board[@]}" "${@:2}" -display none -serial "file:$scratch/console" 2>"$scratch/qemu.log" \
     -kernel "$scratch/kernel8.img" -initrd "$scratch/initramfs8" -append "$line" \
     -netdev "user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:$mqtt_port-:1883,hostfwd=tcp:127.0.0.1:$ssh_port-:22" &
   qemu=$!
