@@ -3,8 +3,10 @@
 //! Its interfaces are the command line and the MQTT topics; the README introduces both. This
 //! library only holds the program.
 //!
-//! A request flows one way: `bridge` → `service` → `intent` or `docs` → `engine`.
+//! A request flows one way: `bridge` → `service` → `intent` or `docs` → `engine`. A command
+//! that is to be carried out then goes through `act`, and out by a `bridge`.
 
+mod act;
 mod bench;
 mod bridge;
 mod cache;
@@ -19,6 +21,7 @@ mod models;
 mod progress;
 mod service;
 mod table;
+mod template;
 mod text;
 
 pub use cli::main;

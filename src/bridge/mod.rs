@@ -1,3 +1,90 @@
-//! The outside protocols. Each turns its messages into requests for the service.
+//! The outside protocols. Each turns its messages into requests for the service, or carries out
+//! what has passed the gate.
 
+mod home_assistant;
 pub mod mqtt;
+mod tls;
+mod web;
+mod wyoming;
+mod zigbee2mqtt;
+
+use crate::{config::Config, service::Service};
+use anyhow::{Context, Result};
+use std::net::{IpAddr, SocketAddr};
+use std::{sync::Arc, time::Duration};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Semaphore;
+
+/// For each port.
+const MAX_CONNECTIONS: usize = 64;
+
+/// Those that have connections of their own, with their settings checked.
+pub struct Bridges {
+    home_assistant: Option<home_assistant::Link>,
+    wyoming: Option<wyoming::Agent>,
+    web: Option<web::Server>,
+}
+
+impl Bridges {
+    pub fn new(config: &Config) -> Result<Self> {
+        Ok(Self {
+            home_assistant: home_assistant::Link::new(&config.home_assistant)?,
+            wyoming: config
+                .wyoming
+                .as_ref()
+                .map(|settings| wyoming::Agent::new(settings, config))
+                .transpose()?,
+            web: config
+                .web
+                .as_ref()
+                .map(|settings| web::Server::new(settings, config))
+                .transpose()?,
+        })
+    }
+
+    pub async fn start(self, service: &Arc<Service>) -> Result<()> {
+        if let Some(agent) = self.wyoming {
+            let listener = listen(agent.settings.listen, "Wyoming").await?;
+            tokio::spawn(agent.run(listener, service.clone()));
+        }
+        if let Some(server) = self.web {
+            let listener = listen(server.address, "the page").await?;
+            tokio::spawn(server.run(listener, service.clone()));
+        }
+        if let Some(link) = self.home_assistant {
+            tokio::spawn(link.run(service.clone()));
+        }
+        Ok(())
+    }
+}
+
+async fn listen(address: SocketAddr, what: &str) -> Result<TcpListener> {
+    let listener = TcpListener::bind(address)
+        .await
+        .with_context(|| format!("can't listen on {address} for {what}"))?;
+    log::info!("{what} listens on {address}");
+    Ok(listener)
+}
+
+/// Serves each connection that `serve` gives a task for. One past the limit is closed at once.
+async fn accept<F>(listener: TcpListener, serve: impl Fn(TcpStream, IpAddr) -> Option<F>)
+where
+    F: Future<Output = ()> + Send + 'static,
+{
+    let room = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    loop {
+        let Ok((stream, peer)) = listener.accept().await else {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+            continue;
+        };
+        let _ = stream.set_nodelay(true);
+        if let Ok(seat) = room.clone().try_acquire_owned()
+            && let Some(task) = serve(stream, peer.ip().to_canonical())
+        {
+            tokio::spawn(async move {
+                task.await;
+                drop(seat);
+            });
+        }
+    }
+}

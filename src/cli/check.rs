@@ -2,7 +2,7 @@
 
 use super::Catalogues;
 use crate::models::COMPANIONS;
-use crate::{bridge::mqtt, config::Config, docs, intent};
+use crate::{bridge::Bridges, bridge::mqtt, config::Config, docs, intent};
 use anyhow::Result;
 use std::path::PathBuf;
 
@@ -19,6 +19,7 @@ impl Check {
     pub fn run(self, mut config: Config) -> Result<()> {
         self.catalogues.apply(&mut config);
         mqtt::options(&config)?;
+        Bridges::new(&config)?;
         let (intents, devices) = intent::check(&config)?;
         self.docs.or(config.docs.take()).as_deref().map(docs::check_folder).transpose()?;
         // Files are often checked on another machine than the one that runs them.

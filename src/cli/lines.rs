@@ -134,10 +134,10 @@ pub fn plain(reply: &Reply) -> String {
             return sources.iter().map(line).collect::<Vec<_>>().join("\n");
         }
         Body::Partial { text } => format!("partial: {text}"),
-        Body::Documents { .. } | Body::Changed { .. } => reply.json(),
         Body::Clarify { question } => format!("clarify: {question}"),
         Body::Unknown { reason, .. } => format!("unknown: {reason}"),
         Body::Error { error } => format!("error: {}", error.message),
+        _ => reply.json(),
     }
     .replace(char::is_control, " ");
     for candidate in reply.candidates.iter().flatten() {

@@ -1,9 +1,9 @@
 //! `piwit serve`
 
 use super::Catalogues;
-use crate::bridge::mqtt;
+use crate::bridge::{Bridges, mqtt};
 use crate::config::{Broker, Config, Level};
-use crate::service::{Service, watchdog, worker};
+use crate::service::{Service, timers, watchdog, worker};
 use anyhow::{Context, Result};
 use std::{path::PathBuf, sync::Arc, thread, time::Duration};
 use tokio::signal::unix::{SignalKind, signal};
@@ -43,7 +43,9 @@ impl Serve {
 async fn serve(config: &Config) -> Result<()> {
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let service = Arc::new(Service::new(config));
+    let service = Arc::new(Service::new(config)?);
+    Bridges::new(config)?.start(&service).await?;
+    tokio::spawn(timers::run(service.clone()));
     let (report, mut ended) = tokio::sync::oneshot::channel();
     thread::Builder::new().name("model".into()).stack_size(8 << 20).spawn({
         let (config, service) = (config.clone(), service.clone());

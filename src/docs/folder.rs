@@ -52,6 +52,14 @@ pub fn remove(folder: &Path, name: &str) -> Result<()> {
     fs::remove_file(path).with_context(|| format!("can't remove {name}"))
 }
 
+/// A document's file, for reading.
+pub fn open(folder: &Path, name: &str) -> Result<(fs::File, Format)> {
+    let path = inside(&check_folder(folder)?, name)?;
+    let format = Format::of(name, 0).ok().filter(|_| path.is_file());
+    let format = format.ok_or_else(|| Refused(format!("There is no document {name}.")))?;
+    Ok((fs::File::open(path)?, format))
+}
+
 /// The path for a name that stays within the folder, and that a scan would find.
 fn inside(folder: &Path, name: &str) -> Result<PathBuf> {
     let is_plain = |part: &str| {

@@ -4,6 +4,7 @@
 //! Out: `retrieve` → `answer`.
 
 mod answer;
+mod excerpt;
 mod folder;
 mod follow;
 mod index;
@@ -18,7 +19,9 @@ mod scan;
 mod terms;
 
 pub use answer::{Answer, Answerer, Question, Style};
-pub use folder::{Refused, check_folder};
+pub use excerpt::Excerpt;
+pub use folder::{Refused, check_folder, open};
+pub use readers::Format;
 pub use report::{Counts, Listed, Source};
 
 use crate::engine::{Embedder, Pace};
@@ -115,6 +118,21 @@ impl Shelf {
                 .take(limit)
                 .map(Source::of)
                 .collect())
+        })
+    }
+
+    /// The text around a quote.
+    pub fn excerpt(
+        &mut self,
+        name: &str,
+        page: Option<u32>,
+        quote: &str,
+        pace: &mut Pace,
+    ) -> Result<Excerpt> {
+        self.with_index(pace, |shelf, pace| {
+            let doc = shelf.follower.settled(&shelf.index).find(|doc| doc.name == name);
+            let doc = doc.ok_or_else(|| Refused(format!("There is no document {name}.")))?;
+            excerpt::around(&shelf.index, doc, page, quote, pace)
         })
     }
 

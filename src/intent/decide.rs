@@ -79,6 +79,7 @@ impl<'a> Decider<'a, '_> {
             values: values.into(),
             confirm,
             confidence,
+            later: if self.setting.acts { drafts } else { Vec::new() },
             ..Draft::empty(Scope::Home, entry)
         }))
     }
@@ -172,7 +173,8 @@ impl<'a> Decider<'a, '_> {
                 && self.joint(&clauses[at - 1], clause).iter().all(|word| !word.is(", but"));
             only_talk = talks || inherited;
             if PHRASES.negation.find(&words).is_some() || clause[0].is("leave keep") {
-                spared.extend(self.setting.home.matching(clause).unwrap_or_default());
+                let home = self.setting.home;
+                spared.extend(home.with_relatives(home.matching(clause).unwrap_or_default()));
             }
             match self.settle(part)? {
                 Ok(draft) if inherited && !draft.entry(self.skills).question => {

@@ -5,7 +5,7 @@ use super::home::{Asked, Home, Ids, Item, Mark, Targets};
 use super::language::Word;
 use super::learn::{Heard, Scope};
 use super::skill::Skill;
-use super::{Intent, guards, obstacle::Obstacle, slots};
+use super::{Intent, Own, guards, obstacle::Obstacle, routing, slots};
 use serde_json::Value;
 use std::ops::Range;
 
@@ -16,6 +16,8 @@ pub struct Setting<'a> {
     pub home: &'a Home,
     /// The speaker's room.
     pub here: Option<&'a str>,
+    /// The result will be carried out, and not only reported.
+    pub acts: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -36,6 +38,8 @@ pub struct Draft {
     /// It needs confirmation for a reason that its entry and targets don't show.
     pub confirm: bool,
     pub confidence: f32,
+    /// A timer's commands, if they are to be carried out.
+    pub later: Vec<Draft>,
 }
 
 impl Draft {
@@ -52,6 +56,7 @@ impl Draft {
             familiar: true,
             confirm,
             confidence,
+            later: Vec::new(),
         }
     }
 
@@ -82,6 +87,9 @@ impl Draft {
             Scope::Home => guards::check_mood(entry, &rest, setting.text)?,
             Scope::Own => guards::check_own_mood(entry, &rest)?,
         }
+        if skill.scope == Scope::Own && setting.acts {
+            routing::check_own_action(entry, &rest, setting.text)?;
+        }
         slots::fill(entry, &mut rest, &mut draft.values, setting)?;
         draft.spare = rest.iter().map(|item| item.word.clone()).collect();
         if skill.scope == Scope::Own {
@@ -91,6 +99,9 @@ impl Draft {
         let known = |word: &str| skill.learnt.is_common(word);
         draft.familiar =
             !rest.iter().any(|item| guards::is_content(item) && !known(&item.word.text));
+        if setting.acts && !entry.question && routing::asks_leave(setting.text) {
+            return Err(Obstacle::misfit(guards::QUESTION));
+        }
         guards::check_names(entry, &rest, &known)?;
         if entry.domains.is_empty() {
             if let Some(item) =
@@ -138,6 +149,13 @@ impl Draft {
             slots,
             confidence: self.confidence,
             confirm: self.needs_confirmation(skills, home),
+            question: entry.question,
+            own: (!entry.built_in).then(|| Own {
+                label: entry.label(),
+                topic: entry.topic.clone(),
+                payload: entry.payload.clone(),
+            }),
+            later: self.later.iter().map(|draft| draft.intent(skills, home)).collect(),
         }
     }
 

@@ -7,8 +7,9 @@ use super::language::{PHRASES, Phrases, words};
 use super::obstacle::Obstacle;
 use crate::text::{is_function_word, listed};
 
-const QUESTION: &str = "That is a question, not a command.";
-const NEGATED: &str = "That says what not to do.";
+pub const QUESTION: &str = "That is a question, not a command.";
+pub const STATEMENT: &str = "That is a statement, not a command.";
+pub const NEGATED: &str = "That says what not to do.";
 const OTHER_TIME: &str =
     "Only now, or a delay such as \"in ten minutes\", can be given as the time.";
 pub const CONDITION: &str = "Conditions are not supported.";
@@ -31,7 +32,7 @@ pub fn opening(words: &[&str]) -> usize {
 
 /// Where the first of these phrases stands. One that the entry's own examples use with the same
 /// word before it, as in "the song before", is no warning.
-fn unusual(entry: &Entry, list: &Phrases, said: &[&str]) -> Option<usize> {
+pub fn unusual(entry: &Entry, list: &Phrases, said: &[&str]) -> Option<usize> {
     (0..said.len()).find(|at| {
         list.starting(&said[*at..])
             .is_some_and(|length| !entry.says(&said[at.saturating_sub(1)..at + length]))
@@ -62,7 +63,7 @@ pub fn check_mood(entry: &Entry, items: &[Item], text: &str) -> Result<(), Obsta
     } else if has(&PHRASES.condition).is_some() {
         Err(Obstacle::plain(CONDITION))
     } else if has(&PHRASES.report).is_some() || !entry.remark && is_statement(said) {
-        Err(Obstacle::misfit("That is a statement, not a command."))
+        Err(Obstacle::misfit(STATEMENT))
     } else {
         Ok(())
     }

@@ -17,6 +17,7 @@ mod learn;
 mod obstacle;
 mod outcome;
 mod reading;
+mod routing;
 mod session;
 mod settings;
 mod skill;
@@ -25,7 +26,10 @@ mod sources;
 mod stages;
 mod weigh;
 
-pub use outcome::{Intent, Outcome, Parsed, Scored};
+pub use catalogue::{spoken, whole_if_it_is};
+pub use home::{Home, devices, devices::Device};
+pub use outcome::{Intent, Outcome, Own, Parsed, Referral, Scored};
+pub use routing::agreement;
 pub use settings::{Caution, Stages};
 pub use sources::Sources;
 
@@ -36,12 +40,15 @@ use anyhow::Result;
 use draft::Setting;
 use serde::Serialize;
 use skill::Skill;
+use std::sync::Arc;
 
 pub struct Said<'a> {
     pub text: &'a str,
     /// The speaker's room.
     pub area: Option<&'a str>,
     pub session: Option<&'a str>,
+    /// The result will be carried out, so the checks are stricter.
+    pub acts: bool,
 }
 
 /// For the health report.
@@ -50,11 +57,14 @@ pub struct State {
     pub intents: usize,
     pub devices: usize,
     pub calibrated: bool,
+    /// The first few ids in the devices file that add to a device which no bridge has.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub not_found: Vec<String>,
 }
 
 /// All that comes from the devices and intents files. A change replaces it whole.
 pub struct Knowledge {
-    home: home::Home,
+    written: Vec<Device>,
     skills: Vec<Skill>,
 }
 
@@ -66,11 +76,11 @@ impl Knowledge {
         models: &Models,
         pace: &mut Pace,
     ) -> Result<Self> {
-        let sources::Loaded { home, catalogues } = sources.load()?;
+        let sources::Loaded { devices: written, catalogues } = sources.load()?;
         let mut context = config.commands.stages.model.then(|| new_context(models)).transpose()?;
         let learn =
             |(scope, catalogue)| Skill::learn(catalogue, scope, models, context.as_mut(), pace);
-        Ok(Self { home, skills: catalogues.into_iter().map(learn).collect::<Result<_>>()? })
+        Ok(Self { written, skills: catalogues.into_iter().map(learn).collect::<Result<_>>()? })
     }
 }
 
@@ -80,6 +90,10 @@ fn new_context(models: &Models) -> Result<Context> {
 
 pub struct Parser {
     knowledge: Knowledge,
+    /// The devices that the bridges have found.
+    found: Vec<Device>,
+    pub home: Arc<Home>,
+    strays: Vec<String>,
     models: Models,
     config: Config,
     context: Context,
@@ -88,13 +102,29 @@ pub struct Parser {
 
 impl Parser {
     pub fn new(knowledge: Knowledge, config: &Config, models: &Models) -> Result<Self> {
-        let (context, sessions) = (new_context(models)?, session::Sessions::default());
-        Ok(Self { knowledge, models: models.clone(), config: config.clone(), context, sessions })
+        let (context, models, config) = (new_context(models)?, models.clone(), config.clone());
+        let (found, home, strays, sessions) = Default::default();
+        let mut parser = Self { knowledge, found, home, strays, models, config, context, sessions };
+        parser.rebuild();
+        Ok(parser)
+    }
+
+    pub fn adopt(&mut self, knowledge: Knowledge) {
+        self.knowledge = knowledge;
+        self.rebuild();
+    }
+
+    /// Takes the bridges' devices. Nothing has to be learnt for that.
+    pub fn meet(&mut self, found: Vec<Device>) {
+        self.found = found;
+        self.rebuild();
     }
 
     /// Open sessions end, since they refer to the old devices and intents.
-    pub fn adopt(&mut self, knowledge: Knowledge) {
-        (self.knowledge, self.sessions) = (knowledge, session::Sessions::default());
+    fn rebuild(&mut self) {
+        let (devices, strays) = home::merge(&self.knowledge.written, &self.found);
+        (self.home, self.strays) = (Arc::new(Home::new(devices)), strays);
+        self.sessions = session::Sessions::default();
     }
 
     /// Does one short step of calibration. Returns false when there was none left.
@@ -107,18 +137,22 @@ impl Parser {
     }
 
     pub fn state(&self) -> State {
-        let Knowledge { home, skills } = &self.knowledge;
+        let (home, skills) = (&self.home, &self.knowledge.skills);
         State {
             intents: count_intents(skills.iter().map(|skill| &skill.catalogue)),
             devices: home.devices.len(),
             calibrated: skills.iter().all(Skill::is_calibrated),
+            not_found: self.strays.iter().take(20).cloned().collect(),
         }
     }
 
     pub fn parse(&mut self, said: &Said, pace: &mut Pace) -> Result<Parsed> {
-        let Knowledge { home, skills } = &self.knowledge;
-        let setting = Setting { text: said.text, home, here: said.area };
+        let (home, skills) = (&*self.home, &self.knowledge.skills);
+        let setting = Setting { text: said.text, home, here: said.area, acts: said.acts };
         let mut session = self.sessions.take(said.session);
+        if std::mem::replace(&mut session.acts, said.acts) != said.acts {
+            session.open.clear();
+        }
         let items = reading::items(skills, &self.models, setting, pace)?;
         let mut decider = decide::Decider {
             skills,
@@ -135,7 +169,8 @@ impl Parser {
                 Some(answered) => answered,
                 None => decider.decide(&items)?,
             };
-        let candidates = decider.candidates;
+        let (candidates, referral) =
+            (decider.candidates, routing::referral(said.text, &decision, skills));
 
         let mut id = said.session.map(str::to_owned);
         // After a request that was not understood, "it" is whatever that one was about.
@@ -145,9 +180,7 @@ impl Parser {
             Ok(drafts) => {
                 match drafts.iter().find_map(|draft| session::question(draft, skills, home)) {
                     Some(question) => {
-                        id.get_or_insert_with(|| {
-                            format!("{}:{}", self.config.node.0, uuid::Uuid::new_v4().simple())
-                        });
+                        id.get_or_insert_with(|| new_session(&self.config.node.0));
                         session.open = drafts;
                         Outcome::Clarify(question)
                     }
@@ -164,8 +197,12 @@ impl Parser {
         if let Some(id) = &id {
             self.sessions.put(id.clone(), session);
         }
-        Ok(Parsed { outcome, session: id, candidates })
+        Ok(Parsed { outcome, session: id, candidates, referral })
     }
+}
+
+pub fn new_session(node: &str) -> String {
+    format!("{node}:{}", uuid::Uuid::new_v4().simple())
 }
 
 /// Reads the files as `serve` would, and returns how many intents and devices they give.
@@ -173,7 +210,7 @@ pub fn check(config: &Config) -> Result<(usize, usize)> {
     let loaded = Sources::new(config).load()?;
     Ok((
         count_intents(loaded.catalogues.iter().map(|(_, catalogue)| catalogue)),
-        loaded.home.devices.len(),
+        loaded.devices.len(),
     ))
 }
 

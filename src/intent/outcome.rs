@@ -1,6 +1,7 @@
 //! What parsing a command gives.
 
-use serde::Serialize;
+use crate::template::Template;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use std::fmt;
 
@@ -8,6 +9,17 @@ pub struct Parsed {
     pub outcome: Outcome,
     pub session: Option<String>,
     pub candidates: Vec<Scored>,
+    pub referral: Referral,
+}
+
+/// Whether what was said may be for the documents.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Referral {
+    No,
+    /// The outcome stands only if they have no answer.
+    First,
+    /// The outcome says nothing that is worth telling.
+    Only,
 }
 
 pub enum Outcome {
@@ -18,7 +30,7 @@ pub enum Outcome {
     Unknown(String),
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Intent {
     pub name: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -28,6 +40,22 @@ pub struct Intent {
     pub confidence: f32,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub confirm: bool,
+    /// It changes nothing.
+    #[serde(skip)]
+    pub question: bool,
+    #[serde(skip)]
+    pub own: Option<Own>,
+    /// What a timer carries out when it ends.
+    #[serde(skip)]
+    pub later: Vec<Intent>,
+}
+
+/// What it takes to carry out one of the user's intents. Timers store it.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Own {
+    pub label: String,
+    pub topic: Option<Template>,
+    pub payload: Option<Template>,
 }
 
 /// One reading of one clause, with the probability that each stage gave it.

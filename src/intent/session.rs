@@ -18,6 +18,8 @@ pub struct Session {
     pub recent: Ids,
     /// The drafts of a request that has had a question for a reply.
     pub open: Vec<Draft>,
+    /// Whether those were read in order to be carried out.
+    pub acts: bool,
 }
 
 #[derive(Default)]
@@ -44,6 +46,9 @@ impl Sessions {
 
 /// What has to be asked before a draft can be carried out.
 pub fn question(draft: &Draft, skills: &[Skill], home: &Home) -> Option<String> {
+    if let Some(question) = draft.later.iter().find_map(|later| question(later, skills, home)) {
+        return Some(question);
+    }
     if draft.ambiguous {
         return Some(
             match &home.choices(&draft.targets[..draft.targets.len().min(MAX_CHOICES + 1)])[..] {
@@ -67,7 +72,11 @@ pub fn answer(
     skills: &[Skill],
     setting: Setting,
 ) -> Option<Result<Vec<Draft>, String>> {
-    let draft = drafts.iter_mut().find(|draft| question(draft, skills, setting.home).is_some())?;
+    let is_open = |draft: &Draft| question(draft, skills, setting.home).is_some();
+    let mut draft = drafts.iter_mut().find(|draft| is_open(draft))?;
+    if let Some(at) = draft.later.iter().position(is_open) {
+        draft = &mut draft.later[at];
+    }
     let entry = draft.entry(skills);
     let items = clauses::trimmed(items);
     let slot = draft.missing(entry).filter(|_| !draft.ambiguous);

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 /// Below this, the model is not asked: its opinion could not lift a reading to be acted on.
 pub const HOPELESS: f32 = 0.1;
+pub const UNCLEAR: &str = "It is not clear enough what is meant.";
 pub const NO_MATCH: &str = "That is none of the known commands.";
 
 impl Decider<'_, '_> {
@@ -67,8 +68,7 @@ impl Decider<'_, '_> {
         let Some(mut draft) = chosen.filter(|d| {
             sure || chooser.is_some() && caution.accepts(skill.scope, d.confidence, none)
         }) else {
-            let unsure =
-                if refusal > 0.5 { NO_MATCH } else { "It is not clear enough what is meant." };
+            let unsure = if refusal > 0.5 { NO_MATCH } else { UNCLEAR };
             return Ok(Err(reason.unwrap_or_else(|| unsure.into())));
         };
         if stages.model {

@@ -2,6 +2,7 @@
 
 use crate::progress;
 use anyhow::{Context, Result, bail};
+use rumqttc::tokio_rustls::rustls::crypto::ring;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use std::fs::{self, File};
@@ -20,8 +21,10 @@ pub struct Expected {
 }
 
 pub fn fetch(url: &str, expected: &Expected, path: &Path) -> Result<()> {
+    let tls =
+        TlsConfig::builder().unversioned_rustls_crypto_provider(ring::default_provider().into());
     let agent = ureq::Agent::config_builder()
-        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+        .tls_config(tls.root_certs(RootCerts::PlatformVerifier).build())
         .timeout_connect(Some(Duration::from_secs(30)))
         .timeout_recv_response(Some(Duration::from_secs(300)))
         // A slow line runs into this too, and simply resumes.

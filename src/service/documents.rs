@@ -66,6 +66,9 @@ impl Documents {
                 shelf.add(&file.name, &file.content, file.replace, pace).map(changed)
             }
             (Kind::RemoveDoc, _) => shelf.remove(&file.name, pace).map(changed),
+            (Kind::Excerpt, _) => {
+                shelf.excerpt(&file.name, request.page, text, pace).map(Body::Excerpt)
+            }
             (Kind::ListDocs, _) => shelf.rescan(pace).map(|()| {
                 let all = shelf.list(scope);
                 Body::Documents {

@@ -1,6 +1,6 @@
 //! The figures behind the health topic. They take the same memory after months as after a minute.
 
-use super::{Body, Code, Kind, Reply, board, queue};
+use super::{Code, Kind, Reply, board, queue};
 use crate::{config::Config, docs, engine, intent};
 use heapless::HistoryBuf;
 use serde_json::{Map, Value, json};
@@ -8,6 +8,9 @@ use std::{collections::BTreeMap, time::Instant};
 
 /// Percentiles are over this many of the latest replies of a kind.
 const WINDOW: usize = 256;
+/// What the page shows.
+const MISSES: usize = 30;
+const PLOTTED: usize = 100;
 
 pub struct Health {
     model: String,
@@ -16,6 +19,9 @@ pub struct Health {
     statuses: BTreeMap<&'static str, u64>,
     errors: BTreeMap<Code, u64>,
     latencies: [HistoryBuf<u32, WINDOW>; Kind::ALL.len()],
+    plotted: HistoryBuf<u32, PLOTTED>,
+    misses: HistoryBuf<(Instant, String, String), MISSES>,
+    pub missed_timers: u64,
     pub commands: Option<intent::State>,
     pub documents: Option<docs::Counts>,
     /// What background work last failed with, by part.
@@ -31,6 +37,9 @@ impl Health {
             statuses: ["ok", "clarify", "unknown", "error"].map(|status| (status, 0)).into(),
             errors: BTreeMap::new(),
             latencies: Default::default(),
+            plotted: HistoryBuf::new(),
+            misses: HistoryBuf::new(),
+            missed_timers: 0,
             commands: None,
             documents: None,
             problems: BTreeMap::new(),
@@ -39,7 +48,7 @@ impl Health {
 
     pub fn count(&mut self, reply: &Reply) {
         *self.statuses.entry(reply.status).or_default() += 1;
-        if let Body::Error { error } = &reply.body {
+        if let Some(error) = reply.fault() {
             *self.errors.entry(error.code).or_default() += 1;
         }
     }
@@ -48,10 +57,23 @@ impl Health {
     pub fn time(&mut self, kind: Kind, reply: &Reply) {
         if let Some(ms) = reply.ms.filter(|_| reply.stage.is_some()) {
             self.latencies[kind as usize].write(ms);
+            self.plotted.write(ms);
         }
     }
 
-    pub fn report(&self, ready: bool, depth: usize) -> Value {
+    pub fn miss(&mut self, text: &str, why: &str) {
+        self.misses.write((Instant::now(), text.into(), why.into()));
+    }
+
+    pub fn recent(&self) -> Value {
+        let miss = |(when, text, why): &(Instant, _, _)| json!({ "age_s": when.elapsed().as_secs(), "text": text, "why": why });
+        json!({
+            "misses": self.misses.oldest_ordered().map(miss).collect::<Vec<_>>(),
+            "latencies": self.plotted.oldest_ordered().collect::<Vec<_>>(),
+        })
+    }
+
+    pub fn report(&self, ready: bool, depth: usize, timers: usize) -> Value {
         let latencies = Kind::ALL.iter().zip(&self.latencies).filter(|(kind, _)| kind.has_text());
         let latencies = latencies.map(|(kind, window)| (kind.name().into(), percentiles(window)));
         let mut report = json!({
@@ -68,6 +90,7 @@ impl Health {
             "latency_ms": latencies.collect::<Map<_, _>>(),
             "commands": self.commands,
             "documents": self.documents,
+            "timers": { "running": timers, "missed": self.missed_timers },
             "problems": self.problems,
         });
         report.as_object_mut().expect("it is an object").extend(board::readings("/".as_ref()));

@@ -3,23 +3,30 @@
 pub mod board;
 mod documents;
 mod health;
+mod outlets;
 mod pipeline;
 mod queue;
 mod reply;
 mod request;
+mod say;
+pub mod timers;
 pub mod watchdog;
 pub mod worker;
 
 pub use documents::Documents;
 pub use health::percentile;
+pub use outlets::{Outlets, Parcel, Receipt};
 pub use pipeline::Pipeline;
+pub use queue::MAX_FILE_BYTES;
 pub use reply::{Body, Code, Reply, Stage};
 pub use request::{Kind, MAX_REQUEST_BYTES, Request};
 
+use crate::act::Actor;
 use crate::config::{self, Config};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
-use tokio::sync::watch;
+use tokio::runtime::Handle;
+use tokio::sync::{Notify, mpsc, watch};
 
 /// Takes the one reply that a request gets, after any `partial` ones.
 pub type Respond = Box<dyn Fn(Reply) + Send>;
@@ -31,25 +38,50 @@ pub struct Service {
     health: Mutex<health::Health>,
     /// Turns true when the models are loaded and requests are taken.
     pub ready: watch::Sender<bool>,
+    actor: Mutex<Actor>,
+    pub outlets: Outlets,
+    /// Told when the devices have changed.
+    pub new_devices: Notify,
+    new_timers: Notify,
+    runtime: Handle,
 }
 
 impl Service {
-    pub fn new(config: &Config) -> Self {
-        Self {
+    pub fn new(config: &Config) -> anyhow::Result<Self> {
+        Ok(Self {
             settings: config.service.clone(),
             queue: queue::Queue::default(),
             health: Mutex::new(health::Health::new(config)),
             ready: watch::Sender::new(false),
-        }
+            actor: Mutex::new(Actor::open(config)?),
+            outlets: Outlets::default(),
+            new_devices: Notify::new(),
+            new_timers: Notify::new(),
+            runtime: Handle::current(),
+        })
+    }
+
+    pub fn actor(&self) -> MutexGuard<'_, Actor> {
+        lock(&self.actor)
+    }
+
+    /// Submits a request that asks for no stream, and waits for its reply.
+    pub async fn ask(&self, kind: Kind, request: Request) -> Reply {
+        let (sender, mut replies) = mpsc::channel(1);
+        self.submit(kind, request, Box::new(move |reply| drop(sender.try_send(reply))));
+        replies.recv().await.unwrap_or_else(Reply::stopping)
     }
 
     /// Queues a request, or refuses it at once.
     pub fn submit(&self, kind: Kind, request: Request, respond: Respond) {
-        let usual =
-            if kind == Kind::Intent { self.settings.command_ttl } else { self.settings.ttl };
-        let ttl = request.ttl.unwrap_or(Duration::from_secs(usual.0.into()));
-        let ttl = ttl.min(request.expires.unwrap_or(ttl));
-        let job = queue::Job { kind, request, respond, received: Instant::now(), ttl };
+        let (received, ttl) = (Instant::now(), Duration::ZERO);
+        self.enqueue(queue::Job { kind, request, respond, received, ttl, parsed: None });
+    }
+
+    fn enqueue(&self, mut job: queue::Job) {
+        let usual = if job.is_command() { self.settings.command_ttl } else { self.settings.ttl };
+        let ttl = job.request.ttl.unwrap_or(Duration::from_secs(usual.0.into()));
+        job.ttl = ttl.min(job.request.expires.unwrap_or(ttl));
         if !*self.ready.borrow() {
             self.finish(job, Reply::error(Code::NotReady, "piwit is starting; wait for `online`."));
         } else if self.queue.is_closed() {
@@ -65,9 +97,9 @@ impl Service {
     }
 
     /// Counts and sends the reply to a request that never reached the queue.
-    pub fn refuse(&self, reply: Reply, respond: Respond) {
+    pub fn refuse(&self, kind: Kind, reply: Reply, respond: Respond) {
         lock(&self.health).count(&reply);
-        respond(reply);
+        respond(reply.spoken(kind));
     }
 
     /// Has the worker stop at its next batch, and refuses whatever is waiting.
@@ -78,14 +110,45 @@ impl Service {
     }
 
     pub fn health(&self) -> serde_json::Value {
-        lock(&self.health).report(*self.ready.borrow(), self.queue.depth())
+        let actor = self.actor();
+        let (timers, problem) = (actor.timers().len(), actor.problem().cloned());
+        drop(actor);
+        self.set_problem("timers", problem);
+        lock(&self.health).report(*self.ready.borrow(), self.queue.depth(), timers)
+    }
+
+    /// The latest misses and latencies. Misses hold what was said, so they are not in health.
+    pub fn recent(&self) -> serde_json::Value {
+        lock(&self.health).recent()
+    }
+
+    /// Sets or clears what is wrong with a part. A problem is logged when it is new.
+    pub fn set_problem(&self, part: &'static str, problem: Option<String>) {
+        let problems = &mut lock(&self.health).problems;
+        match problem {
+            Some(problem) if problems.insert(part, problem.clone()).as_ref() != Some(&problem) => {
+                log::error!("{problem}");
+            }
+            Some(_) => {}
+            None => drop(problems.remove(part)),
+        }
     }
 
     fn finish(&self, job: queue::Job, reply: Reply) {
-        let reply = reply.to(&job.request, job.received);
+        let reply = reply.to(&job.request, job.received).spoken(job.kind);
+        if job.kind == Kind::Say && reply.fault().is_some() {
+            // It may have been a no that never reached the gate.
+            self.actor().answer(job.request.session.as_deref(), "");
+        }
         let mut health = lock(&self.health);
-        health.count(&reply);
+        // The page's own look at the documents is nobody's request.
+        if job.kind.has_text() || !job.request.from_page {
+            health.count(&reply);
+        }
         health.time(job.kind, &reply);
+        if let Some(why) = reply.miss().filter(|_| job.kind.has_text()) {
+            health.miss(&job.request.text, why);
+        }
         drop(health);
         (job.respond)(reply);
     }

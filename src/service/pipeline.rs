@@ -4,7 +4,7 @@ use super::{Body, Code, Documents, Kind, Reply, Request, Stage};
 use crate::config::Config;
 use crate::docs::Refused;
 use crate::engine::{Cancelled, Pace, cpu_path, side_by_side};
-use crate::intent::{Knowledge, Outcome, Parser, Said, Sources};
+use crate::intent::{Knowledge, Outcome, Parser, Referral, Said, Sources};
 use crate::models::Models;
 use anyhow::Result;
 
@@ -28,7 +28,7 @@ impl Pipeline {
         let (models, judges) = side_by_side(|| store.load(&config.model, threads), judges);
         let models = models?;
         log::info!("{} on {} with {} threads", config.model, cpu_path(), config.threads.0);
-        let parses = config.devices.is_some() || config.intents.is_some();
+        let parses = config.devices.is_some() || config.intents.is_some() || config.finds_devices();
         let mut sources = Sources::new(config);
         let knowledge =
             parses.then(|| Knowledge::learn(&mut sources, config, &models, pace)).transpose()?;
@@ -52,17 +52,28 @@ impl Pipeline {
 
 impl Commands {
     pub fn reply(&mut self, request: &Request, pace: &mut Pace) -> Reply {
+        self.read(request, false, pace).0
+    }
+
+    /// `acts` tells that the intents will be carried out.
+    pub(super) fn read(
+        &mut self,
+        request: &Request,
+        acts: bool,
+        pace: &mut Pace,
+    ) -> (Reply, Referral) {
+        let lacking = |message| (Reply::error(Code::NotConfigured, message), Referral::Only);
         let Some(parser) = &mut self.parser else {
-            return Reply::error(Code::NotConfigured, "Start piwit with --devices or --intents.");
+            return lacking("Start piwit with --devices or --intents.");
         };
         if parser.state().intents == 0 {
-            return Reply::error(Code::NotConfigured, "There are no devices or intents yet.");
+            return lacking("There are no devices or intents yet.");
         }
         let Request { text, area, session, .. } = request;
-        let said = Said { text, area: area.as_deref(), session: session.as_deref() };
+        let said = Said { text, area: area.as_deref(), session: session.as_deref(), acts };
         let parsed = match parser.parse(&said, pace) {
             Ok(parsed) => parsed,
-            Err(error) => return failure(&error),
+            Err(error) => return (failure(&error), Referral::No),
         };
         let body = match parsed.outcome {
             Outcome::Intents(intents) => {
@@ -71,8 +82,8 @@ impl Commands {
             Outcome::Clarify(question) => Body::Clarify { question },
             Outcome::Unknown(reason) => Body::Unknown { reason, sources: None },
         };
-        let candidates = self.explain.then_some(parsed.candidates);
-        Reply { session: parsed.session, candidates, ..decided(body, pace) }
+        let candidates = (self.explain || request.from_page).then_some(parsed.candidates);
+        (Reply { session: parsed.session, candidates, ..decided(body, pace) }, parsed.referral)
     }
 }
 

@@ -1,6 +1,7 @@
 //! The bounded queue. Commands have slots of their own, and leave first.
 
-use super::{Kind, Request, Respond, lock};
+use super::{Kind, Reply, Request, Respond, lock};
+use crate::intent::Referral;
 use heapless::Deque;
 use std::sync::{Condvar, Mutex};
 use std::time::{Duration, Instant};
@@ -17,6 +18,14 @@ pub struct Job {
     pub respond: Respond,
     pub received: Instant,
     pub ttl: Duration,
+    /// For something said that now waits for the documents: how it read as a command.
+    pub parsed: Option<(Box<Reply>, Referral)>,
+}
+
+impl Job {
+    pub fn is_command(&self) -> bool {
+        matches!(self.kind, Kind::Intent | Kind::Say) && self.parsed.is_none()
+    }
 }
 
 #[derive(Default)]
@@ -37,7 +46,7 @@ impl Queue {
     pub fn push(&self, job: Job) -> Option<Job> {
         let mut lanes = lock(&self.lanes);
         self.arrival.notify_one();
-        let lane = if job.kind == Kind::Intent { &mut lanes.commands } else { &mut lanes.others };
+        let lane = if job.is_command() { &mut lanes.commands } else { &mut lanes.others };
         let bytes: usize =
             lane.iter().chain([&job]).map(|job| job.request.file.content.len()).sum();
         if bytes > MAX_FILE_BYTES {

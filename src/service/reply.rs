@@ -1,7 +1,8 @@
 //! Every reply that piwit gives.
 
-use super::Request;
-use crate::docs::{Listed, Source, Style};
+use super::{Kind, Request};
+use crate::act::{Done, Report};
+use crate::docs::{Excerpt, Listed, Source, Style};
 use crate::engine::Usage;
 use crate::intent::{Intent, Scored};
 use serde::Serialize;
@@ -20,6 +21,9 @@ pub struct Reply {
     pub ms: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
+    /// For `say`: the sentence to show or speak.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub speech: Option<String>,
     #[serde(flatten)]
     pub body: Body,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -45,6 +49,22 @@ pub enum Body {
         #[serde(skip_serializing_if = "std::ops::Not::not")]
         confirm: bool,
     },
+    /// What came of intents that passed the gate.
+    Results {
+        intents: Vec<Intent>,
+        results: Vec<Done>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        error: Option<Fault>,
+    },
+    /// Nothing happens unless the session's next words agree.
+    Confirm {
+        question: String,
+        confirm: bool,
+        intents: Vec<Intent>,
+    },
+    Excerpt(Excerpt),
     Answer {
         answer: String,
         style: Style,
@@ -95,6 +115,8 @@ pub enum Code {
     Expired,
     NotReady,
     NotConfigured,
+    Duplicate,
+    NotCarriedOut,
     Internal,
 }
 
@@ -102,14 +124,62 @@ impl Reply {
     pub fn new(body: Body) -> Self {
         let status = match body {
             Body::Intents { .. } | Body::Answer { .. } | Body::Passages { .. } => "ok",
-            Body::Documents { .. } | Body::Changed { .. } => "ok",
+            Body::Documents { .. } | Body::Changed { .. } | Body::Excerpt(_) => "ok",
+            Body::Results { error: Some(_), .. } => "error",
+            Body::Results { reason: Some(_), .. } => "unknown",
+            Body::Results { .. } => "ok",
             Body::Partial { .. } => "partial",
-            Body::Clarify { .. } => "clarify",
+            Body::Clarify { .. } | Body::Confirm { .. } => "clarify",
             Body::Unknown { .. } => "unknown",
             Body::Error { .. } => "error",
         };
-        let (id, stage, ms, usage, session, candidates) = Default::default();
-        Self { id, status, stage, ms, usage, body, session, candidates }
+        let (id, stage, ms, usage, speech, session, candidates) = Default::default();
+        Self { id, status, stage, ms, usage, speech, body, session, candidates }
+    }
+
+    /// With another body, and the status that goes with it.
+    pub(super) fn with(self, body: Body) -> Self {
+        let Self { status, body, .. } = Self::new(body);
+        Self { status, body, ..self }
+    }
+
+    pub(super) fn with_results(self, intents: Vec<Intent>, report: Report) -> Self {
+        let Report { speech, results, failed, unknown } = report;
+        let error = failed.then(|| Fault { code: Code::NotCarriedOut, message: speech.clone() });
+        let reason = unknown.then(|| speech.clone());
+        Self {
+            speech: Some(speech),
+            ..self.with(Body::Results { intents, results, reason, error })
+        }
+    }
+
+    /// Every reply to something said has a sentence.
+    pub(super) fn spoken(self, kind: Kind) -> Self {
+        let sentence = match &self.body {
+            Body::Answer { answer: text, .. }
+            | Body::Clarify { question: text }
+            | Body::Confirm { question: text, .. } => Some(&**text),
+            _ => self.miss(),
+        };
+        let sentence = sentence.filter(|_| kind == Kind::Say).map(str::to_owned);
+        Self { speech: self.speech.or(sentence), ..self }
+    }
+
+    /// Why the request came to nothing, or to less than it asked for.
+    pub(super) fn miss(&self) -> Option<&str> {
+        match &self.body {
+            Body::Unknown { reason, .. } | Body::Results { reason: Some(reason), .. } => {
+                Some(reason)
+            }
+            _ => Some(&self.fault()?.message),
+        }
+    }
+
+    pub fn fault(&self) -> Option<&Fault> {
+        match &self.body {
+            Body::Error { error } | Body::Results { error: Some(error), .. } => Some(error),
+            _ => None,
+        }
     }
 
     pub fn error(code: Code, message: impl Into<String>) -> Self {

@@ -1,7 +1,7 @@
 //! A request as it arrives: plain text or a JSON object.
 
 use super::{Code, Reply};
-use crate::{config::MAX_TTL, docs::Style};
+use crate::{act::Caller, config::MAX_TTL, docs::Style};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
@@ -23,11 +23,22 @@ pub enum Kind {
     AddDoc,
     RemoveDoc,
     ListDocs,
+    Say,
+    /// The text around a citation. Only the page asks for this.
+    Excerpt,
 }
 
 impl Kind {
-    pub const ALL: [Self; 6] =
-        [Self::Intent, Self::Ask, Self::Search, Self::AddDoc, Self::RemoveDoc, Self::ListDocs];
+    /// Those that have a topic.
+    pub const ALL: [Self; 7] = [
+        Self::Intent,
+        Self::Ask,
+        Self::Search,
+        Self::AddDoc,
+        Self::RemoveDoc,
+        Self::ListDocs,
+        Self::Say,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -37,12 +48,14 @@ impl Kind {
             Self::AddDoc => "docs/add",
             Self::RemoveDoc => "docs/remove",
             Self::ListDocs => "docs/list",
+            Self::Say => "say",
+            Self::Excerpt => "docs/excerpt",
         }
     }
 
     /// Whether it brings something that a person said.
     pub fn has_text(self) -> bool {
-        matches!(self, Self::Intent | Self::Ask | Self::Search)
+        matches!(self, Self::Intent | Self::Ask | Self::Search | Self::Say)
     }
 }
 
@@ -66,6 +79,11 @@ pub struct Request {
     /// How many files a list leaves out at its start.
     pub offset: usize,
     pub file: File,
+    /// The page that a citation gives.
+    pub page: Option<u32>,
+    pub caller: Caller,
+    /// The page gets the readings that were considered, too.
+    pub from_page: bool,
 }
 
 /// A document to add or remove.
@@ -158,7 +176,7 @@ impl Request {
                 limit.ok_or_else(|| bad(format!("`limit` must be from 1 to {MAX_RESULTS}.")))?;
             self.limit = Some(limit as usize);
         }
-        if matches!(kind, Kind::Ask | Kind::Search | Kind::ListDocs) {
+        if matches!(kind, Kind::Ask | Kind::Say | Kind::Search | Kind::ListDocs) {
             self.scope = given("scope")?;
         }
         match kind {
@@ -170,7 +188,7 @@ impl Request {
             Kind::AddDoc | Kind::RemoveDoc => {
                 self.file.name = given("name")?.ok_or_else(|| bad("The request needs `name`."))?;
             }
-            Kind::Intent | Kind::Search => {}
+            Kind::Intent | Kind::Say | Kind::Search | Kind::Excerpt => {}
         }
         let text = field("text").and_then(Value::as_str);
         if kind == Kind::AddDoc {

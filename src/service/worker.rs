@@ -1,12 +1,13 @@
 //! The one thread that owns the models. Commands come first, then questions, then upkeep.
 
 use super::pipeline::Commands;
-use super::{Code, Pipeline, Reply, Service, lock, queue::Job};
+use super::{Code, Kind, Pipeline, Reply, Service, lock, queue::Job, say};
 use crate::config::Config;
 use crate::docs::Shelf;
 use crate::engine::{Cancelled, Pace, heartbeat};
-use crate::intent::{Knowledge, Parser};
+use crate::intent::Knowledge;
 use anyhow::Result;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 /// How often an idle worker proves that it is alive.
@@ -18,14 +19,14 @@ const RESCAN_EVERY: Duration = Duration::from_secs(30);
 const HEAD_START: Duration = Duration::from_secs(2);
 
 /// Serves the queue until it closes.
-pub fn run(config: &Config, service: &Service) -> Result<()> {
+pub fn run(config: &Config, service: &Arc<Service>) -> Result<()> {
     match serve(config, service) {
         Err(error) if error.is::<Cancelled>() => Ok(()),
         other => other,
     }
 }
 
-fn serve(config: &Config, service: &Service) -> Result<()> {
+fn serve(config: &Config, service: &Arc<Service>) -> Result<()> {
     let Pipeline { mut commands, mut documents, mut sources, models } =
         Pipeline::open(config, &mut Pace::new(&mut || still_open(service)))?;
     let started = Instant::now();
@@ -34,7 +35,8 @@ fn serve(config: &Config, service: &Service) -> Result<()> {
     {
         shelf.work(&mut Pace::new(&mut || still_open(service)))?;
     }
-    lock(&service.health).commands = commands.parser.as_ref().map(Parser::state);
+    share_devices(service, &mut commands);
+    lock(&service.health).documents = documents.shelf.as_ref().map(Shelf::counts);
     service.ready.send_replace(true);
 
     let (mut reloaded, mut rescanned) = (Instant::now(), Instant::now());
@@ -45,9 +47,12 @@ fn serve(config: &Config, service: &Service) -> Result<()> {
         if let Some(job) = service.queue.pop_other() {
             let mut overtake = || serve_commands(service, &mut commands);
             let pace = &mut Pace::new(&mut overtake);
-            handle(service, job, |job| {
-                documents.reply(job.kind, &job.request, &mut |partial| (job.respond)(partial), pace)
-            });
+            let Some(job) = unexpired(service, job) else { continue };
+            let kind = if job.kind == Kind::Say { Kind::Ask } else { job.kind };
+            let reply =
+                documents.reply(kind, &job.request, &mut |partial| (job.respond)(partial), pace);
+            lock(&service.health).documents = documents.shelf.as_ref().map(Shelf::counts);
+            say::conclude(service, job, reply);
             // The request may have changed the folder, or met damage in the index.
             indexing = documents.shelf.is_some();
             continue;
@@ -86,40 +91,53 @@ fn serve(config: &Config, service: &Service) -> Result<()> {
     }
 }
 
-fn serve_commands(service: &Service, commands: &mut Commands) -> Result<(), Cancelled> {
-    while let Some(job) = service.queue.pop_command() {
+fn serve_commands(service: &Arc<Service>, commands: &mut Commands) -> Result<(), Cancelled> {
+    loop {
+        let job = service.queue.pop_command();
+        share_devices(service, commands);
+        let Some(job) = job else { return still_open(service) };
+        let Some(job) = unexpired(service, job) else { continue };
         let mut check = || still_open(service);
-        handle(service, job, |job| commands.reply(&job.request, &mut Pace::new(&mut check)));
+        let pace = &mut Pace::new(&mut check);
+        if job.kind == Kind::Say {
+            say::begin(service, job, commands, pace);
+        } else {
+            let reply = commands.reply(&job.request, pace);
+            service.finish(job, reply);
+        }
     }
-    still_open(service)
 }
 
-fn handle(service: &Service, job: Job, reply: impl FnOnce(&Job) -> Reply) {
+/// Gives the parser what the bridges have found, and the actor what the parser made of it.
+fn share_devices(service: &Service, commands: &mut Commands) {
+    let Some(parser) = &mut commands.parser else { return };
+    let news = service.actor().house.take_news();
+    if let Some(found) = news {
+        parser.meet(found);
+    }
+    let old = std::mem::replace(&mut service.actor().house.home, parser.home.clone());
+    if !Arc::ptr_eq(&old, &parser.home) {
+        lock(&service.health).commands = Some(parser.state());
+        service.new_devices.notify_one();
+    }
+}
+
+/// The job, unless it has waited too long, which is then its reply.
+fn unexpired(service: &Service, job: Job) -> Option<Job> {
     heartbeat();
     let (waited, ttl) = (job.received.elapsed().as_secs_f32(), job.ttl.as_secs_f32());
-    let reply = if waited > ttl {
-        Reply::error(
-            Code::Expired,
-            format!("The request waited {waited:.1} s; its ttl is {ttl} s."),
-        )
-    } else {
-        reply(&job)
-    };
-    service.finish(job, reply);
+    if waited <= ttl {
+        return Some(job);
+    }
+    let message = format!("The request waited {waited:.1} s; its ttl is {ttl} s.");
+    service.finish(job, Reply::error(Code::Expired, message));
+    None
 }
 
 /// Whether background work has more to do. A failure is reported once, and tried again later.
 fn upkeep(service: &Service, part: &'static str, step: Result<bool>) -> Result<bool, Cancelled> {
     still_open(service)?;
-    let problems = &mut lock(&service.health).problems;
-    let problem = step.as_ref().err().map(|error| format!("{error:#}"));
-    match problem {
-        Some(problem) if problems.insert(part, problem.clone()).as_ref() != Some(&problem) => {
-            log::error!("{problem}");
-        }
-        Some(_) => {}
-        None => drop(problems.remove(part)),
-    }
+    service.set_problem(part, step.as_ref().err().map(|error| format!("{error:#}")));
     Ok(step.unwrap_or(false))
 }
 

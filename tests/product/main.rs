@@ -1,13 +1,17 @@
 //! The real binary, with real SmolLM2 weights and a real Mosquitto. `scripts/test` sets them up.
 
+mod actions;
 mod bench;
 mod cli;
 mod commands;
 mod formats;
+mod home_assistant;
 mod index;
 mod models;
 mod mqtt;
+mod page;
 mod questions;
 mod shelf;
 mod support;
 mod watchdog;
+mod zigbee;

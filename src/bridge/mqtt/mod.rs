@@ -1,21 +1,25 @@
-//! The MQTT connection: requests in; replies, status and health out.
+//! The MQTT connection: requests and states in; replies, actions, status and health out.
 //!
 //! We speak MQTT 5 to the broker, which translates for 3.1.1 clients.
 
+mod actions;
+mod discovery;
 mod options;
-mod tls;
+mod states;
 mod topics;
 
 pub use options::options;
 
+use super::zigbee2mqtt::Zigbee2mqtt;
 use crate::config::Config;
 use crate::service::{Code, Reply, Request, Respond, Service, watchdog};
 use anyhow::Result;
 use rumqttc::{
-    AsyncClient, Event, EventLoop, Outgoing, Packet, Publish, PublishOptions, PublishProperties,
-    QoS, RetainForwardRule, SubscribeFilterInput, SubscribeReasonCode,
+    AsyncClient, Event, EventLoop, NoticeFailureReason, Outgoing, Packet, Publish, PublishOptions,
+    PublishProperties, QoS, RetainForwardRule, SubscribeFilterInput, SubscribeReasonCode,
 };
-use std::{cell::Cell, time::Duration};
+use std::cell::{Cell, RefCell};
+use std::{collections::HashSet, time::Duration};
 use tokio::{sync::Notify, time};
 use topics::Topics;
 
@@ -33,6 +37,9 @@ pub struct Bridge<'a> {
     /// Connected, with every subscription granted.
     listening: Cell<bool>,
     subscribed: Notify,
+    zigbee: Option<Zigbee2mqtt>,
+    /// The devices' state topics that we have subscribed to.
+    followed: RefCell<HashSet<String>>,
 }
 
 /// Serves until `stop` ends, whatever the broker does, and then says goodbye.
@@ -43,15 +50,18 @@ pub async fn run<T>(
 ) -> Result<T> {
     let (client, mut events) =
         AsyncClient::builder(options(config)?).capacity(OUTBOX).try_build()?;
-    let (listening, subscribed) = Default::default();
+    let (listening, subscribed, followed) = Default::default();
+    let (topics, zigbee) = (Topics::new(config), config.zigbee2mqtt.as_ref().map(Zigbee2mqtt::new));
     let bridge =
-        Bridge { service, config, topics: Topics::new(config), client, listening, subscribed };
+        Bridge { service, config, topics, client, listening, subscribed, zigbee, followed };
     // Polling is not safe to cancel, so one future does it from start to end.
     let mut connection = std::pin::pin!(bridge.connect(&mut events));
     let result = tokio::select! {
         result = stop => result,
         () = &mut connection => unreachable!("only a goodbye ends the connection"),
         () = bridge.report() => unreachable!("reporting never ends"),
+        () = bridge.deliver() => unreachable!("the outlet never closes"),
+        () = bridge.follow_devices() => unreachable!("devices may always change"),
     };
     if bridge.listening.get() {
         bridge.retain(bridge.topics.status(), "offline");
@@ -81,11 +91,21 @@ impl Bridge<'_> {
                 },
                 Ok(Event::Incoming(Packet::SubAck(ack))) => {
                     let granted = |code| matches!(code, &SubscribeReasonCode::Success(_));
-                    if ack.return_codes.iter().all(granted) {
+                    let granted = ack.return_codes.iter().all(granted);
+                    // The first answer on a connection is about the request topics.
+                    if self.listening.get() {
+                        if !granted {
+                            let problem = "the broker refuses some devices' topics; check its ACL";
+                            self.service.set_problem("mqtt", Some(problem.into()));
+                        }
+                        continue;
+                    }
+                    if granted {
                         log::info!("connected to {broker}");
                         (retry, last_trouble) = (FIRST_RETRY, String::new());
                         self.listening.set(true);
                         self.subscribed.notify_one();
+                        self.subscribe_to_devices();
                         continue;
                     }
                     format!("it refuses the request topics ({:?}); check its ACL", ack.return_codes)
@@ -94,7 +114,9 @@ impl Bridge<'_> {
                 Ok(_) => continue,
                 Err(error) => error.to_string(),
             };
-            self.listening.set(false);
+            if self.listening.replace(false) {
+                self.forget_states();
+            }
             if trouble != last_trouble {
                 let message = format!("waiting for the broker at {broker}: {trouble}");
                 log::warn!("{message}");
@@ -102,6 +124,8 @@ impl Bridge<'_> {
                 last_trouble = trouble;
             }
             events.clean();
+            // An action that may not have arrived is not sent again.
+            events.drain_pending_as_failed(NoticeFailureReason::SessionReset);
             time::sleep(retry).await;
             retry = LAST_RETRY.min(retry * 2);
         }
@@ -118,7 +142,7 @@ impl Bridge<'_> {
     }
 
     fn receive(&self, message: Publish) {
-        let Some(kind) = self.topics.kind_of(&message.topic) else { return };
+        let Some(kind) = self.topics.kind_of(&message.topic) else { return self.hear(&message) };
         if message.retain {
             log::warn!("ignored a retained request on {}", self.topics.request(kind));
             return;
@@ -151,7 +175,7 @@ impl Bridge<'_> {
             }
         });
         match refusal {
-            Some(reply) => self.service.refuse(reply, respond),
+            Some(reply) => self.service.refuse(kind, reply, respond),
             None => self.service.submit(kind, request, respond),
         }
     }
@@ -165,9 +189,13 @@ impl Bridge<'_> {
                 _ = ready.changed() => true,
                 () = self.subscribed.notified() => true,
                 () = time::sleep(interval) => false,
+                () = self.service.outlets.new_notices.notified() => false,
             };
             if !self.listening.get() {
                 continue;
+            }
+            for (what, notice) in self.service.outlets.take_notices() {
+                self.publish(self.topics.timer(what), &notice, false);
             }
             self.retain(self.topics.health(), &self.service.health().to_string());
             if changed {
@@ -180,7 +208,11 @@ impl Bridge<'_> {
     }
 
     fn retain(&self, topic: String, payload: &str) {
-        let options = PublishOptions::at_least_once().retained();
+        self.publish(topic, payload, true);
+    }
+
+    fn publish(&self, topic: String, payload: &str, retain: bool) {
+        let options = PublishOptions::at_least_once().retain(retain);
         if let Err(error) = self.client.try_publish(topic, payload.to_owned(), options) {
             log::warn!("a status message was dropped: {error}");
         }

@@ -1,9 +1,10 @@
 //! How we connect to the broker.
 
-use super::{tls, topics::Topics};
+use super::topics::Topics;
+use crate::bridge::tls;
 use crate::config::Config;
 use anyhow::{Result, bail, ensure};
-use rumqttc::{LastWill, MqttOptions, NetworkOptions, QoS};
+use rumqttc::{LastWill, MqttOptions, NetworkOptions, QoS, TlsConfiguration, Transport};
 
 /// The broker is told not to send us more. Anything smaller gets at least a `too_large` reply.
 const MAX_PACKET: u32 = 16 << 20;
@@ -27,7 +28,8 @@ pub fn options(config: &Config) -> Result<MqttOptions> {
         (None, None) => &mut options,
     };
     if mqtt.broker.tls {
-        options.set_transport(tls::transport(mqtt.ca_file.as_deref())?);
+        let tls = TlsConfiguration::Rustls(tls::config(mqtt.ca_file.as_deref())?);
+        options.set_transport(Transport::tls_with_config(tls));
     } else {
         ensure!(mqtt.ca_file.is_none(), "[mqtt] has a ca_file, so the broker must be mqtts://");
     }

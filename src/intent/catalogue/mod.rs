@@ -9,6 +9,7 @@ pub use slot::{Slot, SlotType, whole_if_it_is};
 
 use super::language::{Duration, Quantity};
 use crate::files::Source;
+use crate::template::Template;
 use anyhow::{Result, ensure};
 use indexmap::IndexMap;
 use serde::Deserialize;
@@ -49,6 +50,11 @@ pub struct Entry {
     /// It is a remark that suggests an action, and gives way to a plain command.
     pub remark: bool,
     pub confirm: bool,
+    /// Where it is published when it is carried out.
+    pub topic: Option<Template>,
+    pub payload: Option<Template>,
+    #[serde(skip)]
+    pub built_in: bool,
 }
 
 #[derive(Deserialize)]
@@ -75,7 +81,9 @@ impl Catalogue {
     pub fn home() -> Self {
         let source =
             Source { name: "home.toml".into(), text: include_str!("../data/home.toml").into() };
-        Self::read(&source).expect("the built-in intents are valid")
+        let mut home = Self::read(&source).expect("the built-in intents are valid");
+        home.entries.iter_mut().for_each(|entry| entry.built_in = true);
+        home
     }
 
     pub fn read(source: &Source) -> Result<Self> {
@@ -133,6 +141,17 @@ impl Entry {
             self.implies.as_ref().is_none_or(|domain| self.domains.contains(domain)),
             "`implies` must be one of its `domains`"
         );
+        ensure!(self.topic.is_some() || self.payload.is_none(), "it has a payload but no topic");
+        self.topic.iter().try_for_each(Template::check_topic)?;
+        for template in self.topic.iter().chain(&self.payload) {
+            template.check_names(|name| {
+                let has_part = |slot: &Slot| {
+                    let part = slot.parts.as_ref().and_then(|prefix| name.strip_prefix(prefix));
+                    part.is_some_and(|part| Duration::PARTS.contains(&part))
+                };
+                self.slots.contains_key(name) || self.slots.values().any(has_part)
+            })?;
+        }
         for (name, slot) in &mut self.slots {
             slot.check().map_err(|problem| problem.context(format!("slot {name}")))?;
         }

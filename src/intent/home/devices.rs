@@ -1,16 +1,18 @@
 //! The devices file, as TOML or as a spreadsheet's CSV.
 
+use crate::config::Topic;
 use crate::files::Source;
+use crate::template::{Payload, Template};
 use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
 use std::collections::HashSet;
 use toml::Spanned;
 
 const VERSION: u32 = 1;
-const MAX_DEVICES: usize = 20_000;
-const MAX_ALIASES: usize = 32;
-const MAX_NAME_BYTES: usize = 200;
-const COLUMNS: [&[&str]; 8] = [
+pub const MAX_DEVICES: usize = 20_000;
+pub const MAX_ALIASES: usize = 32;
+pub const MAX_NAME_BYTES: usize = 200;
+const COLUMNS: [&[&str]; 13] = [
     &["id", "entityid", "entity", "deviceid"],
     &["name", "friendlyname", "devicename"],
     &["domain"],
@@ -19,12 +21,18 @@ const COLUMNS: [&[&str]; 8] = [
     &["class", "deviceclass"],
     &["aliases", "alias"],
     &["confirm"],
+    &["commandtopic"],
+    &["payload"],
+    &["statetopic"],
+    &["statekey"],
+    &["unit"],
 ];
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Device {
     pub id: String,
+    #[serde(default)]
     pub name: String,
     /// The default is the id's part before the dot.
     #[serde(default)]
@@ -37,6 +45,35 @@ pub struct Device {
     /// Every action on it needs confirmation.
     #[serde(default)]
     pub confirm: bool,
+    #[serde(alias = "command_topic")]
+    pub topic: Option<Template>,
+    pub payload: Option<Payload>,
+    pub state_topic: Option<Topic>,
+    /// Where the state is in a JSON payload, with dots between the levels.
+    pub state_key: Option<String>,
+    pub unit: Option<String>,
+    #[serde(skip)]
+    pub found: Found,
+}
+
+/// What only a bridge knows of a device.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Found {
+    /// What the devices file may give in place of its id.
+    pub keys: Vec<String>,
+    /// The ids of a group's devices.
+    pub members: Vec<String>,
+    /// Those of them that are not offered to us by themselves.
+    pub hidden_members: Vec<Device>,
+    pub area_aliases: Vec<String>,
+    pub floor_aliases: Vec<String>,
+}
+
+impl Device {
+    /// Whether it is a device by itself, and not only an addition to one that a bridge finds.
+    pub fn is_whole(&self) -> bool {
+        self.name.contains(char::is_alphanumeric) && !self.domain.is_empty()
+    }
 }
 
 #[derive(Deserialize)]
@@ -47,7 +84,8 @@ struct File {
     devices: Vec<Spanned<Device>>,
 }
 
-pub fn read(source: &Source) -> Result<Vec<Device>> {
+/// `bridged` allows entries that only add to a device which a bridge finds.
+pub fn read(source: &Source, bridged: bool) -> Result<Vec<Device>> {
     let is_table =
         [".csv", ".tsv"].iter().any(|ending| source.name.to_lowercase().ends_with(ending));
     let File { version, devices: written } =
@@ -58,7 +96,8 @@ pub fn read(source: &Source) -> Result<Vec<Device>> {
     let mut ids = HashSet::new();
     let check = |device: Spanned<Device>| {
         let at = device.span().start;
-        let device = tidy(device.into_inner()).map_err(|problem| source.mistake(at, problem))?;
+        let device =
+            tidy(device.into_inner(), bridged).map_err(|problem| source.mistake(at, problem))?;
         ensure!(
             ids.insert(device.id.clone()),
             source.mistake(at, format!("the id {} is used twice", device.id))
@@ -68,19 +107,25 @@ pub fn read(source: &Source) -> Result<Vec<Device>> {
     written.into_iter().map(check).collect()
 }
 
-fn tidy(mut device: Device) -> Result<Device> {
+fn tidy(mut device: Device, bridged: bool) -> Result<Device> {
     for text in [&mut device.area, &mut device.floor, &mut device.class] {
         *text = text.take().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());
     }
     (device.id, device.name) = (device.id.trim().into(), device.name.trim().into());
     ensure!(!device.id.is_empty(), "a device has no id");
-    ensure!(device.name.contains(char::is_alphanumeric), "{} has no name", device.id);
     if device.domain.trim().is_empty() {
-        let Some((domain, _)) = device.id.split_once('.') else {
-            bail!("{} needs a domain, such as light or switch", device.id);
-        };
-        device.domain = domain.into();
+        device.domain = device.id.split_once('.').unwrap_or_default().0.into();
     }
+    let Device { id, name, domain, topic, payload, .. } = &device;
+    if !bridged {
+        ensure!(name.contains(char::is_alphanumeric), "{id} has no name");
+        ensure!(
+            id.contains('.') || !domain.is_empty(),
+            "{id} needs a domain, such as light or switch"
+        );
+    }
+    ensure!(topic.is_some() || payload.is_none(), "{id} has a payload but no topic");
+    topic.iter().try_for_each(Template::check_topic)?;
     let key = |text: &str| text.trim().to_lowercase().replace([' ', '-'], "_");
     (device.domain, device.class) = (key(&device.domain), device.class.as_deref().map(key));
     let names = [&device.id, &device.name]
@@ -116,7 +161,7 @@ fn table(source: &Source) -> Result<Vec<Spanned<Device>>> {
                     "the row has more cells than the header; quote a cell that holds the separator"
                 ));
             }
-            let [id, name, domain, area, floor, class, aliases, confirm] = columns
+            let [id, name, domain, area, floor, class, aliases, confirm, wiring @ ..] = columns
                 .map(|column| column.and_then(|at| row.get(at)).unwrap_or_default().to_owned());
             if name.contains('\n') {
                 bail!(source.mistake(at, "a name runs over several lines; is a quote not closed?"));
@@ -134,10 +179,9 @@ fn table(source: &Source) -> Result<Vec<Spanned<Device>>> {
                 .filter(|alias| !alias.is_empty());
             let (area, floor, class) = (Some(area), Some(floor), Some(class));
             let aliases = aliases.map(str::to_owned).collect();
-            Ok(Spanned::new(
-                at..at,
-                Device { id, name, domain, area, floor, class, aliases, confirm },
-            ))
+            let wired = wired(wiring).map_err(|problem| source.mistake(at, problem))?;
+            let device = Device { id, name, domain, area, floor, class, aliases, confirm, ..wired };
+            Ok(Spanned::new(at..at, device))
         };
         let filled = rows.filter(|row| row.iter().any(|cell| !cell.is_empty()) && *row != header);
         return filled.map(device).collect();
@@ -145,8 +189,23 @@ fn table(source: &Source) -> Result<Vec<Spanned<Device>>> {
     bail!("{} has no header row with the columns `id` and `name`", source.name)
 }
 
+/// A device with the cells that tie it to MQTT.
+fn wired(cells: [String; 5]) -> Result<Device> {
+    let [topic, payload, state_topic, state_key, unit] =
+        cells.map(|cell| Some(cell).filter(|cell| !cell.is_empty()));
+    let payload = payload.filter(|_| topic.is_some()).map(Template::try_from).transpose()?;
+    Ok(Device {
+        topic: topic.map(Template::try_from).transpose()?,
+        payload: payload.map(Payload::Any),
+        state_topic: state_topic.map(Topic::try_from).transpose()?,
+        state_key,
+        unit,
+        ..Device::default()
+    })
+}
+
 /// Where each of `COLUMNS` is, if this row is the header.
-fn columns(row: &csv::StringRecord) -> Option<[Option<usize>; 8]> {
+fn columns(row: &csv::StringRecord) -> Option<[Option<usize>; COLUMNS.len()]> {
     let key = |cell: &str| cell.to_lowercase().replace(|c: char| !c.is_alphabetic(), "");
     let found =
         COLUMNS.map(|names| row.iter().position(|cell| names.contains(&key(cell).as_str())));
@@ -158,7 +217,7 @@ mod tests {
     use super::*;
 
     fn devices(name: &str, text: &str) -> Result<Vec<Device>> {
-        read(&Source { name: name.into(), text: text.into() })
+        read(&Source { name: name.into(), text: text.into() }, false)
     }
 
     #[test]

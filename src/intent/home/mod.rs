@@ -1,16 +1,20 @@
 //! The user's home: its devices and places, indexed by every word that may refer to them.
 
 pub mod devices;
+mod groups;
 mod kinds;
 mod marks;
+mod merge;
 mod outline;
 mod targets;
 
 pub use marks::{Item, Mark, plain_items};
+pub use merge::merge;
 pub use outline::{outline, place_lead};
 pub use targets::{Asked, Targets};
 
 use super::language::{join, words};
+use crate::template::Payload;
 use devices::Device;
 use kinds::KINDS;
 use std::collections::HashMap;
@@ -45,6 +49,7 @@ pub struct Home {
     by_word: HashMap<String, Ids>,
     by_kind: HashMap<&'static str, Ids>,
     by_domain: HashMap<String, Ids>,
+    by_id: HashMap<String, usize>,
 }
 
 struct About {
@@ -107,7 +112,30 @@ impl Home {
                 .extend(homeless.map(|(id, _)| id).filter(|id| home.about[*id].has(&name)));
             place.devices.sort_unstable();
         }
-        Self { devices, ..home }
+        let mut home = Self { devices, ..home };
+        home.name_places();
+        home.guard_groups();
+        home
+    }
+
+    /// A place's own name takes precedence over another's alias.
+    fn name_places(&mut self) {
+        for Device { area, floor, found, .. } in &self.devices {
+            for (name, aliases) in [(area, &found.area_aliases), (floor, &found.floor_aliases)] {
+                let Some(place) = name.as_ref().and_then(|name| self.place(name)) else { continue };
+                for alias in aliases.iter().map(|alias| key(alias)).filter(|key| !key.is_empty()) {
+                    self.by_place.entry(alias).or_insert(place);
+                }
+            }
+        }
+    }
+
+    pub fn number(&self, id: &str) -> Option<usize> {
+        self.by_id.get(id).copied()
+    }
+
+    pub fn device(&self, id: &str) -> Option<&Device> {
+        Some(&self.devices[self.number(id)?])
     }
 
     /// The home that examples are read in.
@@ -129,6 +157,7 @@ impl Home {
         for word in names().chain(&device.area).flat_map(|name| words(name)) {
             add(self.by_word.entry(word.text).or_default(), id);
         }
+        self.by_id.insert(device.id.clone(), id);
         add(self.by_domain.entry(device.domain.clone()).or_default(), id);
         for (name, level) in [(&device.area, Level::Area), (&device.floor, Level::Floor)] {
             let Some(name) = name else { continue };
@@ -161,7 +190,9 @@ impl Home {
         let device = &self.devices[id];
         // To Home Assistant, a lock that is on is locked.
         let secures = if device.domain == "lock" { "HassTurnOn" } else { "HassTurnOff" };
-        device.confirm || self.about[id].guarded && intent != secures
+        // One message for both ways works like a button, which may as well open as close.
+        let toggles = || device.payload.as_ref().is_some_and(Payload::repeats_itself);
+        device.confirm || self.about[id].guarded && (intent != secures || toggles())
     }
 
     /// What these devices call a state: a door's sensor is "on" when the door is open.

@@ -79,6 +79,7 @@ impl Home {
                 let ids = self.matching(group).filter(|ids| !ids.is_empty());
                 let ids =
                     ids.ok_or_else(|| Obstacle::plain("It is not clear what to leave out."))?;
+                let ids = self.with_relatives(ids);
                 chosen.retain(|id| ids.binary_search(id).is_err());
             }
         }

@@ -31,6 +31,8 @@ pub struct All {
     pub filler: Phrases,
     pub yes: Phrases,
     pub no: Phrases,
+    pub agreement: Phrases,
+    pub refusal: Phrases,
 }
 
 #[derive(Clone, Default, Deserialize)]

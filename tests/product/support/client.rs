@@ -1,5 +1,5 @@
 use super::PATIENCE;
-use rumqttc::{Event, MqttOptions, Packet, Publish, PublishOptions, QoS};
+use rumqttc::{Event, MqttOptions, Packet, Publish, PublishOptions, QoS, SubscribeFilterInput};
 use serde_json::Value;
 use std::sync::mpsc;
 
@@ -13,11 +13,17 @@ pub struct Client {
 
 impl Client {
     pub fn new(port: u16) -> Self {
+        Self::hearing(port, "#")
+    }
+
+    /// It sees a message's retain flag as it was published.
+    pub fn hearing(port: u16, filter: &str) -> Self {
         let mut options =
             MqttOptions::new(format!("test{}", fastrand::u64(..)), ("127.0.0.1", port));
         options.set_max_packet_size(Some(1 << 24));
         let (client, mut connection) = rumqttc::Client::builder(options).capacity(1000).build();
-        client.subscribe("#", QoS::AtLeastOnce).unwrap();
+        let filter = SubscribeFilterInput::new(filter.to_owned(), QoS::AtLeastOnce);
+        client.subscribe_many([filter.preserve_retain(true)]).unwrap();
         let (sender, incoming) = mpsc::channel();
         std::thread::spawn(move || {
             for event in connection.iter().map_while(Result::ok) {
@@ -35,6 +41,12 @@ impl Client {
 
     pub fn publish(&self, topic: &str, payload: impl AsRef<[u8]>) {
         self.publish_with(topic, payload, PublishOptions::at_least_once());
+    }
+
+    /// Returns once the broker has ended its subscription.
+    pub fn leave(&mut self) {
+        self.client.disconnect().unwrap();
+        while self.incoming.recv().is_ok() {}
     }
 
     pub fn next(&mut self, topic: &str) -> Publish {

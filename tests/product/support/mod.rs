@@ -1,11 +1,17 @@
 //! Starts the binary, the broker and clients, and ends them when a test does.
 
 mod broker;
+mod browser;
 mod client;
 pub mod documents;
+mod house;
+mod hub;
 
 pub use broker::{Broker, free_port};
+pub use browser::Browser;
 pub use client::Client;
+pub use house::House;
+pub use hub::Hub;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;

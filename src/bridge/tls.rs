@@ -1,4 +1,4 @@
-//! TLS to the broker, for a box whose clock may be months behind.
+//! TLS to the broker and to Home Assistant, for a box whose clock may be months behind.
 
 use crate::files;
 use anyhow::{Context, Result, ensure};
@@ -6,14 +6,13 @@ use rumqttc::tokio_rustls::rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
     client::WebPkiServerVerifier,
     client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
-    crypto::aws_lc_rs,
+    crypto::ring,
     pki_types::{CertificateDer, ServerName, UnixTime, pem::PemObject},
 };
-use rumqttc::{TlsConfiguration, Transport};
 use std::{path::Path, sync::Arc};
 
 /// Trusts the certificates in `ca_file`, or else the system's.
-pub fn transport(ca_file: Option<&Path>) -> Result<Transport> {
+pub fn config(ca_file: Option<&Path>) -> Result<Arc<ClientConfig>> {
     let certificates = match ca_file {
         Some(file) => {
             let pem = files::read_text(file, files::SETTINGS_LIMIT)?;
@@ -27,18 +26,18 @@ pub fn transport(ca_file: Option<&Path>) -> Result<Transport> {
     let place = ca_file.unwrap_or("the system".as_ref()).display();
     ensure!(!roots.is_empty(), "{place} has no PEM certificate");
 
-    let provider = Arc::new(aws_lc_rs::default_provider());
+    let provider = Arc::new(ring::default_provider());
     let usual = WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone());
     let config = ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()?
         .dangerous()
         .with_custom_certificate_verifier(Arc::new(SlowClock(usual.build()?)))
         .with_no_client_auth();
-    Ok(Transport::tls_with_config(TlsConfiguration::Rustls(config.into())))
+    Ok(config.into())
 }
 
 /// The usual checks, but a chain that starts after "now" is checked as of its start. A Pi has no
-/// clock, so that is far more likely our error than the broker's. An expired chain is refused.
+/// clock, so that is far more likely our error than the server's. An expired chain is refused.
 #[derive(Debug)]
 struct SlowClock(Arc<WebPkiServerVerifier>);
 

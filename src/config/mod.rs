@@ -1,5 +1,9 @@
 //! The configuration file. Everything has a default, and an unknown key is a mistake.
 
+mod bridges;
+
+pub use bridges::{HomeAssistant, Site, Web, Wyoming, Zigbee2mqtt};
+
 use crate::engine::Kernels;
 use crate::files::Source;
 use crate::intent::{Caution, Stages};
@@ -29,6 +33,10 @@ pub struct Config {
     pub commands: Commands,
     pub service: Service,
     pub mqtt: Mqtt,
+    pub zigbee2mqtt: Option<Zigbee2mqtt>,
+    pub home_assistant: HomeAssistant,
+    pub wyoming: Option<Wyoming>,
+    pub web: Option<Web>,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -76,6 +84,10 @@ impl Default for Config {
             commands: Commands::default(),
             service: Service::default(),
             mqtt: Mqtt::default(),
+            zigbee2mqtt: None,
+            home_assistant: HomeAssistant::default(),
+            wyoming: None,
+            web: None,
         }
     }
 }
@@ -104,14 +116,23 @@ impl Config {
     pub fn read(path: &Path) -> Result<Self> {
         let mut config: Self = Source::read(path)?.toml()?;
         let folder = path.parent().unwrap_or(Path::new(""));
-        let Self { state_dir, devices, intents, docs, mqtt, .. } = &mut config;
-        for path in [state_dir, devices, intents, docs, &mut mqtt.ca_file].into_iter().flatten() {
+        let Self { state_dir, devices, intents, docs, mqtt, home_assistant, web, .. } = &mut config;
+        let paths =
+            [state_dir, devices, intents, docs, &mut mqtt.ca_file, &mut home_assistant.ca_file];
+        for path in
+            paths.into_iter().chain(web.as_mut().map(|web| &mut web.password_file)).flatten()
+        {
             *path = folder.join(&path);
         }
         if models::is_path(&config.model) {
             config.model = folder.join(&config.model).to_string_lossy().into_owned();
         }
         Ok(config)
+    }
+
+    /// Whether a bridge brings devices.
+    pub fn finds_devices(&self) -> bool {
+        self.zigbee2mqtt.is_some() || self.home_assistant.url.is_some()
     }
 
     pub fn state_dir(&self) -> Result<PathBuf> {
@@ -141,8 +162,9 @@ impl<const MAX: u32> TryFrom<i64> for Within<MAX> {
 }
 
 /// A topic without wildcards.
-#[derive(Clone, Deserialize)]
-pub struct Topic(#[serde(deserialize_with = "topic")] pub String);
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Topic(pub String);
 
 /// One level of a topic.
 #[derive(Clone, Deserialize)]
@@ -162,12 +184,14 @@ pub fn is_topic(topic: &str) -> bool {
     size_fits && !topic.starts_with('$') && !topic.contains(banned)
 }
 
-fn topic<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
-    let text = String::deserialize(from)?;
-    let topic = Some(text.trim_end_matches('/')).filter(|topic| is_topic(topic));
-    topic
-        .map(str::to_owned)
-        .ok_or_else(|| Error::custom(format!("{text:?} is not a plain MQTT topic")))
+impl TryFrom<String> for Topic {
+    type Error = anyhow::Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        let topic = text.trim_end_matches('/');
+        ensure!(is_topic(topic), "{text:?} is not a plain MQTT topic");
+        Ok(Self(topic.into()))
+    }
 }
 
 fn filter<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {

@@ -1,0 +1,241 @@
+//! Home Assistant's WebSocket API: its exposed entities and their states in, service calls out.
+
+mod registry;
+mod services;
+mod socket;
+
+use crate::act::{Errand, Origin};
+use crate::config::{HomeAssistant, Site};
+use crate::service::{Parcel, Receipt, Service};
+use anyhow::{Result, bail, ensure};
+use rumqttc::tokio_rustls::rustls::ClientConfig;
+use serde_json::{Map, Value, json};
+use socket::Socket;
+use std::collections::{HashMap, HashSet};
+use std::{sync::Arc, time::Duration};
+use tokio::sync::oneshot;
+use tokio::time::{Instant, interval, sleep, sleep_until};
+
+const FIRST_RETRY: Duration = Duration::from_secs(1);
+const LAST_RETRY: Duration = Duration::from_secs(30);
+/// Home Assistant may ban an address whose log-in keeps failing.
+const RETRY_WHEN_REFUSED: Duration = Duration::from_secs(3600);
+const PING_EVERY: Duration = Duration::from_secs(30);
+/// Changes come in bursts. And an entity outside the registry is exposed or hidden with no event.
+const REREAD_SOON: Duration = Duration::from_secs(1);
+const REREAD_EVERY: Duration = Duration::from_secs(300);
+const EVENTS: [&str; 5] = [
+    "state_changed",
+    "entity_registry_updated",
+    "device_registry_updated",
+    "area_registry_updated",
+    "floor_registry_updated",
+];
+
+pub struct Link {
+    site: Site,
+    token: String,
+    tls: Option<Arc<ClientConfig>>,
+}
+
+/// What we wait for an answer to.
+enum Awaited {
+    /// One of `registry::LISTS`, or the entities' entries.
+    List(&'static str),
+    Call(oneshot::Sender<Receipt>),
+    /// A search for media, whose first result is to be played on this entity by then.
+    Search(oneshot::Sender<Receipt>, String, Instant),
+    Ping,
+}
+
+struct Session<'a> {
+    service: &'a Service,
+    socket: Socket,
+    awaited: HashMap<u64, Awaited>,
+    lists: Map<String, Value>,
+    exposed: HashSet<String>,
+    reread: Instant,
+}
+
+impl Link {
+    pub fn new(settings: &HomeAssistant) -> Result<Option<Self>> {
+        let (site, token) = match (&settings.url, &settings.token) {
+            (Some(site), Some(token)) => (site.clone(), token.trim().into()),
+            (None, None) => return Ok(None),
+            _ => bail!("[home_assistant] needs both a `url` and a `token`"),
+        };
+        ensure!(
+            site.tls || settings.ca_file.is_none(),
+            "[home_assistant] has a ca_file, so the url must be https://"
+        );
+        let tls = site.tls.then(|| super::tls::config(settings.ca_file.as_deref())).transpose()?;
+        Ok(Some(Self { site, token, tls }))
+    }
+
+    pub async fn run(self, service: Arc<Service>) {
+        let mut retry = FIRST_RETRY;
+        loop {
+            let started = Instant::now();
+            let Err(error) = self.serve(&service).await;
+            // The entities stay, so that a command for one is told what is wrong.
+            service.actor().house.heard.forget(|key| key.starts_with(services::STATE_KEY));
+            let Site { host, port, .. } = &self.site;
+            service.set_problem(
+                "home_assistant",
+                Some(format!("Home Assistant at {host}:{port}: {error:#}")),
+            );
+            retry = if started.elapsed() > LAST_RETRY {
+                FIRST_RETRY
+            } else {
+                LAST_RETRY.min(retry * 2)
+            };
+            sleep(if error.is::<socket::Refused>() { RETRY_WHEN_REFUSED } else { retry }).await;
+        }
+    }
+
+    async fn serve(&self, service: &Service) -> Result<std::convert::Infallible> {
+        let mut socket = Socket::open(&self.site, self.tls.clone(), &self.token).await?;
+        for event in EVENTS {
+            socket.send(json!({ "type": "subscribe_events", "event_type": event })).await?;
+        }
+        let (awaited, lists, exposed) = Default::default();
+        let mut session =
+            Session { service, socket, awaited, lists, exposed, reread: Instant::now() };
+        let (mut parcels, mut pings) =
+            (service.outlets.home_assistant.open(), interval(PING_EVERY));
+        pings.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+        loop {
+            tokio::select! {
+                message = session.socket.receive() => session.take(message?).await?,
+                Some(parcel) = parcels.recv() => session.call(parcel).await?,
+                () = sleep_until(session.reread) => session.read_lists().await?,
+                _ = pings.tick() => session.ping().await?,
+            }
+        }
+    }
+}
+
+impl Session<'_> {
+    async fn ask(&mut self, message: Value, awaited: Awaited) -> Result<()> {
+        self.awaited.insert(self.socket.send(message).await?, awaited);
+        Ok(())
+    }
+
+    async fn ping(&mut self) -> Result<()> {
+        ensure!(
+            !self.awaited.values().any(|awaited| matches!(awaited, Awaited::Ping)),
+            "it has stopped answering"
+        );
+        self.awaited.retain(|_, awaited| !matches!(awaited, Awaited::Call(to) | Awaited::Search(to, ..) if to.is_closed()));
+        self.ask(json!({ "type": "ping" }), Awaited::Ping).await
+    }
+
+    async fn read_lists(&mut self) -> Result<()> {
+        self.reread = Instant::now() + REREAD_EVERY;
+        self.lists.clear();
+        self.awaited.retain(|_, awaited| !matches!(awaited, Awaited::List(_)));
+        for list in registry::LISTS {
+            self.ask(json!({ "type": list }), Awaited::List(list)).await?;
+        }
+        Ok(())
+    }
+
+    async fn call(&mut self, (delivery, receipt): Parcel) -> Result<()> {
+        let (service, data, seconds) = match delivery.open() {
+            Ok((Errand::Call { service, data }, seconds)) => (service, data, seconds),
+            Ok(_) => unreachable!("a message goes to the broker"),
+            Err(reason) => {
+                let _ = receipt.send(Err(reason));
+                return Ok(());
+            }
+        };
+        let awaited = match data["entity_id"].as_str().filter(|_| service == services::SEARCH) {
+            Some(player) => Awaited::Search(
+                receipt,
+                player.into(),
+                Instant::now() + Duration::from_secs(seconds.into()),
+            ),
+            None => Awaited::Call(receipt),
+        };
+        self.ask(services::message(&service, data), awaited).await
+    }
+
+    async fn take(&mut self, mut message: Value) -> Result<()> {
+        if message["type"] == "event" {
+            self.follow(&message["event"]);
+            return Ok(());
+        }
+        let Some(awaited) = message["id"].as_u64().and_then(|id| self.awaited.remove(&id)) else {
+            return Ok(());
+        };
+        let error = message["error"]["message"]
+            .as_str()
+            .map(|error| error.trim_end_matches('.').to_owned());
+        match (awaited, error) {
+            (Awaited::Ping, _) => {}
+            (Awaited::List(list), Some(error)) => {
+                bail!("it refuses {list} ({error}); the token must be an administrator's")
+            }
+            (Awaited::List(list), None) => self.take_list(list, message["result"].take()).await?,
+            (Awaited::Call(to) | Awaited::Search(to, ..), Some(error)) => {
+                drop(to.send(Err(format!("Home Assistant says \"{error}\""))))
+            }
+            (Awaited::Call(to), None) => drop(to.send(Ok(true))),
+            (Awaited::Search(to, player, deadline), None) => {
+                match services::play_first(&message["result"], &player) {
+                    Some(play) if Instant::now() < deadline && !to.is_closed() => {
+                        self.ask(play, Awaited::Call(to)).await?
+                    }
+                    _ => drop(to.send(Err("nothing was found in time".into()))),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn take_list(&mut self, list: &'static str, content: Value) -> Result<()> {
+        if list == registry::EXPOSED {
+            self.exposed = registry::exposed(&content);
+            let entries = json!({ "type": registry::ENTRIES, "entity_ids": self.exposed });
+            self.ask(entries, Awaited::List(registry::ENTRIES)).await?;
+            // Asked for last, so that no change between it and the events is missed.
+            self.ask(json!({ "type": registry::STATES }), Awaited::List(registry::STATES)).await?;
+        }
+        if let Some(states) = content.as_array().filter(|_| list == registry::STATES) {
+            states.iter().for_each(|state| self.keep_state(&state["entity_id"], state));
+        }
+        self.lists.insert(list.into(), content);
+        if !self.awaited.values().any(|awaited| matches!(awaited, Awaited::List(_))) {
+            let (found, rooms) =
+                registry::read(&std::mem::take(&mut self.lists).into(), &self.exposed);
+            self.service.set_problem("home_assistant", None);
+            let house = &mut self.service.actor().house;
+            house.set_found(Origin::HomeAssistant, found);
+            house.rooms = rooms;
+        }
+        Ok(())
+    }
+
+    fn follow(&mut self, event: &Value) {
+        let Value::Object(data) = &event["data"] else { return };
+        let [id, old, new] = ["entity_id", "old_state", "new_state"]
+            .map(|key| data.get(key).unwrap_or(&Value::Null));
+        let name = |state: &Value| state["attributes"]["friendly_name"].clone();
+        if event["event_type"] != "state_changed"
+            || old.is_null()
+            || new.is_null()
+            || name(old) != name(new)
+        {
+            self.reread = self.reread.min(Instant::now() + REREAD_SOON);
+        }
+        if event["event_type"] == "state_changed" {
+            self.keep_state(id, new);
+        }
+    }
+
+    fn keep_state(&self, id: &Value, state: &Value) {
+        if let Some(id) = id.as_str().filter(|id| self.exposed.contains(*id)) {
+            services::keep_state(&mut self.service.actor().house.heard, id, state);
+        }
+    }
+}

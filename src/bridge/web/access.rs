@@ -1,0 +1,184 @@
+//! Who may use the page: whoever has the password, from our own page alone.
+
+use super::answer::{self, Answer, Refusal, Response};
+use crate::config::Web;
+use crate::files;
+use anyhow::{Context, Result, bail, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use heapless::HistoryBuf;
+use hyper::http::{request::Parts, uri::Authority};
+use hyper::{Method, StatusCode, header};
+use std::net::IpAddr;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+use subtle::ConstantTimeEq;
+
+pub const MAX_PASSWORD_BYTES: usize = 1 << 10;
+const MAX_SESSIONS: usize = 32;
+const SESSION_LIFE: Duration = Duration::from_secs(30 * 24 * 3600);
+/// Wrong passwords within a minute: from one address, and from all.
+const MAX_TRIES: usize = 5;
+const MAX_ALL_TRIES: usize = 60;
+const MAX_ROUNDS: u32 = 1_000_000;
+
+/// PBKDF2 with SHA-512, as in Mosquitto's password files.
+struct Hash {
+    rounds: u32,
+    salt: Vec<u8>,
+    digest: Vec<u8>,
+}
+
+pub struct Access {
+    password: Option<Hash>,
+    /// Cookies don't tell ports apart, so the name does.
+    cookie: String,
+    sessions: Mutex<HistoryBuf<(String, Instant), MAX_SESSIONS>>,
+    failures: Mutex<HistoryBuf<(IpAddr, Instant), MAX_ALL_TRIES>>,
+}
+
+impl Hash {
+    fn of(password: &[u8], salt: &[u8], rounds: u32) -> Self {
+        let digest = pbkdf2::pbkdf2_hmac_array::<sha2::Sha512, 64>(password, salt, rounds);
+        Self { rounds, salt: salt.into(), digest: digest.into() }
+    }
+
+    fn read(file: &str) -> Option<Self> {
+        let mut fields =
+            file.lines().find_map(|line| line.trim().strip_prefix("piwit:$7$"))?.split('$');
+        let rounds =
+            fields.next()?.parse().ok().filter(|rounds| (1..=MAX_ROUNDS).contains(rounds))?;
+        let mut bytes = || BASE64_STANDARD.decode(fields.next()?).ok();
+        Some(Self { rounds, salt: bytes()?, digest: bytes()? })
+    }
+}
+
+impl Access {
+    pub fn new(settings: &Web) -> Result<Self> {
+        let password = match (
+            settings.password.as_ref().filter(|text| !text.is_empty()),
+            &settings.password_file,
+        ) {
+            (Some(_), Some(_)) => bail!("[web] takes a `password` or a `password_file`, not both"),
+            (Some(password), None) => {
+                ensure!(
+                    password.len() <= MAX_PASSWORD_BYTES,
+                    "[web] `password` is over {MAX_PASSWORD_BYTES} bytes"
+                );
+                Some(Hash::of(password.as_bytes(), &[], 1))
+            }
+            (None, Some(path)) => {
+                let hash = Hash::read(&files::read_text(path, files::SETTINGS_LIMIT)?);
+                Some(hash.with_context(|| {
+                    format!("{} has no sha512-pbkdf2 line for the user piwit", path.display())
+                })?)
+            }
+            (None, None) => None,
+        };
+        ensure!(
+            password.is_some() || settings.listen.ip().is_loopback(),
+            "[web] needs a `password` to listen on {}; without one, only 127.0.0.1 or [::1] will do",
+            settings.listen
+        );
+        let (sessions, failures) = Default::default();
+        Ok(Self {
+            password,
+            cookie: format!("piwit{}", settings.listen.port()),
+            sessions,
+            failures,
+        })
+    }
+
+    pub fn has_password(&self) -> bool {
+        self.password.is_some()
+    }
+
+    /// Refuses what another site's page may have sent.
+    pub fn check_origin(&self, head: &Parts) -> Result<(), Refusal> {
+        let text = |name: &str| head.headers.get(name).and_then(|value| value.to_str().ok());
+        // Such a page can't add a header without our leave, which we never give.
+        let is_ours =
+            [Method::GET, Method::HEAD].contains(&head.method) || text("x-piwit").is_some();
+        // It could point its own name at this machine, though, and would then pass for us.
+        let host = text("host").and_then(|host| host.parse::<Authority>().ok());
+        let is_local = host.is_some_and(|host| {
+            let address = host.host().trim_matches(['[', ']']).parse::<IpAddr>();
+            host.host().eq_ignore_ascii_case("localhost")
+                || address.is_ok_and(|address| address.is_loopback())
+        });
+        match (is_ours, is_local || self.has_password()) {
+            (false, _) => {
+                Err(Refusal(StatusCode::FORBIDDEN, "Only piwit's own page may do that.".into()))
+            }
+            (_, false) => Err(Refusal(
+                StatusCode::FORBIDDEN,
+                "With no password, the page is only at localhost.".into(),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    fn token<'a>(&self, head: &'a Parts) -> &'a str {
+        let lines =
+            head.headers.get_all(header::COOKIE).into_iter().filter_map(|line| line.to_str().ok());
+        let mut cookies = lines
+            .flat_map(|line| line.split(';'))
+            .filter_map(|cookie| cookie.trim().split_once('='));
+        cookies.find(|(name, _)| *name == self.cookie).unwrap_or_default().1
+    }
+
+    pub fn check_session(&self, head: &Parts) -> Result<(), Refusal> {
+        let token = self.token(head);
+        let fits = |(known, since): &(String, Instant)| {
+            bool::from(known.as_bytes().ct_eq(token.as_bytes())) && since.elapsed() < SESSION_LIFE
+        };
+        let is_in = !self.has_password()
+            || !token.is_empty() && self.sessions.lock().expect("no panic").iter().any(fits);
+        if is_in { Ok(()) } else { Err(Refusal(StatusCode::UNAUTHORIZED, "Log in first.".into())) }
+    }
+
+    pub fn log_in(&self, peer: IpAddr, password: &[u8]) -> Answer {
+        let mut failures = self.failures.lock().expect("no panic");
+        let recent = || failures.iter().filter(|(_, when)| when.elapsed().as_secs() < 60);
+        if recent().count() >= MAX_ALL_TRIES
+            || recent().filter(|(from, _)| *from == peer).count() >= MAX_TRIES
+        {
+            return Err(Refusal(
+                StatusCode::TOO_MANY_REQUESTS,
+                "Too many wrong passwords; wait a minute.".into(),
+            ));
+        }
+        let fits = |hash: &Hash| {
+            Hash::of(password, &hash.salt, hash.rounds).digest.ct_eq(&hash.digest).into()
+        };
+        if !self.password.as_ref().is_none_or(fits) {
+            failures.write((peer, Instant::now()));
+            return Err(Refusal(StatusCode::UNAUTHORIZED, "That is not the password.".into()));
+        }
+        let token = uuid::Uuid::new_v4().simple().to_string();
+        self.sessions.lock().expect("no panic").write((token.clone(), Instant::now()));
+        Ok(self.with_cookie(&token, SESSION_LIFE))
+    }
+
+    pub fn log_out(&self, head: &Parts) -> Response {
+        let mut sessions = self.sessions.lock().expect("no panic");
+        let others: Vec<_> = sessions
+            .oldest_ordered()
+            .filter(|(known, _)| known != self.token(head))
+            .cloned()
+            .collect();
+        sessions.clear();
+        sessions.extend(others);
+        self.with_cookie("", Duration::ZERO)
+    }
+
+    fn with_cookie(&self, token: &str, life: Duration) -> Response {
+        let cookie = format!(
+            "{}={token}; Path=/; HttpOnly; SameSite=Strict; Max-Age={}",
+            self.cookie,
+            life.as_secs()
+        );
+        let mut response = answer::json(&serde_json::json!({ "status": "ok" }));
+        response.headers_mut().insert(header::SET_COOKIE, cookie.parse().expect("it is ASCII"));
+        response
+    }
+}

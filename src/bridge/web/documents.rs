@@ -1,0 +1,69 @@
+//! The page's requests about documents.
+
+use super::Visit;
+use super::answer::{self, Answer, Refusal};
+use crate::docs::{self, Format};
+use crate::service::{Kind, MAX_FILE_BYTES, MAX_REQUEST_BYTES, Request};
+use anyhow::Context;
+use http_body_util::{BodyExt, StreamBody};
+use hyper::{StatusCode, body::Frame, header};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use std::io::Read;
+
+const CHUNK_BYTES: u64 = 64 << 10;
+
+async fn submit(visit: &Visit, kind: Kind, mut request: Request) -> Answer {
+    (request.file.name, request.from_page) = (visit.given("name").into(), true);
+    Ok(answer::json(&visit.service.ask(kind, request).await))
+}
+
+pub async fn list(visit: Visit) -> Answer {
+    let offset = visit.given("offset").parse().unwrap_or(0);
+    submit(&visit, Kind::ListDocs, Request { offset, ..Request::default() }).await
+}
+
+pub async fn add(mut visit: Visit) -> Answer {
+    let server = visit.server.clone();
+    let _turn = server.writing.lock().await;
+    let mut request = Request::default();
+    request.file.content = visit.read(MAX_FILE_BYTES).await?.into();
+    request.file.replace = visit.given("replace") == "true";
+    submit(&visit, Kind::AddDoc, request).await
+}
+
+pub async fn remove(visit: Visit) -> Answer {
+    submit(&visit, Kind::RemoveDoc, Request::default()).await
+}
+
+/// The body is the quote.
+pub async fn excerpt(mut visit: Visit) -> Answer {
+    let text = String::from_utf8_lossy(&visit.read(MAX_REQUEST_BYTES).await?).into();
+    let page = visit.given("page").parse().ok();
+    submit(&visit, Kind::Excerpt, Request { text, page, ..Request::default() }).await
+}
+
+/// The file itself. None is sent as a type in which a browser would run its markup.
+pub fn original(visit: &Visit) -> Answer {
+    let (folder, name) = (
+        visit.server.config.docs.as_ref().context("There are no documents.")?,
+        visit.given("name"),
+    );
+    let (file, format) = docs::open(folder, name)
+        .map_err(|error| Refusal(StatusCode::NOT_FOUND, error.to_string()))?;
+    let (kind, manner) = match format {
+        Format::Pdf => ("application/pdf", "inline"),
+        Format::Docx | Format::Epub => ("application/octet-stream", "attachment"),
+        _ => ("text/plain; charset=utf-8", "inline"),
+    };
+    let chunks = std::iter::from_fn(move || {
+        let mut chunk = Vec::new();
+        let read = (&file).take(CHUNK_BYTES).read_to_end(&mut chunk);
+        read.map(|length| (length > 0).then(|| Frame::data(chunk.into()))).transpose()
+    });
+    let mut response = answer::bytes(kind, "")
+        .map(|_| StreamBody::new(futures_util::stream::iter(chunks)).boxed_unsync());
+    let name = utf8_percent_encode(name.rsplit('/').next().unwrap_or(name), NON_ALPHANUMERIC);
+    let disposition = format!("{manner}; filename*=UTF-8''{name}").parse().expect("it is ASCII");
+    response.headers_mut().insert(header::CONTENT_DISPOSITION, disposition);
+    Ok(response)
+}

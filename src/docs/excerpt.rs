@@ -1,0 +1,61 @@
+//! A document's text around a citation, as the index has it.
+
+use super::index::{Doc, Index};
+use super::{passages::Passage, readers::Kind};
+use crate::engine::Pace;
+use anyhow::Result;
+use serde::Serialize;
+
+/// Passages before and after the cited one.
+const REACH: u32 = 60;
+const PASSAGES_A_STEP: u32 = 1024;
+
+#[derive(Debug, Serialize)]
+pub struct Excerpt {
+    passages: Vec<Shown>,
+}
+
+#[derive(Debug, Serialize)]
+struct Shown {
+    heading: Option<String>,
+    text: String,
+    /// It continues the paragraph before.
+    follows: bool,
+    code: bool,
+    cited: bool,
+}
+
+pub fn around(
+    index: &Index,
+    doc: &Doc,
+    page: Option<u32>,
+    quote: &str,
+    pace: &mut Pace,
+) -> Result<Excerpt> {
+    let is_on_page = |passage: &Passage| page.is_none() || passage.page == page;
+    let shared = |passage: &Passage| {
+        let text = passage.spoken();
+        let holds = quote.contains(&text) || text.contains(quote) || quote.contains(&passage.text);
+        if holds && is_on_page(passage) { text.len().min(quote.len()) } else { 0 }
+    };
+    // The longest stretch of the quote marks the place, or else the start of the page.
+    let (mut best, mut middle) = ((0, false), 0);
+    for start in (0..doc.passages).step_by(PASSAGES_A_STEP as usize) {
+        pace.pause()?;
+        for passage in index.passages(doc.id, start..start + PASSAGES_A_STEP)? {
+            let fit = (shared(&passage), is_on_page(&passage));
+            if fit > best {
+                (best, middle) = (fit, passage.position);
+            }
+        }
+    }
+    let near = index.passages(doc.id, middle.saturating_sub(REACH)..middle + REACH)?;
+    let show = |passage: &Passage| Shown {
+        heading: passage.headings.lines().next_back().map(str::to_owned),
+        text: passage.spoken(),
+        follows: passage.follows,
+        code: passage.kind == Kind::Code,
+        cited: shared(passage) > 0,
+    };
+    Ok(Excerpt { passages: near.iter().filter(|passage| is_on_page(passage)).map(show).collect() })
+}

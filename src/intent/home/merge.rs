@@ -1,0 +1,67 @@
+//! The devices file, laid over the devices that the bridges have found.
+
+use super::devices::{Device, MAX_ALIASES, MAX_DEVICES, MAX_NAME_BYTES};
+use std::collections::{HashMap, HashSet};
+
+/// All devices, and the ids of the written entries that add to a device which was not found.
+pub fn merge(written: &[Device], found: &[Device]) -> (Vec<Device>, Vec<String>) {
+    let mut all: Vec<_> = found.iter().take(MAX_DEVICES).cloned().map(within_limits).collect();
+    let mut by_key: HashMap<String, Vec<usize>> = HashMap::new();
+    for (at, device) in all.iter().enumerate() {
+        let keys = device.found.keys.iter().chain([&device.id]).map(|key| key.to_lowercase());
+        for key in keys.collect::<HashSet<_>>() {
+            by_key.entry(key).or_default().push(at);
+        }
+    }
+    let mut strays = Vec::new();
+    for entry in written {
+        match by_key.get(&entry.id.to_lowercase()) {
+            Some(parts) => {
+                // One piece of hardware may be several devices, of which one is the main one.
+                let main = *parts
+                    .iter()
+                    .find(|at| !all[**at].domain.ends_with("sensor"))
+                    .unwrap_or(&parts[0]);
+                parts.iter().for_each(|at| add(&mut all[*at], entry, *at == main));
+            }
+            None if entry.is_whole() => all.push(entry.clone()),
+            None => strays.push(entry.id.clone()),
+        }
+    }
+    (all, strays)
+}
+
+fn within_limits(mut device: Device) -> Device {
+    device.aliases.truncate(MAX_ALIASES);
+    let Device { name, area, floor, aliases, .. } = &mut device;
+    for text in [name].into_iter().chain(area).chain(floor).chain(aliases) {
+        text.truncate(text.floor_char_boundary(MAX_NAME_BYTES));
+    }
+    device
+}
+
+fn add(device: &mut Device, entry: &Device, is_main: bool) {
+    let entry = entry.clone();
+    device.confirm |= entry.confirm;
+    if entry.area.is_some() {
+        (device.area, device.found.area_aliases) = (entry.area, Vec::new());
+    }
+    if entry.floor.is_some() {
+        (device.floor, device.found.floor_aliases) = (entry.floor, Vec::new());
+    }
+    if !is_main {
+        return;
+    }
+    // The old name stays an alias, since "garage" in it may be what guards the device.
+    if !entry.name.is_empty() {
+        device.aliases.push(std::mem::replace(&mut device.name, entry.name));
+    }
+    device.aliases.extend(entry.aliases);
+    device.class = entry.class.or(device.class.take());
+    // A plug may drive a lamp or a fan, which are on and off as it is.
+    if device.domain == "switch" && ["light", "fan"].contains(&&*entry.domain) {
+        device.domain = entry.domain;
+    }
+    (device.topic, device.payload, device.unit) = (entry.topic, entry.payload, entry.unit);
+    (device.state_topic, device.state_key) = (entry.state_topic, entry.state_key);
+}

@@ -1,0 +1,91 @@
+use super::documents::Shelf;
+use super::{Broker, Client, Process, example, write};
+use rumqttc::PublishOptions;
+use serde_json::{Value, json};
+
+/// A daemon with files and a state folder of its own, and a client that hears everything.
+pub struct House {
+    pub broker: Broker,
+    pub shelf: Shelf,
+    pub client: Client,
+    pub daemon: Option<Process>,
+}
+
+impl House {
+    /// It has the examples' documents, and is not running yet.
+    pub fn new(settings: &str, devices: &str, intents: &str) -> Self {
+        let (broker, shelf) = (Broker::running(), Shelf::new());
+        let files =
+            "devices = 'devices.toml'\nintents = 'intents.toml'\nservice.health_interval = 1";
+        // A busy test machine must not make a command expire.
+        write(
+            &shelf.state(),
+            "piwit.toml",
+            format!("{files}\nservice.command_ttl = 300\n{settings}"),
+        );
+        write(&shelf.state(), "devices.toml", format!("version = 1\n{devices}"));
+        write(&shelf.state(), "intents.toml", format!("version = 1\n{intents}"));
+        shelf.put("well-pump.md", std::fs::read(example("docs/well-pump.md")).unwrap());
+        Self { client: Client::new(broker.port), broker, shelf, daemon: None }
+    }
+
+    pub fn start(&mut self) {
+        let config = self.shelf.state().join("piwit.toml");
+        let mut command = self
+            .shelf
+            .with(&["--config", config.to_str().unwrap()], |args| self.broker.piwit(args));
+        self.daemon = Some(Process::start(&mut command));
+        self.client.await_status("online");
+    }
+
+    pub fn retain(&self, topic: &str, payload: impl ToString) {
+        self.client.publish_with(
+            topic,
+            payload.to_string(),
+            PublishOptions::at_least_once().retained(),
+        );
+    }
+
+    pub fn say(&mut self, request: impl ToString) -> Value {
+        self.client.request("say", request.to_string())
+    }
+
+    /// Answers the question in a reply.
+    pub fn answer(&mut self, asked: &Value, text: &str) -> Value {
+        assert_eq!(asked["status"], "clarify", "{asked}");
+        self.say(json!({ "text": text, "session": asked["session"] }))
+    }
+
+    /// What has gone to devices and as events since the last call, by topic. An action is sent
+    /// before its reply, so none is still on its way.
+    pub fn actions(&mut self) -> Vec<(String, Value)> {
+        let is_action = |topic: &str| topic.contains("/set") || topic.starts_with("piwit/event/");
+        let read = |message: rumqttc::Publish| {
+            let [topic, text] = [&message.topic, &message.payload]
+                .map(|bytes| String::from_utf8(bytes.to_vec()).unwrap());
+            assert!(
+                !message.retain && message.properties.unwrap().message_expiry_interval.is_some(),
+                "{topic}"
+            );
+            (topic, serde_json::from_str(&text).unwrap_or(text.into()))
+        };
+        self.client
+            .unread
+            .extract_if(.., |message| is_action(str::from_utf8(&message.topic).unwrap()))
+            .map(read)
+            .collect()
+    }
+
+    /// The same without the events.
+    pub fn sets(&mut self) -> Value {
+        self.actions().into_iter().filter(|(topic, _)| topic.contains("/set")).collect()
+    }
+
+    /// Says something that must set nothing off.
+    pub fn say_idly(&mut self, request: impl ToString) -> Value {
+        let reply = self.say(request);
+        assert_eq!(self.actions(), [], "{reply}");
+        assert!(reply["speech"].is_string(), "{reply}");
+        reply
+    }
+}
