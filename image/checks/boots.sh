@@ -33,8 +33,10 @@ check_virt() {
   check_first_boot
   check "the USB stick's document is found" holds '.sources[0].doc == "ladder.txt"' send search "ladder"
   check "the name is announced by mDNS" grep -F shed.local <(tcpdump -nr - udp port 5353 <"$scratch/packets" 2>&-)
+  check "and so is the conversation agent" grep -F _wyoming._tcp <(tcpdump -nr - udp port 5353 <"$scratch/packets" 2>&-)
   check "an anonymous client is refused" is_refused
   check "a wrong password is refused" is_refused -u piwit -P wrong
+  check_page
   check_wifi
   send docs/remove '{"name":"house-notes.txt"}' >/dev/null
 
@@ -49,8 +51,17 @@ check_virt() {
   await "the hardware watchdog resets it" has_booted_twice
   await_ready
   check_main_job
+  check "the timer has outlasted the reset" holds '.timers.running == 1' health
   check "a removed document has not come back" holds 'all(.documents[]; .doc != "house-notes.txt")' send docs/list '{}'
   check_units
+}
+
+check_page() {
+  check "the page is on port 80" grep -F '<title>piwit' <(page "")
+  check "it wants a log-in" holds '.status == "error"' page api/health
+  check "it takes the box's password" holds '.status == "ok"' page api/session --data-raw "$password"
+  check "it sets a timer" holds '.results[0].outcome == "done"' page api/say --data-raw '{"text":"set a timer for two hours","ttl":900}'
+  check "nothing is wrong" holds '.health.problems == {}' page api/health
 }
 
 is_refused() { grep -i "not authori" <(mosquitto_pub -h 127.0.0.1 -p "$mqtt_port" -t test -n "$@" 2>&1); }

@@ -7,8 +7,7 @@ check_deb() {
   as_root mmdebstrap --quiet --mode=root --variant=apt --hook-dir=/usr/share/mmdebstrap/hooks/file-mirror-automount \
     --include="$target/image/piwit_$(version)_amd64.deb" --include=mosquitto,mosquitto-clients,iproute2 "$suite" "$root" "${sources[@]}"
   passed "the package installs"
-  as_root cp -a "$cache/image/state/$model"/{models,cache} examples/docs "$root/var/lib/piwit/"
-  as_root cp examples/devices.toml "$root/etc/piwit/"
+  as_root cp -a "$cache/image/state/$model"/{models,cache} examples/{docs,devices.toml} "$root/var/lib/piwit/"
 
   as_root unshare --net --pid --fork --mount-proc="$root/proc" --propagation private chroot "$root" sh -ec '
     ip link set lo up
@@ -25,6 +24,6 @@ check_deb() {
   check "a question is answered" holds '.answer | contains("six months")' cat "$root/tmp/answer"
   check "a purge removes the program" test ! -e "$root/usr/bin/piwit"
   check "and keeps the documents" as_root diff -r examples/docs "$root/var/lib/piwit/docs"
-  check "and the devices" diff examples/devices.toml "$root/etc/piwit/devices.toml"
+  check "and the devices" as_root diff examples/devices.toml "$root/var/lib/piwit/devices.toml"
   as_root rm -rf "$root"
 }

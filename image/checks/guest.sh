@@ -72,6 +72,8 @@ threads = 2
 name = "Café"
 password = "tulip-season"
 country = "DE"
+[wyoming]
+allow = ["10.0.2.2"]
 SETTINGS
   on_boot mcopy -o -s "$scratch/piwit.toml" examples/{devices.toml,intents.toml,docs} ::
 }
@@ -90,11 +92,11 @@ power_on() {
     drop_what_qemu_lacks "$scratch/bcm2711-rpi-4-b.dtb"
     board=(-dtb "$scratch/bcm2711-rpi-4-b.dtb" -drive "$drive,if=sd" -device "usb-net,netdev=net")
   fi
-  read -r mqtt_port ssh_port < <(shuf -i 20000-29999 -n 2 | xargs)
+  read -r mqtt_port ssh_port page_port < <(shuf -i 20000-29999 -n 3 | xargs)
   : >"$scratch/console"
   qemu-system-aarch64 -M "$1" "${board[@]}" "${@:2}" -display none -serial "file:$scratch/console" 2>"$scratch/qemu.log" \
     -kernel "$scratch/kernel8.img" -initrd "$scratch/initramfs8" -append "$line" \
-    -netdev "user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:$mqtt_port-:1883,hostfwd=tcp:127.0.0.1:$ssh_port-:22" &
+    -netdev "user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:$mqtt_port-:1883,hostfwd=tcp:127.0.0.1:$ssh_port-:22,hostfwd=tcp:127.0.0.1:$page_port-:80" &
   qemu=$!
 }
 
@@ -133,6 +135,11 @@ inside() {
 mqtt() { timeout "$patience" "mosquitto_$1" -h 127.0.0.1 -p "$mqtt_port" -u piwit -P "$password" "${@:2}"; }
 health() { mqtt sub -t 'piwit/node/+/health' -C 1 -W 5; }
 send() { mqtt rr -t "piwit/$1" -e test/reply -m "$2"; }
+
+# page PATH [CURL FLAG...]: as the page's script asks.
+page() {
+  curl -s --noproxy '*' -m "$patience" -b "$scratch/cookies" -c "$scratch/cookies" -H 'X-Piwit: 1' "${@:2}" "http://127.0.0.1:$page_port/$1"
+}
 
 await_ready() {
   await "piwit is online, and has read the documents" \

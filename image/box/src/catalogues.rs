@@ -10,6 +10,9 @@ pub fn take(inbox: &mut Inbox, places: &Places, notes: &mut Notes) {
     let [devices, intents] = names.map(|name| places.state.join(name));
     let [new_devices, new_intents] =
         names.map(|name| notes.attempt(offer(inbox, name, places)).flatten());
+    for missing in [&devices, &intents].into_iter().filter(|path| !path.exists()) {
+        notes.attempt(files::write(missing, b"version = 1\n"));
+    }
 
     // Intents may act on devices, so each is checked with what it will run with.
     if let Some(new) = new_devices {
@@ -24,9 +27,6 @@ pub fn take(inbox: &mut Inbox, places: &Places, notes: &mut Notes) {
         let fit = check(&devices, &new.source, "intents", places);
         notes.attempt(fit.and_then(|()| inbox.take(new, &intents)));
     }
-    for missing in [devices, intents].iter().filter(|path| !path.exists()) {
-        notes.attempt(files::write(missing, b"version = 1\n"));
-    }
 }
 
 fn offer(inbox: &mut Inbox, name: &str, places: &Places) -> Result<Option<Offer>> {
@@ -35,7 +35,9 @@ fn offer(inbox: &mut Inbox, name: &str, places: &Places) -> Result<Option<Offer>
 }
 
 fn check(devices: &Path, intents: &Path, new: &str, places: &Places) -> Result<()> {
-    let mut files = vec![("--devices", devices), ("--intents", intents)];
+    // The settings tell whether a bridge brings devices, to which these files may refer.
+    let config = places.config();
+    let mut files = vec![("--config", &*config), ("--devices", devices), ("--intents", intents)];
     files.retain(|(_, file)| file.exists());
     services::ask_piwit(&files, places).map_err(|error| {
         let bare =

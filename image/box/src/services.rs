@@ -42,6 +42,12 @@ pub fn configure(accepted: &Accepted, passwords: Option<&str>, places: &Places) 
     config.insert("docs".into(), at("docs"));
     config.insert("devices".into(), at("devices.toml"));
     config.insert("intents".into(), at("intents.toml"));
+    if let Some(passwords) = passwords {
+        write("config/passwords", passwords)?;
+        let page = [("listen", "[::]:80"), ("password_file", "passwords")];
+        let page = Table::from_iter(page.map(|(key, value)| (key.into(), value.into())));
+        config.insert("web".into(), page.into());
+    }
     if places.has_data() {
         config.insert("model".into(), fs::read_to_string(places.keys.join("model"))?.trim().into());
     }
@@ -82,16 +88,33 @@ pub fn piwit(arguments: &[&OsStr], places: &Places) -> Result<Vec<u8>> {
 
 /// The owner's part of the daemon's configuration. A certificate goes into `folder`.
 fn daemon(accepted: &Accepted, folder: &Path) -> Result<Table> {
-    let Settings { node, threads, kernels, commands, service, mut mqtt, .. } =
-        accepted.settings.clone();
+    let Settings {
+        node,
+        threads,
+        kernels,
+        commands,
+        service,
+        mut mqtt,
+        home_assistant,
+        zigbee2mqtt,
+        wyoming,
+        ..
+    } = accepted.settings.clone();
     mqtt.entry("broker").or_insert(OWN_BROKER.into());
     if let Some(file) = mqtt.get_mut("ca_file") {
         files::write(&folder.join("ca_file"), accepted.certificate.as_bytes())?;
         *file = "ca_file".into();
     }
     let values = [("node", node), ("threads", threads), ("kernels", kernels)];
-    let tables = [("commands", commands), ("service", service), ("mqtt", mqtt)];
-    let all = values.into_iter().chain(tables.map(|(key, table)| (key, Some(table.into()))));
+    let tables = [
+        ("commands", Some(commands)),
+        ("service", Some(service)),
+        ("mqtt", Some(mqtt)),
+        ("home_assistant", Some(home_assistant)),
+        ("zigbee2mqtt", zigbee2mqtt),
+        ("wyoming", wyoming),
+    ];
+    let all = values.into_iter().chain(tables.map(|(key, table)| (key, table.map(Into::into))));
     Ok(all.filter_map(|(key, value)| Some((key.into(), value?))).collect())
 }
 

@@ -31,6 +31,9 @@ pub struct Settings {
     pub commands: Table,
     pub service: Table,
     pub mqtt: Table,
+    pub home_assistant: Table,
+    pub zigbee2mqtt: Option<Table>,
+    pub wyoming: Option<Table>,
 }
 
 #[derive(Clone, Default, Deserialize, Serialize)]
@@ -96,6 +99,10 @@ impl Settings {
             let logs_in = self.broker().is_some() && self.mqtt.contains_key("username");
             if let Some(password) = earlier.mqtt.get("password").filter(|_| logs_in) {
                 self.mqtt.entry("password").or_insert(password.clone());
+            }
+            let is_linked = self.home_assistant.contains_key("url");
+            if let Some(token) = earlier.home_assistant.get("token").filter(|_| is_linked) {
+                self.home_assistant.entry("token").or_insert(token.clone());
             }
         }
         let mistakes = self.mistakes();
@@ -164,6 +171,10 @@ impl Settings {
                 self.broker().is_some()
                     || !for_a_broker.iter().any(|key| self.mqtt.contains_key(*key)),
                 "[mqtt] has a log-in but no `broker`; the box's own password goes at the top of the file",
+            ),
+            (
+                !self.home_assistant.contains_key("ca_file"),
+                "[home_assistant] takes no `ca_file` on this box",
             ),
         ];
         rules.into_iter().filter(|(holds, _)| !holds).map(|(_, mistake)| mistake).collect()

@@ -13,7 +13,7 @@ use std::fs;
 
 const MADE_PASSWORD: &str = "password.txt";
 const HASH: &str = "passwords";
-const SECRETS: [&str; 3] = ["password", "wifi.password", "mqtt.password"];
+const SECRETS: [&str; 4] = ["password", "wifi.password", "mqtt.password", "home_assistant.token"];
 
 pub fn run(places: &Places, notes: &mut Notes) -> Result<()> {
     let stored = notes.attempt(Accepted::load(places)).flatten();
@@ -89,6 +89,7 @@ fn describe(settings: &Settings, places: &Places, notes: &mut Notes) {
         true => format!("the password in {MADE_PASSWORD}"),
         false => "your password".into(),
     };
+    notes.say(format!("Page: http://{host}, with {password}"));
     notes.say(match settings.broker() {
         Some(broker) => format!("Broker: {broker}"),
         None => format!("Broker: mqtt://{host}:1883, as the user piwit with {password}"),

@@ -160,6 +160,30 @@ fn an_existing_broker_replaces_the_built_in_one() {
 }
 
 #[test]
+fn the_bridges_are_off_until_set_and_the_token_is_a_secret() {
+    let card = Card::new();
+    has(&card.boot(), "Page: http://piwit.local");
+    let plain = card.in_memory("config/piwit.toml").unwrap();
+    has(&plain, "password_file");
+    lacks(&plain, "wyoming");
+    lacks(&plain, "zigbee2mqtt");
+
+    card.put(
+        "piwit.toml",
+        "[Home-Assistant]\nurl = 'http://hub:8123'\ntoken = 'opaque'\n[zigbee2mqtt]",
+    );
+    // Only with a bridge may an entry just add to a device.
+    card.put("devices.toml", "[[devices]]\nid = 'attic/lamp'\narea = 'Attic'");
+    lacks(&(card.boot() + &card.boot()), PROBLEM);
+    lacks(&card.on_boot("piwit.toml").unwrap(), "opaque");
+    has(&card.in_memory("config/piwit.toml").unwrap(), "token = \"opaque\"");
+    has(&card.in_state("devices.toml").unwrap(), "Attic");
+
+    card.put("piwit.toml", "[wyoming]");
+    has(&card.boot(), "needs `allow`");
+}
+
+#[test]
 fn imagers_settings_move_into_ours() {
     let (card, key) = (Card::new(), "ab".repeat(32));
     card.put("user-data", format!(
