@@ -23,5 +23,6 @@ mod service;
 mod table;
 mod template;
 mod text;
+mod tls;
 
 pub use cli::main;

@@ -3,7 +3,6 @@
 
 mod home_assistant;
 pub mod mqtt;
-mod tls;
 mod web;
 mod wyoming;
 mod zigbee2mqtt;

@@ -2,7 +2,6 @@
 
 use crate::progress;
 use anyhow::{Context, Result, bail};
-use rumqttc::tokio_rustls::rustls::crypto::ring;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use std::fs::{self, File};
@@ -21,8 +20,7 @@ pub struct Expected {
 }
 
 pub fn fetch(url: &str, expected: &Expected, path: &Path) -> Result<()> {
-    let tls =
-        TlsConfig::builder().unversioned_rustls_crypto_provider(ring::default_provider().into());
+    let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(crate::tls::provider());
     let agent = ureq::Agent::config_builder()
         .tls_config(tls.root_certs(RootCerts::PlatformVerifier).build())
         .timeout_connect(Some(Duration::from_secs(30)))

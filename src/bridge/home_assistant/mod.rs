@@ -68,7 +68,7 @@ impl Link {
             site.tls || settings.ca_file.is_none(),
             "[home_assistant] has a ca_file, so the url must be https://"
         );
-        let tls = site.tls.then(|| super::tls::config(settings.ca_file.as_deref())).transpose()?;
+        let tls = site.tls.then(|| crate::tls::config(settings.ca_file.as_deref())).transpose()?;
         Ok(Some(Self { site, token, tls }))
     }
 

@@ -1,8 +1,8 @@
 //! How we connect to the broker.
 
 use super::topics::Topics;
-use crate::bridge::tls;
 use crate::config::Config;
+use crate::tls;
 use anyhow::{Result, bail, ensure};
 use rumqttc::{LastWill, MqttOptions, NetworkOptions, QoS, TlsConfiguration, Transport};
 

@@ -1,4 +1,4 @@
-//! TLS to the broker and to Home Assistant, for a box whose clock may be months behind.
+//! TLS, for a box whose clock may be months behind.
 
 use crate::files;
 use anyhow::{Context, Result, ensure};
@@ -6,10 +6,15 @@ use rumqttc::tokio_rustls::rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
     client::WebPkiServerVerifier,
     client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
-    crypto::ring,
+    crypto::{CryptoProvider, ring},
     pki_types::{CertificateDer, ServerName, UnixTime, pem::PemObject},
 };
 use std::{path::Path, sync::Arc};
+
+#[expect(deprecated, reason = "it has no post-quantum key exchange, but aws-lc is 1 MB larger")]
+pub fn provider() -> Arc<CryptoProvider> {
+    ring::default_provider().into()
+}
 
 /// Trusts the certificates in `ca_file`, or else the system's.
 pub fn config(ca_file: Option<&Path>) -> Result<Arc<ClientConfig>> {
@@ -26,7 +31,7 @@ pub fn config(ca_file: Option<&Path>) -> Result<Arc<ClientConfig>> {
     let place = ca_file.unwrap_or("the system".as_ref()).display();
     ensure!(!roots.is_empty(), "{place} has no PEM certificate");
 
-    let provider = Arc::new(ring::default_provider());
+    let provider = provider();
     let usual = WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone());
     let config = ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()?
