@@ -174,7 +174,7 @@ fn the_bridges_are_off_until_set_and_the_token_is_a_secret() {
     );
     // Only with a bridge may an entry just add to a device.
     card.put("devices.toml", "[[devices]]\nid = 'attic/lamp'\narea = 'Attic'");
-    lacks(&(card.boot() + &card.boot()), PROBLEM);
+    lacks(&(card.boot() + &card.boot() + &card.step(crate::inbox::take_card)), PROBLEM);
     lacks(&card.on_boot("piwit.toml").unwrap(), "opaque");
     has(&card.in_memory("config/piwit.toml").unwrap(), "token = \"opaque\"");
     has(&card.in_state("devices.toml").unwrap(), "Attic");
