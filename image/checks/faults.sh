@@ -44,8 +44,8 @@ cut_at() {
 check_damage() {
   prepare_card
   power_on virt
-  await "the documents are taken" inside 'systemctl is-active piwit-inbox
-    fallocate -l "$(df --output=avail -B1 /data | tail -1)" /data/filler'
+  await "the documents are taken" inside 'systemctl is-active piwit-inbox'
+  inside 'fallocate -l "$(($(df --output=avail -m /data | tail -1) - 16))M" /data/filler'
   await "a full data partition is reported" boot_file_has status.txt "partition is full"
   inside 'rm /data/filler; sync'
   power_off

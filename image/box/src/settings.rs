@@ -105,6 +105,15 @@ impl Settings {
                 self.home_assistant.entry("token").or_insert(token.clone());
             }
         }
+        // The blanked secrets are on the data partition. Without it, the cable and SSH must still work.
+        if !places.has_data() {
+            if self.wifi.password.is_empty() && !self.wifi.open {
+                self.wifi = Wifi::default();
+            }
+            if !self.home_assistant.contains_key("token") {
+                self.home_assistant.clear();
+            }
+        }
         let mistakes = self.mistakes();
         ensure!(mistakes.is_empty(), mistakes.join("; "));
 

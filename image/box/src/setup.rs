@@ -89,11 +89,17 @@ fn describe(settings: &Settings, places: &Places, notes: &mut Notes) {
         true => format!("the password in {MADE_PASSWORD}"),
         false => "your password".into(),
     };
-    notes.say(format!("Page: http://{host}, with {password}"));
-    notes.say(match settings.broker() {
-        Some(broker) => format!("Broker: {broker}"),
-        None => format!("Broker: mqtt://{host}:1883, as the user piwit with {password}"),
-    });
+    if places.has_data() {
+        notes.say(format!("Page: http://{host}, with {password}"));
+        notes.say(match settings.broker() {
+            Some(broker) => format!("Broker: {broker}"),
+            None => format!("Broker: mqtt://{host}:1883, as the user piwit with {password}"),
+        });
+    } else {
+        notes.say(
+            "The stored passwords can't be read. For Wi-Fi, put its password in piwit.toml again.",
+        );
+    }
     let user = if settings.ssh_user.is_empty() { "piwit" } else { &settings.ssh_user };
     notes.say(match settings.ssh_key.is_empty() {
         true => "SSH: off".into(),

@@ -223,6 +223,13 @@ fn without_a_data_partition_secrets_apply_and_stay_where_they_are() {
     card.boot();
     assert!(card.in_memory(SUPPLICANT).is_some());
     assert_eq!(card.on_boot("piwit.toml").unwrap(), SETTINGS);
+
+    card.put(
+        "piwit.toml",
+        format!("ssh_key = '{KEY}'\nwifi.name = 'Yard'\nhome_assistant.url = 'http://hub'"),
+    );
+    lacks(&card.boot(), PROBLEM);
+    assert!(card.in_memory("authorized_keys").is_some() && card.in_memory(SUPPLICANT).is_none());
 }
 
 #[test]
