@@ -2,7 +2,7 @@
 # The daemon with random weights of MiniCPM5-1B's shape, under the unit's memory limit on a 2 GB board.
 
 check_twin() {
-  local state=$cache/image/twin twin=minicpm5-1b-twin figures
+  local state=$cache/image/twin twin=minicpm5-1b-twin figures verb
   # Emulation is too slow for learning and calibrating, so the host does that, as for an image.
   if [[ ! -d $state/models ]]; then
     mkdir -p "$state"
@@ -11,7 +11,9 @@ check_twin() {
     PIWIT_STATE_DIR=$state make_twin
     touch -d "@$(date +%s)" "$state/models/$twin.gguf"
   fi
-  "$target/release/piwit" parse --config examples/piwit.toml --model $twin --state-dir "$state" </dev/null
+  for verb in parse ask; do
+    "$target/release/piwit" $verb --config examples/piwit.toml --model $twin --state-dir "$state" </dev/null
+  done
   mkfs.ext4 -q -d "$state" "$scratch/twin.img" 2G >/dev/null
 
   prepare_card
