@@ -28,7 +28,7 @@ check_virt() {
   prepare_card
   mkfs.vfat -C "$scratch/stick.img" 8192 >/dev/null
   echo "The ladder hangs in the boathouse." | mcopy -i "$scratch/stick.img" - ::ladder.txt
-  power_on virt -object "filter-dump,id=dump,netdev=net,file=$scratch/packets" \
+  watchdog=reset power_on virt -object "filter-dump,id=dump,netdev=net,file=$scratch/packets" \
     -device qemu-xhci -drive "if=none,id=stick,format=raw,file=$scratch/stick.img" -device usb-storage,drive=stick
   check_first_boot
   check "the USB stick's document is found" holds '.sources[0].doc == "ladder.txt"' send search "ladder"

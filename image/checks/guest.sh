@@ -85,6 +85,8 @@ power_on() {
   line="$(on_boot mtype ::cmdline.txt) console=ttyAMA0 systemd.default_device_timeout_sec=300 systemd.log_color=0"
   if [[ $1 == virt ]]; then
     board=(-cpu cortex-a72 -smp 2 -m 2G -drive "$drive,if=virtio" -device "virtio-net-pci,netdev=net,romfile=" -device i6300esb)
+    # On a busy host, an emulated systemd can pause for longer than the hardware watchdog waits.
+    board+=(-action "watchdog=${watchdog:-none}")
   else
     # QEMU's model of the Pi's watchdog resets the board as soon as it is armed.
     line+=" systemd.watchdog_sec=0"

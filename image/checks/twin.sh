@@ -17,8 +17,7 @@ check_twin() {
   mkfs.ext4 -q -d "$state" "$scratch/twin.img" 2G >/dev/null
 
   prepare_card
-  # Under emulation, reloading the units can take longer than the hardware watchdog waits.
-  power_on virt -action watchdog=none -drive "file=$scratch/twin.img,format=raw,if=virtio"
+  power_on virt -drive "file=$scratch/twin.img,format=raw,if=virtio"
   await "the files are taken" inside 'systemctl is-active piwit-inbox'
   # One emulated token of this model can take longer than the watchdog waits.
   inside "mkdir /var/lib/piwit/twin /run/systemd/system/piwit.service.d
