@@ -10,6 +10,8 @@ use tempfile::NamedTempFile;
 
 /// The most that a settings or catalogue file may hold.
 pub const SETTINGS_LIMIT: u64 = 8 << 20;
+/// What large files leave free, for the index.
+pub const SPARE_BYTES: u64 = 64 << 20;
 
 pub fn read_text(path: &Path, limit: u64) -> Result<String> {
     let mut bytes = Vec::new();
@@ -84,4 +86,25 @@ pub fn install(draft: &Path, path: &Path) -> Result<()> {
 
 fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// The path itself, or else the nearest folder above it that exists.
+pub fn nearest(path: &Path) -> &Path {
+    path.ancestors().find(|above| above.exists()).unwrap_or(Path::new("."))
+}
+
+/// What may still be written where `path` is, or would be. Root has a reserve beyond that.
+pub fn free_bytes(path: &Path) -> Result<u64> {
+    let disk = rustix::fs::statvfs(nearest(path))?;
+    Ok(disk.f_bavail.saturating_mul(disk.f_frsize))
+}
+
+pub fn check_room(path: &Path, bytes: u64) -> Result<()> {
+    let (needed, free) = (bytes.saturating_add(SPARE_BYTES), free_bytes(path)?);
+    let [needed_mib, free_mib] = [needed, free].map(|bytes| bytes >> 20);
+    ensure!(
+        needed <= free,
+        "the disk is too full: it takes {needed_mib} MiB, and {free_mib} MiB are free"
+    );
+    Ok(())
 }

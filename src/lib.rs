@@ -7,6 +7,7 @@
 //! that is to be carried out then goes through `act`, and out by a `bridge`.
 
 mod act;
+mod backup;
 mod bench;
 mod bridge;
 mod cache;
@@ -16,6 +17,7 @@ mod docs;
 mod engine;
 mod eval;
 mod files;
+mod inbox;
 mod intent;
 mod models;
 mod progress;

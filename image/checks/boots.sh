@@ -15,8 +15,6 @@ check_first_boot() {
   check "the system and boot partitions are read-only" inside '! touch /etc/x 2>&- && ! touch /boot/firmware/x 2>&-'
 }
 
-fails() { ! "$@"; }
-
 check_raspi4b() {
   prepare_card
   power_on raspi4b
@@ -65,7 +63,6 @@ check_page() {
 }
 
 is_refused() { grep -i "not authori" <(mosquitto_pub -h 127.0.0.1 -p "$mqtt_port" -t test -n "$@" 2>&1); }
-has_booted_twice() { (($(console_has "Booting Linux" | wc -l) == 2)); }
 
 # The kernel simulates two radios, and the second one is the router.
 check_wifi() {

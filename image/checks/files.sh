@@ -14,7 +14,7 @@ check_files() {
 
   # A Pi 5 has its firmware in its own memory, and needs only device trees.
   for file in $(sed -nE 's/^(kernel=|initramfs )(\S+).*/\2/p; s|^dtoverlay=([^,]+).*|overlays/\1.dtbo|p' "$boot/config.txt") \
-    cmdline.txt start4.elf fixup4.dat bcm2711-rpi-{4-b,400}.dtb bcm2712-rpi-5-b.dtb overlays/bcm2712d0.dtbo; do
+    cmdline.txt modules.img start4.elf fixup4.dat bcm2711-rpi-{4-b,400}.dtb bcm2712-rpi-5-b.dtb overlays/bcm2712d0.dtbo; do
     check "the boot partition has $file" test -s "$boot/$file"
   done
 

@@ -1,10 +1,29 @@
-# shellcheck shell=bash disable=SC2154 # image/test sets $scratch.
+# shellcheck shell=bash disable=SC2154 # scripts/lib.sh sets $cache and $target.
 # A card, the emulated board that it is in, and ways to talk to that. The board reaches no network.
 
 password='a "pass" word\ü'
 # Only a check that has failed waits this many seconds.
 patience=1200
 qemu=
+
+# prepare_checks [--built] [PART...]: builds and unpacks the image, and narrows $parts to those named.
+prepare_checks() {
+  local part is_built=
+  if [[ ${1:-} == --built ]]; then is_built=yes && shift; fi
+  for part; do [[ " ${parts[*]} " == *" $part "* ]] || die "the parts are: ${parts[*]}"; done
+  (($# == 0)) || parts=("$@")
+  model=smollm2-135m
+  built=$target/image/piwit-$(version)-$model
+  use_test_key
+  [[ $is_built ]] || image/build --model $model >/dev/null
+  need curl device-tree-compiler dosfstools e2fsprogs fdisk jq mosquitto-clients mtools openssh-client tcpdump xz-utils
+  need_qemu
+
+  scratch=$(mktemp -d -p "$cache")
+  trap 'keep_console; clean_up' EXIT
+  xz -dc "$built.img.xz" >"$scratch/flashed.img"
+  ssh-keygen -q -t ed25519 -N '' -C test -f "$scratch/key"
+}
 
 # raspi4b needs QEMU 10, which Debian 12 has among its backports.
 need_qemu() {
@@ -29,6 +48,8 @@ check() {
   passed "$1"
 }
 
+fails() { ! "$@"; }
+
 # await WHAT COMMAND...: until the command succeeds.
 await() {
   local end=$((SECONDS + patience))
@@ -52,6 +73,7 @@ partition() { sfdisk --json "$scratch/card.img" | jq ".partitiontable.partitions
 on_boot() { MTOOLS_SKIP_CHECK=1 "$1" -i "$scratch/card.img@@$(partition 1 start)" "${@:2}"; }
 boot_file_has() { on_boot mtype "::$1" | grep -F -- "$2"; }
 console_has() { grep -aE "$1" "$scratch/console"; }
+has_booted_twice() { (($(console_has "Booting Linux" | wc -l) == 2)); }
 
 flash() {
   cp --sparse=always "$scratch/flashed.img" "$scratch/card.img"
@@ -123,8 +145,8 @@ power_off() {
 keep_console() {
   [[ $qemu ]] || return 0
   inside journalctl --no-pager >>"$scratch/console" 2>&1 || true
-  cp "$scratch/console" "$target/image/console.log"
-  echo "The guest's console and journal are in $target/image/console.log" >&2
+  cp "$scratch/console" "$target/image/${0##*/}.log"
+  echo "The guest's console and journal are in $target/image/${0##*/}.log" >&2
 }
 
 # inside COMMAND: runs a line of shell in the guest, as root.

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154 # image/assemble sets the folders.
-# The kernel and the Pi's firmware: the modules go into $root, and the rest into $boot.
+# The kernel, its modules and the Pi's firmware, in $boot.
 # Their packages are only unpacked, since their scripts set up another way of booting than ours.
 
 # kernel_stage debian|raspberrypi
@@ -36,11 +36,12 @@ add_kernel() {
     d0_overlay | dtc -q -I dts -O dtb -o "$boot/overlays/bcm2712d0.dtbo"
   fi
 
-  mkdir -p "$root/usr/lib/modules/$release"
+  cp "$(find "$from"/usr/share/doc/linux-* -name copyright -print -quit)" "$boot/kernel-licence.txt"
+  mkdir -p "$scratch/modules/lib/modules/$release"
   rm -rf "$modules"/kernel/{sound,net/bluetooth,drivers/{bluetooth,gpu,iio,infiniband,media,staging}}
-  mv "$modules"/{kernel,modules.*} "$root/usr/lib/modules/$release/"
-  cp -r "$from"/usr/share/doc/linux-* "$root/usr/share/doc/"
-  depmod --basedir "$root" "$release"
+  mv "$modules"/{kernel,modules.*} "$scratch/modules/lib/modules/$release/"
+  depmod --basedir "$scratch/modules" "$release"
+  mkfs.erofs --quiet "$boot/modules.img" "$scratch/modules/lib/modules"
   make_initramfs "$release" >"$boot/initramfs8"
 }
 
@@ -66,11 +67,11 @@ d0_overlay() {
 make_initramfs() {
   local tree=$scratch/initramfs name file n=100
   mkdir -p "$tree"/{bin,dev,modules,proc,root,sys}
-  install "$root/usr/bin/busybox" "$tree/bin/"
+  install "$root"/usr/{bin/busybox,lib/piwit/slots} "$tree/bin/"
   install image/initramfs/init "$tree/"
   grep -v '^#' image/initramfs/modules | xargs -n 1 | while read -r name; do
     # Raspberry Pi's kernel has its own drivers for the card built in, and lacks those for QEMU.
-    modprobe --dirname "$root" --set-version "$1" --config /dev/null --show-depends "$name" ||
+    modprobe --dirname "$scratch/modules" --set-version "$1" --config /dev/null --show-depends "$name" ||
       [[ $kernel == raspberrypi && $name != erofs ]] || die "the kernel has no $name"
   done | awk '$1 == "insmod" && !seen[$2]++ { print $2 }' | while read -r file; do
     n=$((n + 1))

@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154 # image/assemble sets the folders.
-# The read-only system, in $root.
+# The read-only system, in $root and as $scratch/system.img.
 
-# make_system DEB PIWIT-BOX
+# make_system DEB PIWIT-BOX SIGNING-KEY
 make_system() {
   system_stage
   say "The system"
@@ -24,19 +24,23 @@ make_system() {
   install "$2" "$root/usr/lib/piwit/piwit-box"
   chmod 755 "$root"/usr/lib/piwit/*
   chmod 440 "$root/etc/sudoers.d/piwit"
-  mkdir -p "$root"/{boot/firmware,data,home/piwit,var/lib/piwit,etc/systemd/system-generators}
+  mkdir -p "$root"/{boot/firmware,data,home/piwit,usr/lib/modules,var/lib/piwit,etc/systemd/system-generators}
   install -d -m 700 "$root/var/cache/private"
+  echo "piwit $(version), built $(date -u '+%F %R')" >"$root/usr/lib/piwit/release"
+  openssl x509 -in "$3" -out "$root/etc/rauc/keyring.pem"
+  sed -i "s/@VERSION@/$(version)/" "$root/etc/rauc/system.conf"
   # The clock starts no earlier than this file's time.
   touch "$root/usr/lib/clock-epoch"
 
   local units=(systemctl --quiet --root "$root")
   find "$root/etc/systemd/system" -type l \( -name 'ssh*' -o -name 'mosquitto*' -o -name '*wpa_supplicant*' \) -delete
   rm -rf "$root"/etc/{init.d,rc?.d}
-  "${units[@]}" enable piwit{,-card,-setup,-inbox,-self-test,-report,-wifi} mosquitto ssh \
+  "${units[@]}" enable piwit{,-card,-setup,-inbox,-self-test,-trial,-upkeep.path,-report,-wifi} mosquitto ssh \
     systemd-{networkd,resolved,timesyncd} 2>&1 | { grep -v 'non-existent unit' || true; }
   # These would write to the root, wait for a network, or offer a log-in for which nobody has a password.
   "${units[@]}" mask {dpkg-db-backup,e2scrub_all,fstrim}.timer e2scrub_reap getty.target ssh.socket \
     systemd-{networkd-wait-online,random-seed,remount-fs,pstore}
   # It would open SSH on further sockets.
   ln -s /dev/null "$root/etc/systemd/system-generators/systemd-ssh-generator"
+  mkfs.erofs --quiet "$scratch/system.img" "$root"
 }

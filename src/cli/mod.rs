@@ -1,6 +1,7 @@
 //! The command line. Replies go to stdout; logs and progress go to stderr.
 
 mod ask;
+mod backup;
 mod bench;
 mod check;
 mod docs;
@@ -8,6 +9,7 @@ mod eval;
 mod lines;
 mod model;
 mod parse;
+mod self_test;
 mod serve;
 
 use crate::config::{Config, MAX_THREADS, Within};
@@ -51,11 +53,15 @@ enum Command {
     Ask(ask::Ask),
     /// List or search the documents
     Docs(docs::Docs),
-    /// Download, import or list models
+    /// Download, add, test or list models
     #[command(subcommand)]
     Model(model::Model),
     /// Check the configuration and the files that it names
     Check(check::Check),
+    /// Write the settings, catalogues and documents into one file
+    Backup(backup::Backup),
+    /// Check a backup, and put its files in place
+    Restore(backup::Restore),
     /// Score your own cases, and compare models on them
     Eval(eval::Eval),
     /// Measure this box's speed and memory
@@ -108,6 +114,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
         "only `piwit eval` takes several models"
     );
     config.model = cli.model.first().cloned().unwrap_or(config.model);
+    config.model_is_flag = !cli.model.is_empty();
     config.threads = cli.threads.map_or(config.threads, Within);
     config.state_dir = cli.state_dir.or(config.state_dir);
     config.kernels = cli.kernels.unwrap_or(config.kernels);
@@ -119,6 +126,8 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Serve(command) => command.run(config)?,
         Command::Model(command) => command.run(&config)?,
         Command::Check(command) => command.run(config)?,
+        Command::Backup(command) => command.run(config)?,
+        Command::Restore(command) => command.run(config)?,
         Command::Eval(command) => command.run(config, &cli.model)?,
         Command::Bench(command) => command.run(config, &cli.model)?,
     }

@@ -1,8 +1,9 @@
 //! `piwit model`
 
+use super::self_test;
 use crate::config::Config;
 use crate::engine::gguf::Quant;
-use crate::models::{self, COMPANIONS, TWIN};
+use crate::models::{self, COMPANIONS, TWIN, choice};
 use anyhow::{Context, Result};
 use indicatif::HumanBytes;
 use std::{io::Write, path::PathBuf};
@@ -32,6 +33,26 @@ pub enum Model {
         #[arg(long, ignore_case = true)]
         quant: Option<Quant>,
     },
+    /// Check and install a GGUF file, and print its name
+    Add {
+        file: PathBuf,
+        /// The name to choose it by [default: the file's]
+        #[arg(long)]
+        name: Option<String>,
+        /// Move the file rather than copy it; it must be on the state folder's disk
+        #[arg(long)]
+        take: bool,
+    },
+    /// Give a model two short texts, three commands and a question
+    Test {
+        /// [default: the model that `serve` would use]
+        name: Option<String>,
+        /// Test that one even if its result is known
+        #[arg(long)]
+        again: bool,
+    },
+    /// Delete an installed model
+    Remove { name: String },
     /// Show the known and the installed models
     List,
 }
@@ -56,6 +77,21 @@ impl Model {
                 log::info!("use it with --model {name}");
                 Ok(())
             }
+            Self::Add { file, name, take } => {
+                let name = name.unwrap_or_else(|| models::name_for(&file));
+                let added =
+                    store.add(&file, &name, take).with_context(|| format!("{name} is refused"))?;
+                Ok(writeln!(std::io::stdout(), "{added}")?)
+            }
+            Self::Test { name: None, again } => self_test::of_served(config, again),
+            Self::Test { name: Some(name), .. } => {
+                let result = self_test::of(config, &name)
+                    .with_context(|| format!("the self-test of {name} failed"))?;
+                Ok(writeln!(std::io::stdout(), "{result}")?)
+            }
+            Self::Remove { name } => {
+                store.remove(&name, &choice::last(config).unwrap_or(config.model.clone()))
+            }
             Self::List => {
                 let (pins, installed) = (models::pins(), store.installed());
                 let own =
@@ -65,7 +101,7 @@ impl Model {
                     let size = size
                         .map_or("not installed".into(), |model| HumanBytes(model.1).to_string());
                     let own =
-                        if name == TWIN { "random weights, for benchmarks" } else { "imported" };
+                        if name == TWIN { "random weights, for benchmarks" } else { "your own" };
                     let about = pins.get(name).map_or(own, |pin| &pin.about);
                     writeln!(std::io::stdout(), "{name:<22} {size:<14} {about}")?;
                 }

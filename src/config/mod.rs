@@ -37,6 +37,13 @@ pub struct Config {
     pub home_assistant: HomeAssistant,
     pub wyoming: Option<Wyoming>,
     pub web: Option<Web>,
+    /// Set by the SD image, whose `piwit-box` writes this file and does what takes root.
+    pub on_box: bool,
+    /// The file that this was read from.
+    #[serde(skip)]
+    pub file: Option<PathBuf>,
+    #[serde(skip)]
+    pub model_is_flag: bool,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -88,6 +95,9 @@ impl Default for Config {
             home_assistant: HomeAssistant::default(),
             wyoming: None,
             web: None,
+            on_box: false,
+            file: None,
+            model_is_flag: false,
         }
     }
 }
@@ -127,7 +137,17 @@ impl Config {
         if models::is_path(&config.model) {
             config.model = folder.join(&config.model).to_string_lossy().into_owned();
         }
-        Ok(config)
+        Ok(Self { file: Some(path.into()), ..config })
+    }
+
+    /// Where the file's relative paths start.
+    pub fn folder(&self) -> &Path {
+        self.file.as_deref().and_then(Path::parent).unwrap_or(Path::new(""))
+    }
+
+    /// On the SD image, a file that `piwit-box` keeps beside the configuration.
+    pub fn of_box(&self, name: &str) -> Option<PathBuf> {
+        self.on_box.then(|| self.folder().join(name))
     }
 
     /// Whether a bridge brings devices.

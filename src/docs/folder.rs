@@ -60,8 +60,8 @@ pub fn open(folder: &Path, name: &str) -> Result<(fs::File, Format)> {
     Ok((fs::File::open(path)?, format))
 }
 
-/// The path for a name that stays within the folder, and that a scan would find.
-fn inside(folder: &Path, name: &str) -> Result<PathBuf> {
+/// Whether a scan would find a file of this name.
+pub fn check_name(name: &str) -> Result<()> {
     let is_plain = |part: &str| {
         (1..=MAX_PART_BYTES).contains(&part.len())
             && !part.starts_with('.')
@@ -75,6 +75,12 @@ fn inside(folder: &Path, name: &str) -> Result<PathBuf> {
              {MAX_DEPTH} parts of {MAX_PART_BYTES} bytes, none starting with a dot."
         ))
     );
+    Ok(())
+}
+
+/// The path for a name that stays within the folder, and that a scan would find.
+pub fn inside(folder: &Path, name: &str) -> Result<PathBuf> {
+    check_name(name)?;
     let path = folder.join(name);
     let nearest = path.ancestors().skip(1).find(|above| above.symlink_metadata().is_ok());
     let real = nearest.and_then(|above| above.canonicalize().ok());

@@ -20,9 +20,10 @@ mod terms;
 
 pub use answer::{Answer, Answerer, Question, Style};
 pub use excerpt::Excerpt;
-pub use folder::{Refused, check_folder, open};
+pub use folder::{Refused, check_folder, check_name, inside, open};
 pub use readers::Format;
 pub use report::{Counts, Listed, Source};
+pub use scan::files;
 
 use crate::engine::{Embedder, Pace};
 use anyhow::{Result, ensure};

@@ -90,6 +90,24 @@ impl Header {
         }
     }
 
+    pub fn has(&self, key: &CStr) -> bool {
+        // SAFETY: the key outlives the call.
+        unsafe { sys::gguf_find_key(self.0, key.as_ptr()) >= 0 }
+    }
+
+    /// How long the file must be to hold all its tensors.
+    pub fn file_bytes(&self) -> u64 {
+        // SAFETY: each number is below the count.
+        unsafe {
+            let end = |id| {
+                sys::gguf_get_tensor_offset(self.0, id)
+                    .saturating_add(sys::gguf_get_tensor_size(self.0, id))
+            };
+            let last = (0..sys::gguf_get_n_tensors(self.0)).map(end).max().unwrap_or_default();
+            sys::gguf_get_data_offset(self.0).saturating_add(last) as u64
+        }
+    }
+
     pub fn floats(&self, key: &str) -> Result<Vec<f32>> {
         let (id, count) = self.array(key, sys::GGUF_TYPE_FLOAT32)?;
         // SAFETY: the key holds so many floats, which are copied while `self` owns them.

@@ -21,6 +21,8 @@ mod pace;
 mod pool;
 mod prefix;
 mod raw;
+#[cfg(test)]
+mod recurrent_tests;
 mod source;
 #[cfg(test)]
 mod tests;

@@ -15,8 +15,8 @@ const FRUITLESS_TRIES: usize = 3;
 #[derive(Deserialize)]
 pub struct Expected {
     pub name: String,
-    bytes: u64,
-    sha256: String,
+    pub bytes: u64,
+    pub sha256: String,
 }
 
 pub fn fetch(url: &str, expected: &Expected, path: &Path) -> Result<()> {

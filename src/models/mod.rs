@@ -1,11 +1,17 @@
 //! The models in the state folder: which there are, and how they get there.
 
+pub mod choice;
 mod convert;
 mod download;
 mod encoders;
+pub mod fit;
+mod name;
+mod own;
 mod tokenizer;
 mod twin;
 mod weights;
+
+pub use name::{is_name, is_path, name_for};
 
 use crate::engine::{Chat, Embedder, Model, Ranker, Spotter, gguf::Quant, side_by_side};
 use crate::{cache::Cache, files};
@@ -90,6 +96,7 @@ impl Store {
     /// Loads a language model and the embedder. This never downloads.
     pub fn load(&self, name: &str, threads: usize) -> Result<Models> {
         let model_file = self.find(name)?;
+        fit::check(model_file.metadata()?.len()).with_context(|| format!("{name} is refused"))?;
         let embedder_file = self.find(EMBEDDER)?;
         let (model, embedder) = side_by_side(
             || Model::load(&model_file, threads),
@@ -137,6 +144,9 @@ impl Store {
             log::info!("{name} is installed and undamaged");
             return Ok(());
         }
+        if pin.quant.is_none() {
+            fit::check_daemon(pin.files[0].bytes).with_context(|| format!("{name} is refused"))?;
+        }
         let downloads = self.folder.join(format!("{name}.download"));
         fs::create_dir_all(&downloads)?;
         for file in &pin.files {
@@ -154,9 +164,8 @@ impl Store {
 
     /// Converts a folder of safetensors and installs it as `name`.
     pub fn import(&self, source: &Path, name: &str, quant: Option<Quant>) -> Result<()> {
-        let allowed = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
         ensure!(
-            !name.is_empty() && name.chars().all(allowed) && !is_path(name),
+            is_name(name),
             "{name:?} can't name a model; give --name with letters, digits, '-', '_' and '.'"
         );
         ensure!(
@@ -189,7 +198,10 @@ impl Store {
     }
 
     fn install(&self, draft: &Path, name: &str) -> Result<()> {
-        let sum = download::sha256(draft)?;
+        self.install_as(draft, name, &download::sha256(draft)?)
+    }
+
+    fn install_as(&self, draft: &Path, name: &str, sum: &str) -> Result<()> {
         files::install(draft, &self.path(name))?;
         files::write(&self.checksum_path(name), format!("{sum}  {name}.gguf\n").as_bytes())?;
         log::info!("installed {}", self.path(name).display());
@@ -224,10 +236,6 @@ fn into_embedder(model: Result<Model>) -> Result<Rc<Embedder>> {
     embedder.map(Rc::new).map_err(|error| unusable(EMBEDDER, error))
 }
 
-pub fn is_path(name: &str) -> bool {
-    name.contains('/') || name.to_lowercase().ends_with(".gguf")
-}
-
 fn unusable(name: &str, error: anyhow::Error) -> anyhow::Error {
     anyhow::anyhow!("the model {name} is damaged or unsuitable ({error:#}); {}", remedy(name))
 }
@@ -241,6 +249,6 @@ fn remedy(name: &str) -> String {
     } else if is_path(name) {
         format!("give the path of a GGUF chat model, or run `piwit model pull {DEFAULT_MODEL}`")
     } else {
-        "run `piwit model list` for the names, or `piwit model import DIR` for your own".into()
+        "run `piwit model list` for the names, or `piwit model add FILE.gguf` for your own".into()
     }
 }

@@ -13,7 +13,7 @@ const MISSES: usize = 30;
 const PLOTTED: usize = 100;
 
 pub struct Health {
-    model: String,
+    pub model: String,
     threads: u32,
     started: Instant,
     statuses: BTreeMap<&'static str, u64>,

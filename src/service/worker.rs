@@ -6,6 +6,7 @@ use crate::config::Config;
 use crate::docs::Shelf;
 use crate::engine::{Cancelled, Pace, heartbeat};
 use crate::intent::Knowledge;
+use crate::models::choice;
 use anyhow::Result;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -27,8 +28,13 @@ pub fn run(config: &Config, service: &Arc<Service>) -> Result<()> {
 }
 
 fn serve(config: &Config, service: &Arc<Service>) -> Result<()> {
+    let choice = choice::settle(config, &mut Pace::new(&mut || still_open(service)))?;
+    let config = &Config { model: choice.model, ..config.clone() };
+    lock(&service.health).model.clone_from(&config.model);
+    service.set_problem("model", choice.refusal);
     let Pipeline { mut commands, mut documents, mut sources, models } =
         Pipeline::open(config, &mut Pace::new(&mut || still_open(service)))?;
+    choice::remember(config, &config.model);
     let started = Instant::now();
     while let Some(shelf) = documents.shelf.as_mut().filter(|shelf| shelf.unread() > 0)
         && started.elapsed() < HEAD_START

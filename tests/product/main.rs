@@ -13,5 +13,6 @@ mod page;
 mod questions;
 mod shelf;
 mod support;
+mod upkeep;
 mod watchdog;
 mod zigbee;

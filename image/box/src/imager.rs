@@ -73,7 +73,7 @@ impl Imager {
         groups.retain(|group| {
             let mut sheet = Sheet::template();
             fill(&mut sheet, group);
-            let alone = sheet.settings().and_then(|settings| settings.accept(None, places));
+            let alone = sheet.settings().and_then(|settings| settings.accept(None, None, places));
             notes.attempt(alone.context("a setting from Imager is left out")).is_some()
         });
         Self { files, groups, wants_ssh_by_password: data.ssh_pwauth }

@@ -1,7 +1,7 @@
 //! The boot partition and USB sticks as inboxes: a file is taken once, and again when it changes.
 
 use crate::ledger::{Entry, Ledger};
-use crate::{Notes, boot, catalogues, files, format::Format, places::Places};
+use crate::{Notes, boot, catalogues, deliveries, files, format::Format, places::Places};
 use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
 use std::fs::{self, File};
@@ -13,8 +13,6 @@ use walkdir::{DirEntry, WalkDir};
 const MAX_FILES: usize = 100_000;
 const MAX_DEPTH: usize = 32;
 const MAX_NAMESAKES: usize = 100;
-/// Left free for the index.
-pub const SPARE_BYTES: u64 = 64 << 20;
 /// A file up to this size is compared by content even if its size and time are as before.
 const SMALL_BYTES: u64 = 1 << 20;
 /// Beyond this many, files that were not taken are only counted.
@@ -23,6 +21,7 @@ const MAX_NAMED: usize = 5;
 pub fn take_card(places: &Places, notes: &mut Notes) -> Result<()> {
     let mut inbox = Inbox::open(places, "card", "card".into())?;
     catalogues::take(&mut inbox, places, notes);
+    deliveries::take(&mut inbox, &places.boot.0, places, notes);
     match places.boot.find("docs")? {
         Some(docs) => inbox.take_documents(&docs, true, notes),
         None => Ok(()),
@@ -35,7 +34,10 @@ pub fn take_stick(places: &Places, stick: &Path, id: &str, notes: &mut Notes) ->
     let docs = boot::namesakes(stick, "docs").into_iter().find(|path| path.is_dir());
     let folder = docs.as_deref().unwrap_or(stick);
     let mut inbox = Inbox::open(places, "USB stick", format!("stick {id}"))?;
-    inbox.take_documents(folder, docs.is_some(), notes)
+    // The documents go first, since an update restarts the box.
+    let taken = inbox.take_documents(folder, docs.is_some(), notes);
+    deliveries::take(&mut inbox, stick, places, notes);
+    taken
 }
 
 /// A file that is new or has changed.
@@ -49,7 +51,7 @@ pub struct Offer {
 
 pub struct Inbox<'a> {
     places: &'a Places,
-    name: &'static str,
+    pub name: &'static str,
     /// Its name in the ledger.
     id: String,
     ledger: Ledger,
@@ -129,12 +131,16 @@ impl<'a> Inbox<'a> {
     }
 
     pub fn take(&mut self, offer: Offer, target: &Path) -> Result<()> {
-        let needed = offer.entry.bytes + SPARE_BYTES;
-        ensure!(self.places.free_bytes()? >= needed, "the data partition is full");
+        files::check_room(&self.places.state, offer.entry.bytes)?;
         fs::create_dir_all(target.parent().unwrap_or(target))?;
         // Not `fs::copy`, which would bring the inbox's permissions along.
         std::io::copy(&mut File::open(&offer.source)?, &mut File::create(&self.draft)?)?;
         files::install(&self.draft, target)?;
+        self.mark(offer)
+    }
+
+    /// Notes a file as taken.
+    pub fn mark(&mut self, offer: Offer) -> Result<()> {
         self.ledger.add(&offer.key, offer.entry)
     }
 }
@@ -153,7 +159,7 @@ fn place_for(wanted: &Path, offer: &Offer) -> Result<PathBuf> {
 }
 
 /// What laptops put beside the owner's files.
-fn is_clutter(entry: &DirEntry) -> bool {
+pub fn is_clutter(entry: &DirEntry) -> bool {
     let name = entry.file_name().to_string_lossy().to_lowercase();
     let known =
         ["system volume information", "$recycle.bin", "lost+found", "thumbs.db", "desktop.ini"];

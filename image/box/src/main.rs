@@ -5,6 +5,7 @@
 
 mod boot;
 mod catalogues;
+mod deliveries;
 #[allow(dead_code)]
 #[path = "../../../src/files.rs"]
 mod files;
@@ -14,8 +15,12 @@ mod format;
 mod imager;
 mod inbox;
 mod ledger;
+#[path = "../../../src/models/name.rs"]
+mod model_name;
+mod news;
 mod password;
 mod places;
+mod programs;
 mod report;
 mod self_test;
 mod services;
@@ -24,6 +29,10 @@ mod setup;
 mod sheet;
 #[cfg(test)]
 mod tests;
+mod upkeep;
+#[allow(dead_code)]
+#[path = "../../../src/inbox.rs"]
+mod waiting;
 
 use anyhow::{Result, anyhow};
 use places::Places;
@@ -58,8 +67,12 @@ fn main() -> ExitCode {
         ["take-card"] => inbox::take_card(&places, &mut notes),
         ["take-stick", folder, id] => inbox::take_stick(&places, folder.as_ref(), id, &mut notes),
         ["self-test"] => self_test::run(&places, &mut notes),
+        ["judge"] => upkeep::update::judge(&places),
+        ["upkeep"] => upkeep::run(&places),
         ["report"] => report::run(&places),
-        _ => Err(anyhow!("usage: piwit-box setup|take-card|take-stick FOLDER ID|self-test|report")),
+        _ => Err(anyhow!(
+            "usage: piwit-box setup|take-card|take-stick FOLDER ID|self-test|judge|upkeep|report"
+        )),
     };
     let done = notes.attempt(result);
     notes.0.iter().for_each(|line| println!("{line}"));

@@ -1,7 +1,8 @@
 //! Where things are on the box.
 
 use crate::boot::Boot;
-use anyhow::Result;
+use crate::waiting;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 pub struct Places {
@@ -31,10 +32,21 @@ impl Places {
         self.keys.is_dir()
     }
 
-    /// What piwit may still write to the data partition. Root has a reserve beyond that.
-    pub fn free_bytes(&self) -> Result<u64> {
-        let disk = rustix::fs::statvfs(&self.state)?;
-        Ok(disk.f_bavail * disk.f_frsize)
+    /// A file that waits for `piwit-box upkeep`.
+    pub fn waiting(&self, name: &str) -> PathBuf {
+        self.state.join(waiting::FOLDER).join(name)
+    }
+
+    /// The slot that this system runs from, and the other one.
+    pub fn slots(&self) -> [&'static str; 2] {
+        let [system, b] =
+            ["system", "B"].map(|name| fs::read_link(self.root.join("dev/piwit").join(name)).ok());
+        if system.is_some() && system == b { ["B", "A"] } else { ["A", "B"] }
+    }
+
+    /// Whether this system is new, and has not been kept yet.
+    pub fn is_on_trial(&self) -> bool {
+        self.root.join("dev/piwit/trial").exists()
     }
 
     /// The daemon's configuration.

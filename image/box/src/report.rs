@@ -1,6 +1,7 @@
 //! `piwit-box report`: keeps `status.txt` true, with as few writes to the boot partition as can be.
 
-use crate::{Notes, PROBLEM, files, inbox::SPARE_BYTES, places::Places};
+use crate::files::{self, SPARE_BYTES};
+use crate::{Notes, PROBLEM, news, places::Places};
 use anyhow::Result;
 use std::time::{Duration, Instant};
 use std::{collections::HashMap, fs, path::Path, process::Command, thread};
@@ -24,6 +25,8 @@ pub fn run(places: &Places) -> Result<()> {
         let unit = output(&["systemctl", "show", "-p", "ActiveState,Result,StatusText", "piwit"]);
         let failed = output(&["systemctl", "--failed", "--plain", "--no-legend"]);
         let text = compose(places, &unit, &failed, &output(&["hostname", "-I"]));
+        // For the page, which can't read the boot partition.
+        let _ = files::write(&places.run.join("config").join(NAME), text.as_bytes());
         if writes < WRITES_A_DAY {
             let written = update(places, &text, started.elapsed() > PATIENCE);
             writes +=
@@ -57,10 +60,14 @@ pub fn compose(places: &Places, unit: &str, failed: &str, addresses: &str) -> St
     for path in entries(&places.run.join("notes")) {
         read(&path).lines().for_each(|line| notes.say(line));
     }
+    if let Some(release) = read(&places.root.join("usr/lib/piwit/release")).lines().next() {
+        notes.say(format!("System: {release}, in slot {}", places.slots()[0]));
+    }
+    news::all(places).for_each(|line| notes.say(line));
     for name in failed.lines().filter_map(|line| line.split_whitespace().next()) {
         notes.problem(format!("{name} failed. Over SSH, `sudo journalctl -u {name}` says why."));
     }
-    if places.has_data() && places.free_bytes().is_ok_and(|free| free < SPARE_BYTES) {
+    if places.has_data() && files::free_bytes(&places.state).is_ok_and(|free| free < SPARE_BYTES) {
         notes.problem("the data partition is full. Nothing was deleted: remove some documents.");
     }
     let has_errors = |disk: &Path| !matches!(read(&disk.join("errors_count")).trim(), "" | "0");

@@ -2,10 +2,10 @@
 //! does not start.
 
 use crate::places::Places;
-use crate::settings::{Accepted, Settings, Wifi};
-use crate::{files, password};
-use anyhow::{Context, Result, ensure};
-use std::{ffi::OsStr, fs, path::Path, process::Command};
+use crate::settings::{Accepted, CERTIFICATE, Settings, Wifi};
+use crate::{files, password, programs};
+use anyhow::Result;
+use std::{fs, path::Path};
 use toml::Table;
 
 /// The built-in broker's listener for programs on the box, as in `mosquitto.conf`.
@@ -48,8 +48,14 @@ pub fn configure(accepted: &Accepted, passwords: Option<&str>, places: &Places) 
         let page = Table::from_iter(page.map(|(key, value)| (key.into(), value.into())));
         config.insert("web".into(), page.into());
     }
+    config.insert("on_box".into(), true.into());
     if places.has_data() {
-        config.insert("model".into(), fs::read_to_string(places.keys.join("model"))?.trim().into());
+        let mut settings = settings.clone();
+        if settings.model.is_empty() {
+            settings.model = fs::read_to_string(places.keys.join("model"))?.trim().into();
+        }
+        config.insert("model".into(), settings.model.clone().into());
+        write("config/settings.toml", &settings.for_backups()?.to_string())?;
     }
     files::write(&places.config(), config.to_string().as_bytes())
 }
@@ -71,19 +77,7 @@ pub fn check(accepted: &Accepted, places: &Places) -> Result<()> {
 /// Runs `piwit check` with these flags and files, and fails with its complaint.
 pub fn ask_piwit(files: &[(&str, &Path)], places: &Places) -> Result<()> {
     let flags = files.iter().flat_map(|(flag, file)| [flag.as_ref(), file.as_os_str()]);
-    piwit(&["check".as_ref()].into_iter().chain(flags).collect::<Vec<_>>(), places).map(drop)
-}
-
-/// What piwit prints, or its complaint.
-pub fn piwit(arguments: &[&OsStr], places: &Places) -> Result<Vec<u8>> {
-    let mut command = Command::new("piwit");
-    command.args(arguments).env("PIWIT_LOG", "off").env("PIWIT_STATE_DIR", &places.state);
-    let output = command.output().context("can't run piwit")?;
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    let complaint = complaint.trim().trim_start_matches("error: ");
-    ensure!(complaint.is_empty() || output.status.success(), "{complaint}");
-    ensure!(output.status.success(), "piwit ended with {}", output.status);
-    Ok(output.stdout)
+    programs::run(programs::piwit(places).arg("check").args(flags)).map(drop)
 }
 
 /// The owner's part of the daemon's configuration. A certificate goes into `folder`.
@@ -102,8 +96,8 @@ fn daemon(accepted: &Accepted, folder: &Path) -> Result<Table> {
     } = accepted.settings.clone();
     mqtt.entry("broker").or_insert(OWN_BROKER.into());
     if let Some(file) = mqtt.get_mut("ca_file") {
-        files::write(&folder.join("ca_file"), accepted.certificate.as_bytes())?;
-        *file = "ca_file".into();
+        files::write(&folder.join(CERTIFICATE), accepted.certificate.as_bytes())?;
+        *file = CERTIFICATE.into();
     }
     let values = [("node", node), ("threads", threads), ("kernels", kernels)];
     let tables = [

@@ -2,7 +2,7 @@
 
 use crate::files::{self, Source};
 use crate::places::Places;
-use crate::{password, sheet};
+use crate::{model_name, password, sheet};
 use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
@@ -11,6 +11,10 @@ use toml::{Table, Value};
 /// Of `piwit.toml` on the boot partition, and of the stored copy.
 const VERSION: u32 = 1;
 const STORED: &str = "settings.toml";
+/// What the broker's certificate is called beside the daemon's configuration.
+pub const CERTIFICATE: &str = "ca_file";
+/// What opens the box. It is in no backup, and no restore changes it.
+pub const ACCESS: [&str; 3] = ["password", "ssh_key", "ssh_user"];
 
 #[derive(Clone, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
@@ -23,12 +27,16 @@ pub struct Settings {
     /// One public key a line.
     pub ssh_key: String,
     pub ssh_user: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub model: String,
     pub wifi: Wifi,
     // The rest is the daemon's, which checks it.
     pub node: Option<Value>,
     pub threads: Option<Value>,
     pub kernels: Option<Value>,
+    #[serde(skip_serializing_if = "Table::is_empty")]
     pub commands: Table,
+    #[serde(skip_serializing_if = "Table::is_empty")]
     pub service: Table,
     pub mqtt: Table,
     pub home_assistant: Table,
@@ -69,6 +77,11 @@ impl Accepted {
         Ok(stored)
     }
 
+    /// Those that the box runs with.
+    pub fn present(places: &Places) -> Result<Self> {
+        Ok(Self::load(places)?.unwrap_or_default())
+    }
+
     pub fn store(&self, places: &Places) -> Result<()> {
         let (path, text) = (places.keys.join(STORED), toml::to_string(self)?);
         let unchanged = std::fs::read(&path).is_ok_and(|old| old == text.as_bytes());
@@ -86,8 +99,29 @@ impl Settings {
         self.mqtt.get("broker")?.as_str()
     }
 
-    /// Checks the settings. A secret that is blank is taken from the `earlier` ones.
-    pub fn accept(mut self, earlier: Option<&Settings>, places: &Places) -> Result<Accepted> {
+    /// As piwit reads them when it makes a backup or checks one.
+    pub fn for_backups(&self) -> Result<Table> {
+        let mut settings = Self { version: Some(VERSION), ..self.clone() };
+        if let Some(name) = settings.mqtt.get_mut("ca_file") {
+            *name = CERTIFICATE.into();
+        }
+        let mut table = Table::try_from(settings)?;
+        table.retain(|key, _| !ACCESS.contains(&key));
+        Ok(table)
+    }
+
+    /// Checks the settings. A secret that is blank is taken from the `earlier` ones, and the
+    /// `certificate` from the boot partition unless it is given.
+    pub fn accept(
+        mut self,
+        earlier: Option<&Settings>,
+        certificate: Option<&str>,
+        places: &Places,
+    ) -> Result<Accepted> {
+        self.model = self.model.trim().into();
+        if self.model.to_lowercase().ends_with(".gguf") {
+            self.model = model_name::name_for(self.model.as_ref());
+        }
         self.hostname = self.hostname.trim().to_lowercase().trim_end_matches(".local").into();
         self.wifi.country = self.wifi.country.trim().to_uppercase().replace("UK", "GB");
         let keys = self.ssh_key.lines().map(str::trim).filter(|line| !line.is_empty());
@@ -118,6 +152,9 @@ impl Settings {
         ensure!(mistakes.is_empty(), mistakes.join("; "));
 
         let certificate = self.mqtt.get("ca_file").map(|name| {
+            if let Some(given) = certificate {
+                return Ok(given.into());
+            }
             let name = name.as_str().unwrap_or_default().to_lowercase();
             let path = places.boot.find(&name)?;
             let missing = || format!("`ca_file`: there is no {name} on the boot partition");
@@ -154,6 +191,10 @@ impl Settings {
                     && !user.starts_with(|c: char| !c.is_ascii_alphabetic())
                     && user != "root",
                 "`ssh_user` takes up to 32 letters, digits and -_. with a letter first, and can't be root",
+            ),
+            (
+                self.model.is_empty() || model_name::is_name(&self.model),
+                "`model` must be the name of an installed model, or of its .gguf file",
             ),
             (
                 wifi.name.len() <= 32,

@@ -21,7 +21,8 @@ pub fn run(places: &Places, notes: &mut Notes) -> Result<()> {
     let accept = |mut sheet: Sheet| -> Result<_> {
         imager.fill(&mut sheet);
         let earlier = stored.as_ref().map(|stored| &stored.settings);
-        let accepted = sheet.settings()?.accept(earlier, places).context(sheet.name.clone())?;
+        let accepted =
+            sheet.settings()?.accept(earlier, None, places).context(sheet.name.clone())?;
         services::check(&accepted, places).context(sheet.name.clone())?;
         Ok((sheet, accepted))
     };

@@ -9,6 +9,7 @@ use toml::{Table, Value};
 use toml_edit::{DocumentMut, Item};
 
 const NAME: &str = "piwit.toml";
+pub const OLD_NAME: &str = "piwit-old.toml";
 const TEMPLATE: &str = include_str!("../../boot/piwit.toml");
 /// The most that this file, a certificate or a file of Imager's may hold.
 pub const MAX_FILE: u64 = 1 << 20;
@@ -22,6 +23,23 @@ pub struct Sheet {
 impl Sheet {
     pub fn template() -> Self {
         Self::parse(Source { name: NAME.into(), text: TEMPLATE.into() }).expect("it is valid")
+    }
+
+    /// The template, filled in with these settings.
+    pub fn of(settings: &Table) -> Result<Self> {
+        let mut sheet = Self::template();
+        let editable = |value: &Value| value.to_string().parse::<toml_edit::Value>();
+        for (key, value) in settings {
+            let Some(section) = value.as_table() else {
+                sheet.set(key, editable(value)?);
+                continue;
+            };
+            sheet.document.entry(key).or_insert(toml_edit::table());
+            for (name, value) in section {
+                sheet.set(&format!("{key}.{name}"), editable(value)?);
+            }
+        }
+        Ok(sheet)
     }
 
     /// The owner's file, unless it is missing or empty. The untouched template gives way to a copy
@@ -74,7 +92,7 @@ impl Sheet {
         item.and_then(Item::as_str).unwrap_or_default()
     }
 
-    fn set(&mut self, key: &str, value: impl Into<toml_edit::Value>) {
+    pub fn set(&mut self, key: &str, value: impl Into<toml_edit::Value>) {
         let mut item = self.document.as_item_mut();
         for key in key.split('.') {
             if item.is_none() {
@@ -92,6 +110,14 @@ impl Sheet {
     pub fn save(&self, boot: &Boot) -> Result<()> {
         let text = self.document.to_string();
         if text == self.as_found { Ok(()) } else { boot.write(&self.name, &text) }
+    }
+
+    /// Takes the place of the owner's file, of which a copy is kept.
+    pub fn replace(&self, old: Option<Self>, boot: &Boot) -> Result<()> {
+        if let Some(old) = &old {
+            boot.write(OLD_NAME, &old.as_found)?;
+        }
+        boot.write(&old.as_ref().unwrap_or(self).name, &self.document.to_string())
     }
 }
 

@@ -1,16 +1,13 @@
 //! The page's requests about documents.
 
-use super::Visit;
 use super::answer::{self, Answer, Refusal};
+use super::{Visit, transfer};
 use crate::docs::{self, Format};
 use crate::service::{Kind, MAX_FILE_BYTES, MAX_REQUEST_BYTES, Request};
 use anyhow::Context;
-use http_body_util::{BodyExt, StreamBody};
-use hyper::{StatusCode, body::Frame, header};
+use hyper::{StatusCode, header};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use std::io::Read;
-
-const CHUNK_BYTES: u64 = 64 << 10;
+use std::io;
 
 async fn submit(visit: &Visit, kind: Kind, mut request: Request) -> Answer {
     (request.file.name, request.from_page) = (visit.given("name").into(), true);
@@ -55,13 +52,8 @@ pub fn original(visit: &Visit) -> Answer {
         Format::Docx | Format::Epub => ("application/octet-stream", "attachment"),
         _ => ("text/plain; charset=utf-8", "inline"),
     };
-    let chunks = std::iter::from_fn(move || {
-        let mut chunk = Vec::new();
-        let read = (&file).take(CHUNK_BYTES).read_to_end(&mut chunk);
-        read.map(|length| (length > 0).then(|| Frame::data(chunk.into()))).transpose()
-    });
-    let mut response = answer::bytes(kind, "")
-        .map(|_| StreamBody::new(futures_util::stream::iter(chunks)).boxed_unsync());
+    let mut response =
+        transfer::send(visit, kind, move |out| Ok(io::copy(&mut &file, out).map(drop)?));
     let name = utf8_percent_encode(name.rsplit('/').next().unwrap_or(name), NON_ALPHANUMERIC);
     let disposition = format!("{manner}; filename*=UTF-8''{name}").parse().expect("it is ASCII");
     response.headers_mut().insert(header::CONTENT_DISPOSITION, disposition);

@@ -1,9 +1,11 @@
-//! The page: three built-in files, and the requests that its script makes.
+//! The page: built-in files, and the requests that its script makes.
 
 mod access;
 mod answer;
 mod catalogues;
 mod documents;
+mod transfer;
+mod upkeep;
 
 use crate::config::{Config, Web};
 use crate::service::{Kind, Request, Service, board};
@@ -16,19 +18,24 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use serde_json::json;
 use std::collections::HashMap;
 use std::net::{IpAddr, SocketAddr};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{convert::Infallible, sync::Arc, time::Duration};
 use tokio::sync::Mutex;
 use tokio::{net::TcpListener, time::timeout};
 
-const FILES: [(&str, &str, &str); 3] = [
+const FILES: [(&str, &str, &str); 5] = [
     ("/", "text/html; charset=utf-8", include_str!("page/index.html")),
     ("/page.css", "text/css; charset=utf-8", include_str!("page/page.css")),
     ("/page.js", "text/javascript; charset=utf-8", include_str!("page/page.js")),
+    ("/common.js", "text/javascript; charset=utf-8", include_str!("page/common.js")),
+    ("/upkeep.js", "text/javascript; charset=utf-8", include_str!("page/upkeep.js")),
 ];
 const HEADER_PATIENCE: Duration = Duration::from_secs(15);
 const BODY_PATIENCE: Duration = Duration::from_secs(120);
 /// After this, a connection is closed even if a download has stalled on it.
 const CONNECTION_LIFE: Duration = Duration::from_secs(600);
+/// How much longer one gets that carries a backup, a model or an update.
+const TRANSFER_PATIENCE: Duration = Duration::from_secs(4 * 3600);
 const MAX_HEADER_BYTES: usize = 64 << 10;
 /// Two hours of the board's temperature.
 const SAMPLE_EVERY: Duration = Duration::from_secs(60);
@@ -41,6 +48,7 @@ pub struct Server {
     temperatures: Mutex<HistoryBuf<f64, SAMPLES>>,
     /// Files are taken one at a time, which bounds the memory and orders two people's edits.
     writing: Mutex<()>,
+    upkeep: Arc<Mutex<()>>,
 }
 
 /// One HTTP request.
@@ -49,13 +57,22 @@ struct Visit {
     service: Arc<Service>,
     query: HashMap<String, String>,
     body: Incoming,
+    /// Tells the connection that it carries a large file.
+    is_long: Arc<AtomicBool>,
 }
 
 impl Server {
     pub fn new(settings: &Web, config: &Config) -> anyhow::Result<Self> {
-        let (access, (temperatures, writing)) =
+        let (access, (temperatures, writing, upkeep)) =
             (access::Access::new(settings)?, Default::default());
-        Ok(Self { address: settings.listen, config: config.clone(), access, temperatures, writing })
+        Ok(Self {
+            address: settings.listen,
+            config: config.clone(),
+            access,
+            temperatures,
+            writing,
+            upkeep,
+        })
     }
 
     pub async fn run(self, listener: TcpListener, service: Arc<Service>) {
@@ -63,8 +80,10 @@ impl Server {
         tokio::spawn(server.clone().sample());
         super::accept(listener, |stream, peer| {
             let (server, service) = (server.clone(), service.clone());
+            let is_long = Arc::<AtomicBool>::default();
+            let mark = is_long.clone();
             let handle = service_fn(move |request| {
-                let answer = route(server.clone(), service.clone(), peer, request);
+                let answer = route(server.clone(), service.clone(), peer, mark.clone(), request);
                 async { Ok::<_, Infallible>(answer::guarded(answer.await)) }
             });
             let mut http = http1::Builder::new();
@@ -75,7 +94,12 @@ impl Server {
             Some(async move {
                 if timeout(CONNECTION_LIFE, &mut connection).await.is_err() {
                     connection.as_mut().graceful_shutdown();
-                    let _ = timeout(BODY_PATIENCE, connection).await;
+                    let is_long = is_long.load(Ordering::Relaxed);
+                    let _ = timeout(
+                        if is_long { TRANSFER_PATIENCE } else { BODY_PATIENCE },
+                        connection,
+                    )
+                    .await;
                 }
             })
         })
@@ -96,6 +120,7 @@ async fn route(
     server: Arc<Server>,
     service: Arc<Service>,
     peer: IpAddr,
+    is_long: Arc<AtomicBool>,
     request: hyper::Request<Incoming>,
 ) -> Answer {
     let (head, body) = request.into_parts();
@@ -109,7 +134,7 @@ async fn route(
     let query = url::form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes())
         .into_owned()
         .collect();
-    let mut visit = Visit { server: server.clone(), service, query, body };
+    let mut visit = Visit { server: server.clone(), service, query, body, is_long };
     if (method, path) == ("POST", "/api/session") {
         return server.access.log_in(peer, &visit.read(access::MAX_PASSWORD_BYTES).await?);
     }
@@ -125,6 +150,13 @@ async fn route(
         ("GET", "/document") => documents::original(&visit),
         ("GET", "/api/catalogue") => catalogues::read(&visit),
         ("PUT", "/api/catalogue") => catalogues::write(visit).await,
+        ("GET", "/api/upkeep") => upkeep::overview(&visit),
+        ("GET", "/api/backup") => upkeep::back_up(visit).await,
+        ("PUT", "/api/backup") => upkeep::restore(visit).await,
+        ("PUT", "/api/update") => upkeep::update(visit).await,
+        ("PUT", "/api/model") => upkeep::add_model(visit).await,
+        ("POST", "/api/model") => upkeep::choose_model(&visit),
+        ("DELETE", "/api/model") => upkeep::remove_model(&visit),
         _ => Err(Refusal(StatusCode::NOT_FOUND, "There is no such page.".into())),
     }
 }

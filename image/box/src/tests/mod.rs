@@ -3,11 +3,16 @@
 mod inbox;
 mod report;
 mod setup;
+mod slots;
+mod upkeep;
 
 use crate::{Notes, places::Places};
 use anyhow::Result;
 use std::{fs, path::Path};
 use tempfile::TempDir;
+
+const KEY: &str =
+    "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA me";
 
 struct Card {
     places: Places,

@@ -1,11 +1,9 @@
-use super::{Card, has, lacks, write};
+use super::{Card, KEY, has, lacks, write};
 use crate::PROBLEM;
 use std::net::{TcpListener, TcpStream};
 use std::process::{Command, Stdio};
 use std::{fs, os::unix::fs::PermissionsExt, thread, time::Duration};
 
-const KEY: &str =
-    "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA me";
 const SETTINGS: &str = "# mine\npassword = 'p\\ä\"ss 1' # kept\nhostname = \"Shed\"\n\
     [wifi]\nname = \"Café\\\"}\"\npassword = \"tulip-season\"\ncountry = \"de\"\n";
 const PASSWORD: &str = "p\\ä\"ss 1";

@@ -1,44 +1,11 @@
-// Everything that comes from the box is put into the page as text, never as markup.
+import { $, age, call, count, entry, joined, make, tell } from "./common.js";
+import { showUpkeep } from "./upkeep.js";
 
 const POLL_MS = 2000;
 const MAX_REPLIES = 20;
 const MAX_UPLOAD = 32 << 20;
-const $ = (id) => document.getElementById(id);
 const session = "page:" + crypto.getRandomValues(new Uint32Array(4)).join("-");
 let loggedOut = false;
-
-function make(tag, properties, ...children) {
-  const element = Object.assign(document.createElement(tag), properties);
-  element.append(...children.filter((child) => child || child === 0));
-  return element;
-}
-
-const entry = (text, note, ...more) => make("li", {}, make("span", {}, text, make("small", {}, note)), ...more);
-const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
-const joined = (...parts) => parts.filter(Boolean).join(" · ");
-
-function age(seconds) {
-  const [size, unit] = [[86400, "day"], [3600, "hour"], [60, "minute"]].find(([size]) => seconds >= size) ?? [1, "second"];
-  return count(Math.floor(seconds / size), unit);
-}
-
-function tell(note, text, isBad) {
-  note.textContent = text;
-  note.classList.toggle("bad", Boolean(isBad));
-}
-
-async function call(method, path, query, body) {
-  try {
-    const response = await fetch(`api/${path}?${new URLSearchParams(query)}`, { method, body, headers: { "X-Piwit": "1" } });
-    if (response.status === 401 && !loggedOut) {
-      loggedOut = true;
-      show();
-    }
-    return await response.json();
-  } catch {
-    return { status: "error", error: { message: "The box doesn't answer." } };
-  }
-}
 
 // Saying
 
@@ -168,7 +135,7 @@ async function uploadAll(files) {
 $("files").onchange = () => uploadAll([...$("files").files]).then(() => ($("files").value = ""));
 addEventListener("dragover", (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
 addEventListener("drop", (event) => {
-  if (!event.dataTransfer.files.length) return;
+  if (!event.dataTransfer.files.length || event.target.matches("#upkeep-view input")) return;
   event.preventDefault();
   location.hash = "documents";
   uploadAll([...event.dataTransfer.files]);
@@ -254,7 +221,7 @@ async function showHealth() {
 
 // The views
 
-const opening = { say() {}, documents: listDocuments, devices: editor("devices"), intents: editor("intents"), health: showHealth };
+const opening = { say() {}, documents: listDocuments, devices: editor("devices"), intents: editor("intents"), health: showHealth, upkeep: showUpkeep };
 
 function show() {
   const wanted = location.hash.slice(1);
@@ -275,6 +242,7 @@ $("login").onsubmit = async (event) => {
 };
 $("logout").onclick = () => call("DELETE", "session").then(() => location.reload());
 addEventListener("hashchange", show);
+addEventListener("loggedout", () => loggedOut || ((loggedOut = true), show()));
 
 await showHealth();
 show();
@@ -282,6 +250,7 @@ for (let round = 1; ; round++) {
   await new Promise((done) => setTimeout(done, POLL_MS));
   if (document.hidden || loggedOut) continue;
   await showHealth();
+  if (!$("upkeep-view").hidden) await showUpkeep();
   // A list has the box scan its folder, so a shelf at rest is asked for less often.
   const isBusy = !shelfShown || /"state":"(waiting|searchable)"/.test(shelfShown);
   if (!$("documents-view").hidden && (isBusy || round % 15 === 0)) await listDocuments();

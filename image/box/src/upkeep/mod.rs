@@ -1,0 +1,58 @@
+//! `piwit-box upkeep`: does, as root, what the page, the card or a stick left in piwit's inbox.
+//!
+//! A file is removed whatever came of it, since systemd starts this for as long as one is there.
+
+pub mod restore;
+pub mod update;
+
+use crate::settings::Accepted;
+use crate::{files, model_name, places::Places, programs::systemctl, sheet::Sheet, waiting};
+use anyhow::{Context, Result, ensure};
+use std::fs::{self, File};
+use std::path::Path;
+
+pub fn run(places: &Places) -> Result<()> {
+    let [backup, model, bundle, cut_short] = waiting::ALL.map(|name| places.waiting(name));
+    if cut_short.exists() {
+        remove(&cut_short)?;
+    }
+    let mut restarts = false;
+    if backup.exists() {
+        restarts = then_remove(&backup, restore::run(&backup, places))?;
+    }
+    if model.exists() {
+        then_remove(&model, choose_model(&model, places))?;
+        if !restarts {
+            // Its unit adds to these notes.
+            let _ = fs::remove_file(places.run.join("notes/1-setup"));
+            systemctl(&["restart", "--no-block", "piwit-setup", "piwit-self-test", "piwit"])?;
+        }
+    }
+    if bundle.exists() {
+        restarts |= update::install(&bundle, places)?;
+    }
+    if restarts {
+        systemctl(&["reboot"])?;
+    }
+    Ok(())
+}
+
+/// Puts the name that a file holds into the settings.
+pub fn choose_model(file: &Path, places: &Places) -> Result<()> {
+    let name = files::read_text(file, 1 << 20)?;
+    ensure!(model_name::is_name(&name), "the model's name is not valid");
+    let found = Sheet::find(&places.boot).context("the model can't be changed")?;
+    let stored = || Sheet::of(&toml::Table::try_from(Accepted::present(places)?.settings)?);
+    let mut sheet = found.map_or_else(stored, Ok)?;
+    sheet.set("model", name);
+    sheet.save(&places.boot)
+}
+
+fn then_remove<T>(path: &Path, result: Result<T>) -> Result<T> {
+    remove(path).and(result)
+}
+
+fn remove(path: &Path) -> Result<()> {
+    fs::remove_file(path)?;
+    Ok(File::open(path.parent().unwrap_or(path))?.sync_all()?)
+}

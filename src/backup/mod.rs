@@ -1,0 +1,98 @@
+//! Backups: a ZIP file of the settings, the catalogues and the documents.
+//!
+//! Unpacked, it is a folder that piwit can serve from.
+
+mod place;
+mod restore;
+mod save;
+mod settings;
+
+pub use restore::{Plan, Reach};
+pub use save::Contents;
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+use std::io::{BufReader, Read};
+use std::{fs::File, path::Path};
+use zip::ZipArchive;
+
+const VERSION: u32 = 1;
+const MANIFEST: &str = "backup.json";
+const SETTINGS: &str = "piwit.toml";
+const DOCS: &str = "docs";
+/// Of the archive, and of what it unpacks to.
+pub const MAX_BYTES: u64 = 256 << 30;
+/// Room for a full folder of documents, also if it was packed again with an entry for each folder.
+const MAX_ENTRIES: usize = 250_000;
+
+#[derive(Deserialize, Serialize)]
+struct Manifest {
+    version: u32,
+    /// The release that made it.
+    piwit: String,
+    settings: Origin,
+    /// The secrets that were set and are not in it, as `section.key`.
+    left_out: Vec<String>,
+}
+
+/// The image's settings have other keys than a configuration file.
+#[derive(Clone, Copy, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Origin {
+    Image,
+    File,
+    Flags,
+}
+
+struct Archive {
+    zip: ZipArchive<BufReader<File>>,
+    /// A backup that was unpacked and packed again has its files in a folder.
+    top: String,
+}
+
+impl Archive {
+    fn open(path: &Path) -> Result<(Self, Manifest)> {
+        let file = File::open(path).with_context(|| format!("can't read {}", path.display()))?;
+        let zip = ZipArchive::new(BufReader::new(file)).ok();
+        let zip = zip.context("it is not a ZIP file, or not a whole one")?;
+        ensure!(zip.len() <= MAX_ENTRIES, "it has over {MAX_ENTRIES} entries");
+        let tops = zip.file_names().flatten().filter_map(|name| {
+            let top = name.strip_suffix(MANIFEST)?;
+            (top.is_empty() || top.ends_with('/')).then(|| top.to_owned())
+        });
+        let top = tops.min_by_key(String::len);
+        let top =
+            top.with_context(|| format!("it is no backup of piwit's: it has no {MANIFEST}"))?;
+        let mut archive = Self { zip, top };
+
+        let manifest: serde_json::Value =
+            serde_json::from_str(&archive.text(MANIFEST)?).context(MANIFEST)?;
+        ensure!(
+            manifest["version"].as_u64().is_none_or(|version| version == u64::from(VERSION)),
+            "it is from a later release; update piwit first"
+        );
+        Ok((archive, serde_json::from_value(manifest).context(MANIFEST)?))
+    }
+
+    fn number(&self, name: &str) -> Result<usize> {
+        let number = self.zip.index_for_name(&format!("{}{name}", self.top));
+        number.with_context(|| format!("it lacks {name}"))
+    }
+
+    fn text(&mut self, name: &str) -> Result<String> {
+        let (limit, mut bytes) = (crate::files::SETTINGS_LIMIT, Vec::new());
+        let entry = self.zip.by_index(self.number(name)?).with_context(|| damaged(name))?;
+        entry.take(limit + 1).read_to_end(&mut bytes).with_context(|| damaged(name))?;
+        ensure!(bytes.len() as u64 <= limit, "its {name} is over the limit of {} MiB", limit >> 20);
+        crate::files::decode(&bytes).with_context(|| name.to_owned())
+    }
+}
+
+fn damaged(name: &str) -> String {
+    format!("its {name} is damaged")
+}
+
+/// Whether this release could restore from a file, as far as its start tells.
+pub fn is_backup(path: &Path) -> bool {
+    Archive::open(path).is_ok()
+}

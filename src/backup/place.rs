@@ -1,0 +1,67 @@
+//! Putting restored files in place, so that none is half written and none is lost.
+
+use crate::files;
+use anyhow::{Context, Result};
+use std::fs::{self, File, Metadata};
+use std::io::{self, BufRead, BufReader, Read};
+use std::os::unix::fs::{MetadataExt, chown};
+use std::path::{Path, PathBuf};
+
+pub struct Placer {
+    /// Where the files go that are replaced. It is made for the first of them.
+    pub aside: PathBuf,
+    pub replaced: usize,
+}
+
+impl Placer {
+    pub fn new(state_dir: &Path) -> Self {
+        let mut folders = (1..).map(|number| state_dir.join(format!("replaced/{number}")));
+        Self { aside: folders.find(|folder| !folder.exists()).unwrap_or_default(), replaced: 0 }
+    }
+
+    /// `name` is the file's in the backup.
+    pub fn put(&mut self, name: &str, content: &mut dyn Read, target: &Path) -> Result<()> {
+        // A link stays a link.
+        let target = target.canonicalize().unwrap_or(target.into());
+        let before = target.metadata().ok();
+        if before.is_some() {
+            write(&mut File::open(&target)?, &self.aside.join(name), before.as_ref())?;
+            self.replaced += 1;
+        }
+        write(content, &target, before.as_ref())
+    }
+}
+
+/// What root restores must stay the daemon's. So a file gets the owner and permissions of `like`,
+/// and what is new gets the owner of the folder that it is in.
+fn write(content: &mut dyn Read, path: &Path, like: Option<&Metadata>) -> Result<()> {
+    let mut attempt = || {
+        let new: Vec<_> = path.ancestors().skip(1).take_while(|above| !above.exists()).collect();
+        let folder = files::nearest(path.parent().unwrap_or(path)).metadata()?;
+        let mut draft = files::draft_for(path)?;
+        let give = |path: &Path, to: &Metadata| drop(chown(path, Some(to.uid()), Some(to.gid())));
+        new.iter().for_each(|path| give(path, &folder));
+        give(draft.path(), like.unwrap_or(&folder));
+        if let Some(like) = like {
+            fs::set_permissions(draft.path(), like.permissions())?;
+        }
+        io::copy(content, &mut draft)?;
+        files::install(draft.path(), path)
+    };
+    attempt().with_context(|| format!("can't write {}", path.display()))
+}
+
+/// Whether a file has this length and CRC-32.
+pub fn holds(path: &Path, bytes: u64, crc: u32) -> bool {
+    let sum = || -> io::Result<u32> {
+        let (mut file, mut sum) = (BufReader::new(File::open(path)?), crc32fast::Hasher::new());
+        while let chunk @ [_, ..] = file.fill_buf()? {
+            sum.update(chunk);
+            let length = chunk.len();
+            file.consume(length);
+        }
+        Ok(sum.finalize())
+    };
+    let fits = path.metadata().is_ok_and(|about| about.is_file() && about.len() == bytes);
+    fits && sum().is_ok_and(|sum| sum == crc)
+}

@@ -1,0 +1,157 @@
+//! The page's requests about backups, models and updates.
+//!
+//! What takes root is left in the state folder's `inbox`, where the image's `piwit-box` finds it.
+
+use super::Visit;
+use super::answer::{self, Answer, Refusal};
+use super::transfer::{self, blocking};
+use crate::backup::{self, Contents, Plan, Reach};
+use crate::models::{COMPANIONS, fit, is_name, name_for};
+use crate::{config::Config, files, inbox};
+use anyhow::{Context, Result, anyhow, ensure};
+use hyper::{StatusCode, header};
+use serde_json::json;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use tokio::sync::OwnedMutexGuard;
+
+/// The size of a system slot.
+const MAX_BUNDLE_BYTES: u64 = 1 << 30;
+
+fn done(message: impl Into<String>) -> Answer {
+    Ok(answer::json(&json!({ "status": "ok", "message": message.into() })))
+}
+
+fn inbox(config: &Config) -> Result<PathBuf> {
+    Ok(config.state_dir()?.join(inbox::FOLDER))
+}
+
+/// Uploads and backups run one at a time, and not while the box is still at work on the last.
+fn turn(visit: &Visit) -> Result<OwnedMutexGuard<()>, Refusal> {
+    let folder = inbox(&visit.server.config)?;
+    let is_free =
+        !visit.server.config.on_box || !inbox::ALL.iter().any(|name| folder.join(name).exists());
+    let turn = visit.server.upkeep.clone().try_lock_owned().ok().filter(|_| is_free);
+    turn.ok_or(Refusal(
+        StatusCode::CONFLICT,
+        "The box is still busy with the last one; try again shortly.".into(),
+    ))
+}
+
+fn in_use(visit: &Visit) -> String {
+    visit.service.health()["model"].as_str().unwrap_or_default().into()
+}
+
+pub fn overview(visit: &Visit) -> Answer {
+    let config = &visit.server.config;
+    let mut models = config.store()?.installed();
+    models.retain(|(name, _)| !COMPANIONS.contains(&&**name));
+    let status =
+        config.of_box("status.txt").map(|path| std::fs::read_to_string(path).unwrap_or_default());
+    Ok(answer::json(&json!({
+        "status": "ok",
+        "box": status,
+        "models": models,
+        "in_use": in_use(visit),
+        "chosen": config.model,
+        "largest_model": fit::largest(),
+        "room": files::free_bytes(&config.state_dir()?)?.saturating_sub(files::SPARE_BYTES),
+        "has_password": visit.server.access.has_password(),
+    })))
+}
+
+/// With `check`, it only tells whether the download would start.
+pub async fn back_up(visit: Visit) -> Answer {
+    let (config, secrets) = (visit.server.config.clone(), visit.given("secrets") == "true");
+    if secrets && !visit.server.access.has_password() {
+        return Err(Refusal(
+            StatusCode::FORBIDDEN,
+            "A page with no password gives out no secrets.".into(),
+        ));
+    }
+    let turn = turn(&visit)?;
+    let contents = blocking(move || Contents::list(&config, secrets)).await?;
+    if visit.given("check") == "true" {
+        return done(format!("Documents in the backup: {}.", contents.documents));
+    }
+    let mut response = transfer::send(&visit, "application/zip", move |out| {
+        let _turn = turn;
+        contents.write(out)
+    });
+    response
+        .headers_mut()
+        .insert(header::CONTENT_DISPOSITION, header::HeaderValue::from_static("attachment"));
+    Ok(response)
+}
+
+pub async fn restore(mut visit: Visit) -> Answer {
+    let (turn, config) = (turn(&visit)?, visit.server.config.clone());
+    let file = transfer::receive(&mut visit, &inbox(&config)?, backup::MAX_BYTES).await?;
+    let said = blocking(move || {
+        let _turn = turn;
+        if !config.on_box {
+            return Ok(Plan::check(&file, &config, Reach::Files)?.apply()?.join(" "));
+        }
+        let summary = Plan::check(&file, &config, Reach::All)?.summary();
+        files::install(&file, &inbox(&config)?.join(inbox::RESTORE))?;
+        Ok(summary + " The box is restoring it, and restarts if its settings change.")
+    });
+    done(said.await?)
+}
+
+pub async fn update(mut visit: Visit) -> Answer {
+    let config = visit.server.config.clone();
+    if !config.on_box {
+        return Err(
+            anyhow!("Update bundles are for the SD image. Here, install the new package.").into()
+        );
+    }
+    let (_turn, folder) = (turn(&visit)?, inbox(&config)?);
+    let file = transfer::receive(&mut visit, &folder, MAX_BUNDLE_BYTES).await?;
+    blocking(move || files::install(&file, &folder.join(inbox::UPDATE))).await?;
+    done("The box has the bundle. It checks and installs it, and then restarts.")
+}
+
+pub async fn add_model(mut visit: Visit) -> Answer {
+    let (turn, state) = (turn(&visit)?, visit.server.config.state_dir()?);
+    fit::check_daemon(hyper::body::Body::size_hint(&visit.body).lower())
+        .context("The model is refused")?;
+    let name = name_for(Path::new(visit.given("name")));
+    let file = transfer::receive(&mut visit, &state.join("models"), fit::largest()).await?;
+    // llama.cpp may end the process over a damaged file, so another process reads it.
+    let said = blocking(move || {
+        let (_turn, mut command) = (turn, Command::new(std::env::current_exe()?));
+        command
+            .args(["model", "add", "--take", &format!("--name={name}"), "--state-dir"])
+            .arg(state)
+            .arg("--")
+            .arg(&file);
+        let output = command.env_remove("PIWIT_CONFIG").env("PIWIT_LOG", "off").output()?;
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        ensure!(output.status.code().is_some(), "{name} is refused: it is damaged");
+        ensure!(output.status.success(), "{}", complaint.trim().trim_start_matches("error: "));
+        Ok(format!("Installed {}.", String::from_utf8_lossy(&output.stdout).trim()))
+    });
+    done(said.await?)
+}
+
+pub fn choose_model(visit: &Visit) -> Answer {
+    let (config, name) = (&visit.server.config, visit.given("name"));
+    if !is_name(name) || config.store()?.find(name).is_err() {
+        return Err(anyhow!("No such model is installed.").into());
+    }
+    if !config.on_box {
+        return Err(
+            anyhow!("Put model = \"{name}\" into the configuration, and restart piwit.").into()
+        );
+    }
+    let _turn = turn(visit)?;
+    files::write(&inbox(config)?.join(inbox::MODEL), name.as_bytes())?;
+    done(format!("The box tests {name}, which can take minutes. Then log in again."))
+}
+
+pub fn remove_model(visit: &Visit) -> Answer {
+    let name = visit.given("name");
+    visit.server.config.store()?.remove(name, &in_use(visit))?;
+    done(format!("Removed {name}."))
+}

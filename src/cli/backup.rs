@@ -1,0 +1,104 @@
+//! `piwit backup` and `piwit restore`
+
+use crate::backup::{self, Contents, Plan, Reach};
+use crate::{config::Config, files};
+use anyhow::{Result, ensure};
+use std::io::{BufWriter, Write, stdout};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+struct Places {
+    /// The devices file
+    #[arg(long, value_name = "FILE")]
+    devices: Option<PathBuf>,
+    /// The intents file
+    #[arg(long, value_name = "FILE")]
+    intents: Option<PathBuf>,
+    /// The folder of documents
+    #[arg(long, value_name = "DIR")]
+    docs: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct Backup {
+    /// The ZIP file to write
+    #[arg(default_value = "piwit-backup.zip")]
+    file: PathBuf,
+    /// Put the passwords and the token in too
+    #[arg(long)]
+    secrets: bool,
+    #[command(flatten)]
+    places: Places,
+}
+
+#[derive(clap::Args)]
+pub struct Restore {
+    /// A file from `piwit backup` or from the page
+    file: PathBuf,
+    /// Only check it
+    #[arg(long)]
+    check: bool,
+    /// For the image's set-up program: with --check, print the settings that are to be, as JSON
+    #[arg(long, hide = true)]
+    for_box: bool,
+    #[command(flatten)]
+    places: Places,
+}
+
+impl Places {
+    fn apply(self, config: Config) -> Config {
+        Config {
+            devices: self.devices.or(config.devices),
+            intents: self.intents.or(config.intents),
+            docs: self.docs.or(config.docs),
+            ..config
+        }
+    }
+}
+
+impl Backup {
+    pub fn run(self, config: Config) -> Result<()> {
+        let (config, name) = (self.places.apply(config), self.file.display());
+        ensure!(
+            !self.file.exists() || backup::is_backup(&self.file),
+            "{name} exists and is no backup; give another name"
+        );
+        let real =
+            |path: &Path| files::nearest(&std::path::absolute(path).ok()?).canonicalize().ok();
+        let is_inside =
+            |docs: &Path| Some(real(&self.file)?.starts_with(docs.canonicalize().ok()?));
+        ensure!(
+            config.docs.as_deref().and_then(is_inside) != Some(true),
+            "{name} would be among the documents; give a place outside their folder"
+        );
+        let contents = Contents::list(&config, self.secrets)?;
+        let draft = files::draft_for(&self.file)?;
+        // A USB stick has no permissions.
+        let _ = draft.as_file().set_permissions(PermissionsExt::from_mode(0o600));
+        contents.write(&mut BufWriter::new(draft.as_file()))?;
+        files::install(draft.path(), &self.file)?;
+        writeln!(stdout(), "Wrote {name}. Its documents: {}.", contents.documents)?;
+        if let secrets @ [_, ..] = contents.left_out() {
+            writeln!(stdout(), "Left out, since --secrets was not given: {}.", secrets.join(", "))?;
+        }
+        Ok(())
+    }
+}
+
+impl Restore {
+    pub fn run(self, config: Config) -> Result<()> {
+        let config = self.places.apply(config);
+        let mut plan = Plan::check(&self.file, &config, Reach::All)?;
+        if config.on_box && plan.settings.is_some() && !self.for_box {
+            plan.notes
+                .push("The box takes settings only from its page, its card or a stick.".into());
+        }
+        let lines = match (self.check, self.for_box) {
+            (false, _) => plan.apply()?,
+            (true, false) => [vec![plan.summary()], plan.notes].concat(),
+            (true, true) => vec![serde_json::to_string(&(plan.settings, plan.certificate))?],
+        };
+        Ok(writeln!(stdout(), "{}", lines.join("\n"))?)
+    }
+}

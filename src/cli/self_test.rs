@@ -1,0 +1,97 @@
+//! `piwit model test`: does a model get our own small sample right, and how fast?
+
+use super::lines;
+use crate::config::Config;
+use crate::engine::{Context, Pace, Role};
+use crate::eval::{Set, Verdict};
+use crate::models::{choice, fit};
+use crate::{files, service::percentile};
+use anyhow::{Result, ensure};
+use std::{fs, path::Path, time::Instant};
+
+macro_rules! sample {
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("../eval/self-test/", $name)))),*] };
+}
+
+const SAMPLE: [(&str, &str); 4] = sample![
+    "commands/cases.jsonl",
+    "commands/devices.toml",
+    "question/cases.jsonl",
+    "question/docs/kiln.md"
+];
+
+/// A text with a question, how the reply starts, and what it must go on with.
+const READINGS: [(&str, &str, &str); 2] = [
+    ("The boat is called Marigold. What is the boat called?", "The boat is called", "marigold"),
+    (
+        "Ines keeps the glaze in the cellar. Where is the glaze?",
+        "Ines keeps the glaze in the",
+        "cellar",
+    ),
+];
+
+/// Tests the model that `serve` would use. A pass is remembered unless `again` is set.
+pub fn of_served(config: &Config, again: bool) -> Result<()> {
+    let pace = &mut Pace::default();
+    let choice = choice::settle(config, pace)?;
+    choice.refusal.iter().for_each(|refusal| println!("{refusal}"));
+    let result = choice::test(config, &choice.model, again, pace)?;
+    println!("{}", result.map_err(anyhow::Error::msg)?);
+    choice::remember(config, &choice.model);
+    Ok(())
+}
+
+/// Tests a model in this process, and returns the result as a line.
+pub fn of(config: &Config, model: &str) -> Result<String> {
+    fit::check_daemon(config.store()?.find(model)?.metadata()?.len())?;
+    let (threads, kernels, state_dir) = (config.threads, config.kernels, Some(config.state_dir()?));
+    let mut config =
+        Config { model: model.into(), threads, kernels, state_dir, ..Config::default() };
+    // Every command goes to the model, which the fast stage would otherwise spare.
+    config.commands.stages = "model".parse()?;
+    check_reading(&config)?;
+
+    let folder = config.state_dir()?.join("self-test");
+    for (name, text) in SAMPLE {
+        if !fs::read_to_string(folder.join(name)).is_ok_and(|old| old == text) {
+            files::write(&folder.join(name), text.as_bytes())?;
+        }
+    }
+    let (commands, each) = score(&config, &folder.join("commands"))?;
+    let (_, question) = score(&config, &folder.join("question"))?;
+    Ok(format!(
+        "{model} passed: {commands} commands right, in {each:.1} s each; the question right, in {question:.1} s"
+    ))
+}
+
+/// The small models get the sample right beside any language model, so that is first tried alone.
+fn check_reading(config: &Config) -> Result<()> {
+    let models = config.store()?.load(&config.model, config.threads.0 as usize)?;
+    let mut context = Context::new(&models.model, 1024)?;
+    for (text, opening, wanted) in READINGS {
+        let prompt = models.chat.prompt(&[(Role::User, text.into())], false, opening)?;
+        let has_it = |text: &str| text.to_lowercase().contains(wanted);
+        let written = context.generate(&prompt, 10, &mut Pace::default(), has_it)?.text;
+        ensure!(
+            has_it(&written),
+            "it writes nonsense: asked {text:?}, it went on with {written:?}"
+        );
+    }
+    Ok(())
+}
+
+/// The number of cases, all of which must be right, and their median time in seconds.
+fn score(config: &Config, folder: &Path) -> Result<(usize, f32)> {
+    let mut times = Vec::new();
+    for set in Set::find(folder)? {
+        let mut pipeline = lines::prepare(&set.configure(config)?)?;
+        for case in &set.cases {
+            let start = Instant::now();
+            let reply = pipeline.reply(case.kind(), &case.request);
+            times.push(start.elapsed());
+            let (text, got) = (&case.request.text, lines::plain(&reply));
+            ensure!(matches!(case.judge(&reply), Verdict::Right), "to {text:?} it replied: {got}");
+        }
+    }
+    Ok((times.len(), percentile(&times, 50).unwrap_or_default().as_secs_f32()))
+}
