@@ -36,6 +36,6 @@ format=verity
 filename=system.img
 MANIFEST
   rm -f "$3"
-  rauc bundle --cert "$2" --key "$2" --mksquashfs-args '-comp zstd -Xcompression-level 6' "$folder" "$3" >&2
+  rauc bundle --cert="$2" --key="$2" --mksquashfs-args='-comp zstd -Xcompression-level 6' "$folder" "$3" >&2
   rm -r "$folder"
 }
