@@ -83,13 +83,13 @@ flash() {
 # A card as an owner leaves it, with the settings saved by Notepad.
 prepare_card() {
   flash
-  # More threads than the host has cores would only wait for each other.
+  # Emulated threads that share the host's cores mostly wait for each other.
   sed '1s/^/\xef\xbb\xbf/; s/$/\r/' >"$scratch/piwit.toml" <<SETTINGS
 password = '$password'
 hostname = "Shed"
 ssh_key = "$(cat "$scratch/key.pub")"
 ssh_user = "owner"
-threads = 2
+threads = 1
 [wifi]
 name = "Café"
 password = "tulip-season"

@@ -41,7 +41,7 @@ check_restore() {
   power_off
 
   flash
-  printf '%s\n' "password = '$password'" "ssh_key = '$(cat "$scratch/key.pub")'" "ssh_user = 'owner'" "threads = 2" >"$scratch/piwit.toml"
+  printf '%s\n' "password = '$password'" "ssh_key = '$(cat "$scratch/key.pub")'" "ssh_user = 'owner'" "threads = 1" >"$scratch/piwit.toml"
   on_boot mcopy -o "$scratch"/{piwit.toml,restore.zip} ::
   power_on virt
   await "a new card restores it, and restarts for its settings" has_booted_twice

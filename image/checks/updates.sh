@@ -76,7 +76,7 @@ check_cuts() {
   restart_old
 
   send_bundle "$bundle"
-  pause=0.05 await "power cut when it has been checked" console_went "device-mapper: "
+  pause=0.05 await "power cut when it has been checked" console_went "squashfs: version"
   restart_old
 
   send_bundle "$bundle"

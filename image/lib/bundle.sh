@@ -30,7 +30,7 @@ $(grep '^compatible=' image/root/etc/rauc/system.conf)
 version=$(version)
 
 [bundle]
-format=verity
+format=plain
 
 [image.system]
 filename=system.img
