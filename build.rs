@@ -29,8 +29,8 @@ fn copies() -> Vec<(&'static str, Vec<(String, &'static str)>)> {
 
 fn main() {
     println!("cargo:rerun-if-changed=build.rs");
-    // Clippy has a build folder of its own, and links nothing.
-    if cfg!(clippy) {
+    // These have build folders of their own, and link nothing of the engine.
+    if cfg!(any(clippy, fuzzing)) {
         return;
     }
     let theirs = PathBuf::from(env::var("DEP_LLAMA_ROOT").expect("llama-cpp-sys-2 sets its root"));
@@ -46,7 +46,8 @@ fn main() {
     let mut linked = cc::Build::new();
     for (name, mut options) in copies() {
         options.extend(["GGML_NATIVE", "GGML_OPENMP"].map(|option| (option.into(), "OFF")));
-        let is_theirs = options.iter().all(|(key, value)| setting(key) == Some(value));
+        let is_theirs = setting("CMAKE_BUILD_TYPE") == Some("Release")
+            && options.iter().all(|(key, value)| setting(key) == Some(value));
         let built =
             if is_theirs { theirs.clone() } else { build(source, &options, &out.join(name)) };
         linked.object(seal(&built.join(ARCHIVE), name, &out));

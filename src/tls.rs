@@ -16,6 +16,13 @@ pub fn provider() -> Arc<CryptoProvider> {
     ring::default_provider().into()
 }
 
+/// For HTTP requests, which trust the system's certificates.
+pub fn http() -> ureq::config::ConfigBuilder<ureq::typestate::AgentScope> {
+    let tls = ureq::tls::TlsConfig::builder().unversioned_rustls_crypto_provider(provider());
+    let tls = tls.root_certs(ureq::tls::RootCerts::PlatformVerifier).build();
+    ureq::Agent::config_builder().tls_config(tls)
+}
+
 /// Trusts the certificates in `ca_file`, or else the system's.
 pub fn config(ca_file: Option<&Path>) -> Result<Arc<ClientConfig>> {
     let certificates = match ca_file {

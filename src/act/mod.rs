@@ -64,6 +64,13 @@ impl Actor {
         Ok(self.dispatch(pass))
     }
 
+    /// Takes note of an id that another box of the group has acted on.
+    pub fn note(&mut self, id: &str) {
+        if !self.journal.knows(id) {
+            self.journal.note(id.into());
+        }
+    }
+
     /// The timers that have ended, each with the steps of its commands.
     pub fn ended_timers(&mut self) -> Vec<(Ended, Vec<Step>)> {
         let now = Moment::now();

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use toml::{Table, Value};
 
 /// Each secret, and the key that says what it unlocks.
-pub const SECRETS: [(&str, &str); 5] = [
+pub const SECRETS: [(&str, &str); 6] = [
+    ("upstream.api_key", "upstream.url"),
     ("wifi.password", "wifi.name"),
     ("mqtt.password", "mqtt.broker"),
     ("home_assistant.token", "home_assistant.url"),

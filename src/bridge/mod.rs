@@ -1,13 +1,17 @@
 //! The outside protocols. Each turns its messages into requests for the service, or carries out
 //! what has passed the gate.
 
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod home_assistant;
 pub mod mqtt;
+mod upstream;
 mod web;
 mod wyoming;
 mod zigbee2mqtt;
 
-use crate::{config::Config, service::Service};
+use crate::config::{self, Config};
+use crate::service::Service;
 use anyhow::{Context, Result};
 use std::net::{IpAddr, SocketAddr};
 use std::{sync::Arc, time::Duration};
@@ -22,6 +26,7 @@ pub struct Bridges {
     home_assistant: Option<home_assistant::Link>,
     wyoming: Option<wyoming::Agent>,
     web: Option<web::Server>,
+    upstream: Option<config::Upstream>,
 }
 
 impl Bridges {
@@ -38,10 +43,14 @@ impl Bridges {
                 .as_ref()
                 .map(|settings| web::Server::new(settings, config))
                 .transpose()?,
+            upstream: config.upstream.clone(),
         })
     }
 
     pub async fn start(self, service: &Arc<Service>) -> Result<()> {
+        if let Some(settings) = self.upstream {
+            upstream::connect(settings, service);
+        }
         if let Some(agent) = self.wyoming {
             let listener = listen(agent.settings.listen, "Wyoming").await?;
             tokio::spawn(agent.run(listener, service.clone()));

@@ -101,7 +101,7 @@ impl Model {
                     let size = size
                         .map_or("not installed".into(), |model| HumanBytes(model.1).to_string());
                     let own =
-                        if name == TWIN { "random weights, for benchmarks" } else { "your own" };
+                        if name == TWIN { "random weights, for benchmarks" } else { "imported" };
                     let about = pins.get(name).map_or(own, |pin| &pin.about);
                     writeln!(std::io::stdout(), "{name:<22} {size:<14} {about}")?;
                 }

@@ -19,6 +19,9 @@ pub struct Serve {
     /// This box's name in its status and health topics [default: the host name]
     #[arg(long, value_name = "NAME")]
     node: Option<Level>,
+    /// Share the requests with the other boxes of this group
+    #[arg(long, value_name = "NAME")]
+    group: Option<Level>,
     #[command(flatten)]
     catalogues: Catalogues,
     /// The folder of documents
@@ -31,6 +34,7 @@ impl Serve {
         self.catalogues.apply(&mut config);
         config.mqtt.broker = self.broker.unwrap_or(config.mqtt.broker);
         config.node = self.node.unwrap_or(config.node);
+        config.group = self.group.or(config.group);
         config.docs = self.docs.or(config.docs);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let result = runtime.block_on(serve(&config));

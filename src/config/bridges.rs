@@ -1,6 +1,6 @@
 //! The settings of the bridges that are off until they are configured.
 
-use super::Topic;
+use super::{Topic, Within};
 use anyhow::{Context, Result, ensure};
 use ipnet::IpNet;
 use serde::Deserialize;
@@ -39,6 +39,22 @@ pub struct Web {
     pub password: Option<String>,
     /// In Mosquitto's format, with a line for the user `piwit`.
     pub password_file: Option<PathBuf>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Upstream {
+    pub url: Completions,
+    #[serde(default)]
+    pub model: String,
+    pub api_key: Option<String>,
+    /// In seconds.
+    #[serde(default = "usual_timeout")]
+    pub timeout: Within<600>,
+}
+
+fn usual_timeout() -> Within<600> {
+    Within(30)
 }
 
 impl Default for Zigbee2mqtt {
@@ -96,14 +112,36 @@ impl TryFrom<String> for Site {
     type Error = anyhow::Error;
 
     fn try_from(text: String) -> Result<Self> {
-        const FORM: &str = "an address is http://HOST:PORT or https://HOST:PORT";
-        let scheme = if text.contains("://") { "" } else { "http://" };
-        let url = Url::parse(&format!("{scheme}{}", text.trim())).context(FORM)?;
-        ensure!(["http", "https"].contains(&url.scheme()), FORM);
+        let url = web_address(&text)?;
         Ok(Self {
             host: url.host_str().context(FORM)?.into(),
             port: url.port_or_known_default().context(FORM)?,
             tls: url.scheme() == "https",
         })
     }
+}
+
+/// The address of a server's chat completions, from that of the server, of its API, or that itself.
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Completions(pub String);
+
+impl TryFrom<String> for Completions {
+    type Error = anyhow::Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        let mut url = web_address(&text)?;
+        let api = url.path().trim_end_matches('/').trim_end_matches("/chat/completions");
+        url.set_path(&format!("{}/chat/completions", if api.is_empty() { "/v1" } else { api }));
+        Ok(Self(url.into()))
+    }
+}
+
+const FORM: &str = "an address is http://HOST:PORT or https://HOST:PORT";
+
+fn web_address(text: &str) -> Result<Url> {
+    let scheme = if text.contains("://") { "" } else { "http://" };
+    let url = Url::parse(&format!("{scheme}{}", text.trim())).context(FORM)?;
+    ensure!(["http", "https"].contains(&url.scheme()), FORM);
+    Ok(url)
 }

@@ -2,7 +2,7 @@
 
 mod bridges;
 
-pub use bridges::{HomeAssistant, Site, Web, Wyoming, Zigbee2mqtt};
+pub use bridges::{HomeAssistant, Site, Upstream, Web, Wyoming, Zigbee2mqtt};
 
 use crate::engine::Kernels;
 use crate::files::Source;
@@ -27,6 +27,7 @@ pub struct Config {
     pub kernels: Kernels,
     pub state_dir: Option<PathBuf>,
     pub node: Level,
+    pub group: Option<Level>,
     pub devices: Option<PathBuf>,
     pub intents: Option<PathBuf>,
     pub docs: Option<PathBuf>,
@@ -37,6 +38,7 @@ pub struct Config {
     pub home_assistant: HomeAssistant,
     pub wyoming: Option<Wyoming>,
     pub web: Option<Web>,
+    pub upstream: Option<Upstream>,
     /// Set by the SD image, whose `piwit-box` writes this file and does what takes root.
     pub on_box: bool,
     /// The file that this was read from.
@@ -53,13 +55,14 @@ pub struct Commands {
     pub caution: Caution,
 }
 
-/// All in seconds.
+/// Times are in seconds.
 #[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Service {
     pub command_ttl: Within<MAX_TTL>,
     pub ttl: Within<MAX_TTL>,
     pub health_interval: Within<3600>,
+    pub log_requests: bool,
 }
 
 #[derive(Clone, Deserialize)]
@@ -85,6 +88,7 @@ impl Default for Config {
             kernels: Kernels::default(),
             state_dir: None,
             node: host.unwrap_or(Level("piwit".into())),
+            group: None,
             devices: None,
             intents: None,
             docs: None,
@@ -95,6 +99,7 @@ impl Default for Config {
             home_assistant: HomeAssistant::default(),
             wyoming: None,
             web: None,
+            upstream: None,
             on_box: false,
             file: None,
             model_is_flag: false,
@@ -104,7 +109,12 @@ impl Default for Config {
 
 impl Default for Service {
     fn default() -> Self {
-        Self { command_ttl: Within(15), ttl: Within(120), health_interval: Within(10) }
+        Self {
+            command_ttl: Within(15),
+            ttl: Within(120),
+            health_interval: Within(10),
+            log_requests: false,
+        }
     }
 }
 

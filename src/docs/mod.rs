@@ -18,10 +18,12 @@ mod retrieve;
 mod scan;
 mod terms;
 
-pub use answer::{Answer, Answerer, Question, Style};
+pub use answer::{Answer, Answerer, Question, Style, proposal};
 pub use excerpt::Excerpt;
 pub use folder::{Refused, check_folder, check_name, inside, open};
 pub use readers::Format;
+#[cfg(any(test, fuzzing))]
+pub use readers::fuzz;
 pub use report::{Counts, Listed, Source};
 pub use scan::files;
 

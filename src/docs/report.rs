@@ -35,6 +35,13 @@ pub struct Counts {
     pub unread: usize,
     pub passages: u32,
     pub embedded: u32,
+    /// Of the files' names and contents, in whatever order.
+    #[serde(serialize_with = "in_hex")]
+    fingerprint: u32,
+}
+
+fn in_hex<S: serde::Serializer>(sum: &u32, to: S) -> Result<S::Ok, S::Error> {
+    to.collect_str(&format_args!("{sum:08x}"))
 }
 
 impl Counts {
@@ -42,6 +49,9 @@ impl Counts {
         let mut counts = Self { unread, ..Self::default() };
         for doc in docs {
             *if doc.problem.is_some() { &mut counts.skipped } else { &mut counts.files } += 1;
+            let mut sum = crc32fast::Hasher::new();
+            [&doc.name, &doc.digest].iter().for_each(|part| sum.update(part.as_bytes()));
+            counts.fingerprint = counts.fingerprint.wrapping_add(sum.finalize());
             counts.passages += doc.passages;
             counts.embedded += doc.signs.len() as u32;
         }

@@ -9,7 +9,8 @@ use std::rc::Rc;
 /// sees the text, so it can neither run it nor turn it into control tokens.
 const MARK: char = '\u{f8ff}';
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Role {
     System,
     User,
@@ -17,6 +18,17 @@ pub enum Role {
 }
 
 pub type Message = (Role, String);
+
+/// What stands before and after a thought.
+pub struct ThoughtMarks {
+    pub opening: Vec<Token>,
+    pub closing: Vec<Token>,
+}
+
+impl ThoughtMarks {
+    /// How a model that was taught to think ends a thought.
+    pub const END: &str = "</think>";
+}
 
 pub struct Chat {
     model: Rc<Model>,
@@ -63,6 +75,22 @@ impl Chat {
         }
         Ok(tokens)
     }
+
+    pub fn thought_marks(&self) -> Result<ThoughtMarks> {
+        let [opening, closing] =
+            thought_marks(&self.jinja)?.map(|mark| self.model.vocab().tokenize(mark, false, true));
+        Ok(ThoughtMarks { opening, closing })
+    }
+}
+
+/// A model whose template knows no thoughts is led into one by plain words.
+fn thought_marks(jinja: &Environment) -> Result<[&'static str; 2]> {
+    let [on, off] = [true, false].map(|think| layout(jinja, &[Role::User], think));
+    Ok(match (on?.contains("<think>"), off?.contains("<think>")) {
+        (true, _) => ["", "\n</think>\n\n"],
+        (false, true) => ["<think>\n", "\n</think>\n\n"],
+        (false, false) => ["Let me think step by step. First,", "\n\nAnswer:\n"],
+    })
 }
 
 /// Jinja as Hugging Face's `transformers` sets it up.
@@ -125,6 +153,16 @@ mod tests {
             {% if enable_thinking is false %}<off>{% endif %}";
         assert_eq!(rendered(template, &[Role::User], false), "<s>@0@<off>");
         assert_eq!(rendered(template, &[Role::User], true), "<s>@0@");
+    }
+
+    #[test]
+    fn a_thought_is_opened_only_where_the_template_leaves_that_to_the_model() {
+        let marks =
+            |template: &str| thought_marks(&environment(template, "", "").unwrap()).unwrap();
+        let off = "{% if not enable_thinking %}<think></think>";
+        assert_eq!(marks(&format!("{off}{{% else %}}<think>{{% endif %}}"))[0], "");
+        assert_eq!(marks(&format!("{off}{{% endif %}}"))[0], "<think>\n");
+        assert!(!marks("{{ messages[0].content }}").concat().contains("think>"));
     }
 
     #[test]

@@ -104,6 +104,7 @@ impl Context {
     ) -> Result<()> {
         let (needed, limit) = (self.held.len() + entries.len(), self.capacity);
         ensure!(needed <= limit, "the prompt is {needed} tokens; the limit is {limit}");
+        pace.trace.context_use = pace.trace.context_use.max((100 * needed).div_ceil(limit) as u8);
         let mut done = 0;
         while done < entries.len() {
             pace.pause()?;

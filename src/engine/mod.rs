@@ -28,7 +28,7 @@ mod source;
 mod tests;
 mod vocab;
 
-pub use chat::{Chat, Role};
+pub use chat::{Chat, Message, Role, ThoughtMarks};
 pub use choose::log_sum_exp;
 pub use context::Context;
 pub use cpu::{Kernels, choose_kernels, cpu_path, kernels};
@@ -36,7 +36,7 @@ pub use embed::{Embedder, Embedding, dot};
 pub use generate::largest;
 pub use judges::{Ranker, Spot, Spotter};
 pub use model::{Model, side_by_side};
-pub use pace::{Cancelled, Pace, Usage, heartbeat, pulse};
+pub use pace::{Cancelled, Pace, Trace, Usage, heartbeat, pulse};
 pub use prefix::Prefix;
 pub use vocab::Token;
 

@@ -22,6 +22,15 @@ pub struct Usage {
     pub passes: usize,
 }
 
+/// What health keeps of the model's work on a request.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Trace {
+    /// How full the fullest context got, in percent.
+    pub context_use: u8,
+    /// If the model wrote something that was then checked, whether it passed.
+    pub is_valid: Option<bool>,
+}
+
 /// The error of work that was told to stop.
 #[derive(Debug)]
 pub struct Cancelled;
@@ -38,13 +47,14 @@ impl std::error::Error for Cancelled {}
 #[derive(Default)]
 pub struct Pace<'a> {
     pub usage: Usage,
+    pub trace: Trace,
     between: Option<&'a mut dyn FnMut() -> Result<(), Cancelled>>,
 }
 
 impl<'a> Pace<'a> {
     /// `between` runs before each batch. It may do more urgent work on another context, or cancel.
     pub fn new(between: &'a mut dyn FnMut() -> Result<(), Cancelled>) -> Self {
-        Self { usage: Usage::default(), between: Some(between) }
+        Self { between: Some(between), ..Self::default() }
     }
 
     /// Whether other work may be waiting for a pause.

@@ -35,6 +35,12 @@ impl Vocab<'_> {
         self.tokenize(text, false, false).into_iter().flat_map(spell).collect()
     }
 
+    /// The token that is this text and no more. Some tokenizers put a space before a text's first.
+    pub fn exactly(self, text: &str) -> Option<Token> {
+        let last = self.text(&format!("\n{text}")).pop();
+        last.filter(|token| self.bytes(*token) == text.as_bytes())
+    }
+
     pub(super) fn tokenize(self, text: &str, add_ends: bool, parse_markup: bool) -> Vec<Token> {
         let length = i32::try_from(text.len()).expect("requests and passages are far below 2 GB");
         let mut tokens = vec![0; text.len() / 2 + 8];
@@ -54,7 +60,7 @@ impl Vocab<'_> {
     }
 
     /// The bytes that a token stands for, which may be part of a character.
-    pub(super) fn bytes(self, token: Token) -> Vec<u8> {
+    pub fn bytes(self, token: Token) -> Vec<u8> {
         assert!((0..self.len() as Token).contains(&token));
         let mut bytes = vec![0u8; 32];
         loop {
@@ -75,7 +81,7 @@ impl Vocab<'_> {
     }
 
     /// Whether the token has a meaning of its own to the model, rather than being text.
-    pub(super) fn is_markup(self, token: Token) -> bool {
+    pub fn is_markup(self, token: Token) -> bool {
         self.has(token, sys::LLAMA_TOKEN_ATTR_CONTROL)
             || self.ends_turn(token)
             || self.has(token, sys::LLAMA_TOKEN_ATTR_USER_DEFINED)
@@ -88,7 +94,7 @@ impl Vocab<'_> {
         unsafe { sys::llama_vocab_get_attr(self.raw, token) & attribute != 0 }
     }
 
-    pub(super) fn ends_turn(self, token: Token) -> bool {
+    pub fn ends_turn(self, token: Token) -> bool {
         // SAFETY: this looks the number up in a set.
         unsafe { sys::llama_vocab_is_eog(self.raw, token) }
     }

@@ -14,7 +14,7 @@ use crate::models::Models;
 use anyhow::Result;
 use serde_json::Value;
 
-const MAX_CLAUSES: usize = 8;
+pub const MAX_CLAUSES: usize = 8;
 const TIMER: &str = "HassStartTimer";
 
 /// The drafts to carry out, or why there are none.

@@ -10,12 +10,15 @@ mod clauses;
 mod decide;
 mod draft;
 mod extract;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod guards;
 mod home;
 mod language;
 mod learn;
 mod obstacle;
 mod outcome;
+mod proposal;
 mod reading;
 mod routing;
 mod session;
@@ -39,7 +42,9 @@ use crate::models::Models;
 use anyhow::Result;
 use draft::Setting;
 use serde::Serialize;
+use serde_json::json;
 use skill::Skill;
+use stages::{NO_MATCH, UNCLEAR};
 use std::sync::Arc;
 
 pub struct Said<'a> {
@@ -57,6 +62,8 @@ pub struct State {
     pub intents: usize,
     pub devices: usize,
     pub calibrated: bool,
+    /// Of the intents, and of what the devices are called and where they are.
+    fingerprint: String,
     /// The first few ids in the devices file that add to a device which no bridge has.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub not_found: Vec<String>,
@@ -94,6 +101,7 @@ pub struct Parser {
     found: Vec<Device>,
     pub home: Arc<Home>,
     strays: Vec<String>,
+    fingerprint: u32,
     models: Models,
     config: Config,
     context: Context,
@@ -103,8 +111,9 @@ pub struct Parser {
 impl Parser {
     pub fn new(knowledge: Knowledge, config: &Config, models: &Models) -> Result<Self> {
         let (context, models, config) = (new_context(models)?, models.clone(), config.clone());
-        let (found, home, strays, sessions) = Default::default();
-        let mut parser = Self { knowledge, found, home, strays, models, config, context, sessions };
+        let (found, home, strays, fingerprint, sessions) = Default::default();
+        let mut parser =
+            Self { knowledge, found, home, strays, fingerprint, models, config, context, sessions };
         parser.rebuild();
         Ok(parser)
     }
@@ -123,6 +132,13 @@ impl Parser {
     /// Open sessions end, since they refer to the old devices and intents.
     fn rebuild(&mut self) {
         let (devices, strays) = home::merge(&self.knowledge.written, &self.found);
+        let described = devices.iter().map(|it| {
+            json!([it.id, it.name, it.aliases, it.domain, it.area, it.floor, it.confirm])
+                .to_string()
+        });
+        let texts = self.knowledge.skills.iter().map(|skill| skill.catalogue.fingerprint.clone());
+        let sums = described.chain(texts).map(|text| crc32fast::hash(text.as_bytes()));
+        self.fingerprint = sums.fold(0, u32::wrapping_add);
         (self.home, self.strays) = (Arc::new(Home::new(devices)), strays);
         self.sessions = session::Sessions::default();
     }
@@ -142,6 +158,7 @@ impl Parser {
             intents: count_intents(skills.iter().map(|skill| &skill.catalogue)),
             devices: home.devices.len(),
             calibrated: skills.iter().all(Skill::is_calibrated),
+            fingerprint: format!("{:08x}", self.fingerprint),
             not_found: self.strays.iter().take(20).cloned().collect(),
         }
     }
@@ -172,6 +189,7 @@ impl Parser {
         let (candidates, referral) =
             (decider.candidates, routing::referral(said.text, &decision, skills));
 
+        let is_unsure = matches!(&decision, Err(why) if [NO_MATCH, UNCLEAR].contains(&&**why));
         let mut id = said.session.map(str::to_owned);
         // After a request that was not understood, "it" is whatever that one was about.
         session.recent.clear();
@@ -197,12 +215,18 @@ impl Parser {
         if let Some(id) = &id {
             self.sessions.put(id.clone(), session);
         }
-        Ok(Parsed { outcome, session: id, candidates, referral })
+        Ok(Parsed { outcome, session: id, candidates, referral, is_unsure })
     }
 }
 
 pub fn new_session(node: &str) -> String {
     format!("{node}:{}", uuid::Uuid::new_v4().simple())
+}
+
+/// The node that issued a session, unless the session is a client's own.
+pub fn node_of_session(session: &str) -> Option<&str> {
+    let (node, random) = session.rsplit_once(':')?;
+    (random.len() == 32 && hex::decode(random).is_ok()).then_some(node)
 }
 
 /// Reads the files as `serve` would, and returns how many intents and devices they give.

@@ -10,6 +10,8 @@ pub struct Parsed {
     pub session: Option<String>,
     pub candidates: Vec<Scored>,
     pub referral: Referral,
+    /// It was declined for lack of understanding, and not for something that was understood.
+    pub is_unsure: bool,
 }
 
 /// Whether what was said may be for the documents.

@@ -7,7 +7,6 @@ use sha2::{Digest, Sha256};
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
 use std::{path::Path, time::Duration};
-use ureq::tls::{RootCerts, TlsConfig};
 
 /// Requests in a row that may bring nothing before we give up.
 const FRUITLESS_TRIES: usize = 3;
@@ -20,9 +19,7 @@ pub struct Expected {
 }
 
 pub fn fetch(url: &str, expected: &Expected, path: &Path) -> Result<()> {
-    let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(crate::tls::provider());
-    let agent = ureq::Agent::config_builder()
-        .tls_config(tls.root_certs(RootCerts::PlatformVerifier).build())
+    let agent = crate::tls::http()
         .timeout_connect(Some(Duration::from_secs(30)))
         .timeout_recv_response(Some(Duration::from_secs(300)))
         // A slow line runs into this too, and simply resumes.

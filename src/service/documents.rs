@@ -2,13 +2,15 @@
 
 use super::pipeline::{decided, failure};
 use super::{Body, Code, Kind, Reply, Request};
-use crate::docs::{Answer, Answerer, Question, Shelf};
+use crate::docs::{Answer, Answerer, Shelf, Source};
 use crate::engine::Pace;
 use crate::models::{JudgeWeights, Models};
 use anyhow::Result;
 use std::path::Path;
 
 const USUAL_RESULTS: usize = 5;
+/// What the upstream model gets to read.
+const ESCALATED_PASSAGES: usize = 12;
 /// Files in one reply to a list request.
 const LISTED: usize = 1000;
 
@@ -39,6 +41,15 @@ impl Documents {
         Ok(answerer.map_or(Ok(false), |answerer| answerer.calibrate(pace))? || shelf.work(pace)?)
     }
 
+    /// The passages for a question that found no answer, unless there are none.
+    pub(super) fn nearest(&mut self, request: &Request, pace: &mut Pace) -> Option<Vec<Source>> {
+        let (shelf, scope) = (self.shelf.as_mut()?, request.scope.as_deref());
+        shelf
+            .search(&request.text, scope, ESCALATED_PASSAGES, pace)
+            .ok()
+            .filter(|it| !it.is_empty())
+    }
+
     /// `partial` gets the replies that come before the last, if the request asks for a stream.
     pub fn reply(
         &mut self,
@@ -54,13 +65,12 @@ impl Documents {
         let changed = |()| Body::Changed { doc: file.name.clone() };
         let body = match (kind, &mut self.answerer) {
             (Kind::Ask, Some(answerer)) => {
-                let question = Question { text, scope, style: request.style.unwrap_or_default() };
                 let mut stream = |text: &str| {
                     if request.stream {
                         partial(Reply::new(Body::Partial { text: text.into() }).with_id(request));
                     }
                 };
-                shelf.ask(answerer, &question, &mut stream, pace).map(answered)
+                shelf.ask(answerer, &request.question(), &mut stream, pace).map(answered)
             }
             (Kind::AddDoc, _) => {
                 shelf.add(&file.name, &file.content, file.replace, pace).map(changed)
@@ -93,7 +103,7 @@ impl Documents {
     }
 }
 
-fn answered(answer: Answer) -> Body {
+pub(super) fn answered(answer: Answer) -> Body {
     match answer {
         Answer::Found { text, style, confidence, sources } => {
             Body::Answer { answer: text, style, confidence, sources }

@@ -1,5 +1,6 @@
 //! The figures behind the health topic. They take the same memory after months as after a minute.
 
+use super::escalation::Outcome;
 use super::{Code, Kind, Reply, board, queue};
 use crate::{config::Config, docs, engine, intent};
 use heapless::HistoryBuf;
@@ -14,10 +15,23 @@ const PLOTTED: usize = 100;
 
 pub struct Health {
     pub model: String,
-    threads: u32,
+    /// What never changes.
+    about: Map<String, Value>,
     started: Instant,
     statuses: BTreeMap<&'static str, u64>,
     errors: BTreeMap<Code, u64>,
+    /// By `Stage`.
+    stages: [u64; 3],
+    /// The model's own writing that was checked: what failed, and what passed.
+    outputs: [u64; 2],
+    context_use: HistoryBuf<u32, WINDOW>,
+    pub waits: HistoryBuf<u32, WINDOW>,
+    /// Commands and questions that our own model has had its say on, and those of them it declined.
+    weighed: u64,
+    pub declined: u64,
+    /// By `escalation::Outcome`.
+    pub upstream: [u64; 4],
+    pub peers: Value,
     latencies: [HistoryBuf<u32, WINDOW>; Kind::ALL.len()],
     plotted: HistoryBuf<u32, PLOTTED>,
     misses: HistoryBuf<(Instant, String, String), MISSES>,
@@ -29,13 +43,27 @@ pub struct Health {
 }
 
 impl Health {
-    pub fn new(config: &Config) -> Self {
+    pub fn new(config: &Config, instance: &str) -> Self {
+        let about = [
+            ("threads", json!(config.threads.0)),
+            ("instance", json!(instance)),
+            ("group", json!(config.group.as_ref().map(|group| &group.0))),
+            ("health_interval", json!(config.service.health_interval.0)),
+        ];
         Self {
             model: config.model.clone(),
-            threads: config.threads.0,
+            about: about.into_iter().map(|(key, value)| (key.into(), value)).collect(),
             started: Instant::now(),
             statuses: ["ok", "clarify", "unknown", "error"].map(|status| (status, 0)).into(),
             errors: BTreeMap::new(),
+            stages: [0; 3],
+            outputs: [0; 2],
+            context_use: HistoryBuf::new(),
+            waits: HistoryBuf::new(),
+            weighed: 0,
+            declined: 0,
+            upstream: [0; 4],
+            peers: json!({}),
             latencies: Default::default(),
             plotted: HistoryBuf::new(),
             misses: HistoryBuf::new(),
@@ -51,6 +79,11 @@ impl Health {
         if let Some(error) = reply.fault() {
             *self.errors.entry(error.code).or_default() += 1;
         }
+        reply.stage.iter().for_each(|stage| self.stages[*stage as usize] += 1);
+        reply.trace.is_valid.iter().for_each(|is_valid| self.outputs[usize::from(*is_valid)] += 1);
+        if reply.trace.context_use > 0 {
+            self.context_use.write(reply.trace.context_use.into());
+        }
     }
 
     /// Refusals are instant and would flatter the percentiles, so they are left out.
@@ -58,6 +91,7 @@ impl Health {
         if let Some(ms) = reply.ms.filter(|_| reply.stage.is_some()) {
             self.latencies[kind as usize].write(ms);
             self.plotted.write(ms);
+            self.weighed += u64::from(matches!(kind, Kind::Intent | Kind::Ask | Kind::Say));
         }
     }
 
@@ -74,28 +108,59 @@ impl Health {
     }
 
     pub fn report(&self, ready: bool, depth: usize, timers: usize) -> Value {
-        let latencies = Kind::ALL.iter().zip(&self.latencies).filter(|(kind, _)| kind.has_text());
+        let latencies = Kind::ALL
+            .iter()
+            .zip(&self.latencies)
+            .filter(|(kind, _)| kind.has_text() || **kind == Kind::Generate);
         let latencies = latencies.map(|(kind, window)| (kind.name().into(), percentiles(window)));
+        let ([fast, model, escalated], [invalid, valid]) = (self.stages, self.outputs);
+        let stages = [("fast", fast), ("model", model), ("escalated", escalated)];
+        let upstream = |outcome: Outcome| self.upstream[outcome as usize];
         let mut report = json!({
             "status": if ready { "online" } else { "starting" },
             "version": env!("CARGO_PKG_VERSION"),
             "model": self.model,
             "cpu": engine::cpu_path(),
             "kernels": engine::kernels(),
-            "threads": self.threads,
             "uptime_s": self.started.elapsed().as_secs(),
-            "queue": { "depth": depth, "capacity": 2 * queue::SLOTS },
+            "queue": { "depth": depth, "capacity": 2 * queue::SLOTS, "wait_ms": percentiles(&self.waits) },
             "counts": self.statuses,
             "errors": self.errors,
+            "shares": { "stage": shares(stages.into()), "status": shares(self.statuses.clone()) },
+            "model_output": { "checked": invalid + valid, "invalid": invalid, "invalid_rate": share(invalid, invalid + valid) },
+            "context_percent": percentiles(&self.context_use),
+            "escalation": {
+                "count": self.declined,
+                "rate": share(self.declined, self.weighed),
+                "upstream": {
+                    "answered": upstream(Outcome::Answered),
+                    "declined": upstream(Outcome::Declined),
+                    "invalid": upstream(Outcome::Invalid),
+                    "failed": upstream(Outcome::Failed),
+                },
+            },
+            "peers": self.peers,
             "latency_ms": latencies.collect::<Map<_, _>>(),
             "commands": self.commands,
             "documents": self.documents,
             "timers": { "running": timers, "missed": self.missed_timers },
             "problems": self.problems,
         });
-        report.as_object_mut().expect("it is an object").extend(board::readings("/".as_ref()));
+        let fields = report.as_object_mut().expect("it is an object");
+        fields.extend(self.about.clone());
+        fields.extend(board::readings("/".as_ref()));
         report
     }
+}
+
+/// To three places. A request that is still upstream counts as declined, and not yet as weighed.
+fn share(part: u64, whole: u64) -> f64 {
+    (1000.0 * part as f64 / whole.max(part).max(1) as f64).round() / 1000.0
+}
+
+fn shares(counts: BTreeMap<&str, u64>) -> Value {
+    let whole = counts.values().sum();
+    counts.into_iter().map(|(name, count)| (name, share(count, whole))).collect()
 }
 
 fn percentiles(window: &[u32]) -> Value {

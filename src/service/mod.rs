@@ -2,6 +2,8 @@
 
 pub mod board;
 mod documents;
+mod escalation;
+mod generation;
 mod health;
 mod outlets;
 mod pipeline;
@@ -14,16 +16,17 @@ pub mod watchdog;
 pub mod worker;
 
 pub use documents::Documents;
+pub use escalation::Upstream;
 pub use health::percentile;
-pub use outlets::{Outlets, Parcel, Receipt};
+pub use outlets::{Announcement, Outlets, Parcel, Receipt};
 pub use pipeline::Pipeline;
 pub use queue::MAX_FILE_BYTES;
 pub use reply::{Body, Code, Reply, Stage};
-pub use request::{Kind, MAX_REQUEST_BYTES, Request};
+pub use request::{Kind, MAX_FIELD_BYTES, MAX_REQUEST_BYTES, Request};
 
 use crate::act::Actor;
 use crate::config::{self, Config};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 use tokio::runtime::Handle;
 use tokio::sync::{Notify, mpsc, watch};
@@ -34,10 +37,15 @@ pub type Respond = Box<dyn Fn(Reply) + Send>;
 /// What the bridges and the worker share.
 pub struct Service {
     settings: config::Service,
+    node: String,
+    /// Tells this run from any other of the same node.
+    pub instance: String,
     queue: queue::Queue,
     health: Mutex<health::Health>,
     /// Turns true when the models are loaded and requests are taken.
     pub ready: watch::Sender<bool>,
+    stopping: watch::Sender<bool>,
+    pub upstream: OnceLock<Arc<dyn Upstream>>,
     actor: Mutex<Actor>,
     pub outlets: Outlets,
     /// Told when the devices have changed.
@@ -48,10 +56,15 @@ pub struct Service {
 
 impl Service {
     pub fn new(config: &Config) -> anyhow::Result<Self> {
+        let instance = format!("{:016x}", fastrand::u64(..));
         Ok(Self {
             settings: config.service.clone(),
+            node: config.node.0.clone(),
             queue: queue::Queue::default(),
-            health: Mutex::new(health::Health::new(config)),
+            health: Mutex::new(health::Health::new(config, &instance)),
+            instance,
+            stopping: watch::Sender::new(false),
+            upstream: OnceLock::new(),
             ready: watch::Sender::new(false),
             actor: Mutex::new(Actor::open(config)?),
             outlets: Outlets::default(),
@@ -74,22 +87,33 @@ impl Service {
 
     /// Queues a request, or refuses it at once.
     pub fn submit(&self, kind: Kind, request: Request, respond: Respond) {
-        let (received, ttl) = (Instant::now(), Duration::ZERO);
-        self.enqueue(queue::Job { kind, request, respond, received, ttl, parsed: None });
+        self.enqueue(queue::Job::new(kind, request, respond));
+    }
+
+    /// Ends the `generate` requests with the id that a payload names.
+    pub fn cancel(&self, payload: &[u8]) {
+        for job in request::id_to_cancel(payload).map_or(Vec::new(), |id| self.queue.cancel(&id)) {
+            self.finish(job, Reply::cancelled());
+        }
+    }
+
+    fn ttl_of(&self, job: &queue::Job) -> Duration {
+        let usual = if job.is_command() { self.settings.command_ttl } else { self.settings.ttl };
+        let ttl = job.request.ttl.unwrap_or(Duration::from_secs(usual.0.into()));
+        ttl.min(job.request.expires.unwrap_or(ttl))
     }
 
     fn enqueue(&self, mut job: queue::Job) {
-        let usual = if job.is_command() { self.settings.command_ttl } else { self.settings.ttl };
-        let ttl = job.request.ttl.unwrap_or(Duration::from_secs(usual.0.into()));
-        job.ttl = ttl.min(job.request.expires.unwrap_or(ttl));
+        (job.ttl, job.queued) = (self.ttl_of(&job), Instant::now());
         if !*self.ready.borrow() {
             self.finish(job, Reply::error(Code::NotReady, "piwit is starting; wait for `online`."));
         } else if self.queue.is_closed() {
             self.finish(job, Reply::stopping());
         } else if let Some(job) = self.queue.push(job) {
             let message = format!(
-                "The queue is full ({} requests, or {} MiB of files); try again shortly.",
+                "The queue is full ({} requests, {} to generate, or {} MiB of files); try again shortly.",
                 queue::SLOTS,
+                queue::GENERATE_SLOTS,
                 queue::MAX_FILE_BYTES >> 20
             );
             self.finish(job, Reply::error(Code::Busy, message));
@@ -104,6 +128,7 @@ impl Service {
 
     /// Has the worker stop at its next batch, and refuses whatever is waiting.
     pub fn stop(&self) {
+        self.stopping.send_replace(true);
         for job in self.queue.close() {
             self.finish(job, Reply::stopping());
         }
@@ -115,6 +140,10 @@ impl Service {
         drop(actor);
         self.set_problem("timers", problem);
         lock(&self.health).report(*self.ready.borrow(), self.queue.depth(), timers)
+    }
+
+    pub fn set_peers(&self, peers: serde_json::Value) {
+        lock(&self.health).peers = peers;
     }
 
     /// The latest misses and latencies. Misses hold what was said, so they are not in health.
@@ -135,7 +164,11 @@ impl Service {
     }
 
     fn finish(&self, job: queue::Job, reply: Reply) {
-        let reply = reply.to(&job.request, job.received).spoken(job.kind);
+        let mut reply = reply.to(&job.request, job.received).spoken(job.kind);
+        reply.candidates.take_if(|_| !job.request.from_page);
+        if self.settings.log_requests && job.kind.has_text() {
+            log::info!("{} {:?}: {}", job.kind.name(), job.request.text, reply.status);
+        }
         if job.kind == Kind::Say && reply.fault().is_some() {
             // It may have been a no that never reached the gate.
             self.actor().answer(job.request.session.as_deref(), "");

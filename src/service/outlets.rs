@@ -4,7 +4,7 @@ use super::lock;
 use crate::act::{Delivery, Fate, Report, Step, report};
 use futures_util::future::OptionFuture;
 use heapless::Deque;
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 use tokio::sync::mpsc::{self, error::TrySendError};
 use tokio::sync::{Notify, oneshot};
@@ -20,6 +20,13 @@ const MAX_NOTICES: usize = 128;
 pub type Receipt = Result<bool, String>;
 pub type Parcel = (Delivery, oneshot::Sender<Receipt>);
 
+pub enum Announcement {
+    /// A request that was declined, as JSON.
+    Escalated(String),
+    /// The id of a command that has passed the gate.
+    Acted(String),
+}
+
 #[derive(Default)]
 pub struct Outlets {
     pub mqtt: Outlet,
@@ -27,6 +34,7 @@ pub struct Outlets {
     /// About timers that have ended. They wait for the broker.
     notices: Mutex<Deque<(&'static str, String), MAX_NOTICES>>,
     pub new_notices: Notify,
+    announcements: OnceLock<mpsc::Sender<Announcement>>,
 }
 
 #[derive(Default)]
@@ -112,6 +120,17 @@ impl Outlets {
                 || Err(format!("{name} did not confirm it, so it may or may not have happened"));
             timeout_at(deadline, receipt).await.ok().and_then(Result::ok).unwrap_or_else(unsure)
         }
+    }
+
+    /// For the one bridge that publishes them.
+    pub fn announcements(&self) -> mpsc::Receiver<Announcement> {
+        let (sender, receiver) = mpsc::channel(WAITING);
+        let _ = self.announcements.set(sender);
+        receiver
+    }
+
+    pub(super) fn announce(&self, announcement: Announcement) {
+        let _ = self.announcements.get().map(|sender| sender.try_send(announcement));
     }
 
     pub(super) fn notify(&self, what: &'static str, notice: String) {

@@ -1,10 +1,11 @@
 //! From a request to its reply. The daemon and the command line both go through here.
 
 use super::{Body, Code, Documents, Kind, Reply, Request, Stage};
+use crate::brief::Brief;
 use crate::config::Config;
 use crate::docs::Refused;
 use crate::engine::{Cancelled, Pace, cpu_path, side_by_side};
-use crate::intent::{Knowledge, Outcome, Parser, Referral, Said, Sources};
+use crate::intent::{Knowledge, Outcome, Parser, Referral, Sources};
 use crate::models::Models;
 use anyhow::Result;
 
@@ -19,6 +20,14 @@ pub struct Pipeline {
 pub struct Commands {
     pub parser: Option<Parser>,
     pub explain: bool,
+    pub has_upstream: bool,
+}
+
+pub(super) struct Reading {
+    pub reply: Reply,
+    pub referral: Referral,
+    /// If the upstream model may understand what ours did not.
+    pub brief: Option<Brief>,
 }
 
 impl Pipeline {
@@ -38,7 +47,7 @@ impl Pipeline {
             Some((folder, judges)) => Documents::open(folder, &models, judges, pace)?,
             None => Documents::default(),
         };
-        let commands = Commands { parser, explain: false };
+        let commands = Commands { parser, explain: false, has_upstream: false };
         Ok(Self { commands, documents, sources, models })
     }
 
@@ -52,44 +61,40 @@ impl Pipeline {
 
 impl Commands {
     pub fn reply(&mut self, request: &Request, pace: &mut Pace) -> Reply {
-        self.read(request, false, pace).0
+        self.read(request, false, pace).reply
     }
 
     /// `acts` tells that the intents will be carried out.
-    pub(super) fn read(
-        &mut self,
-        request: &Request,
-        acts: bool,
-        pace: &mut Pace,
-    ) -> (Reply, Referral) {
-        let lacking = |message| (Reply::error(Code::NotConfigured, message), Referral::Only);
+    pub(super) fn read(&mut self, request: &Request, acts: bool, pace: &mut Pace) -> Reading {
+        let plain = |reply, referral| Reading { reply, referral, brief: None };
+        let lacking = |message| plain(Reply::error(Code::NotConfigured, message), Referral::Only);
         let Some(parser) = &mut self.parser else {
             return lacking("Start piwit with --devices or --intents.");
         };
         if parser.state().intents == 0 {
             return lacking("There are no devices or intents yet.");
         }
-        let Request { text, area, session, .. } = request;
-        let said = Said { text, area: area.as_deref(), session: session.as_deref(), acts };
+        let said = request.said(acts);
         let parsed = match parser.parse(&said, pace) {
             Ok(parsed) => parsed,
-            Err(error) => return (failure(&error), Referral::No),
+            Err(error) => return plain(failure(&error), Referral::No),
         };
         let body = match parsed.outcome {
-            Outcome::Intents(intents) => {
-                Body::Intents { confirm: intents.iter().any(|intent| intent.confirm), intents }
-            }
+            Outcome::Intents(intents) => Body::of_intents(intents),
             Outcome::Clarify(question) => Body::Clarify { question },
             Outcome::Unknown(reason) => Body::Unknown { reason, sources: None },
         };
-        let candidates = (self.explain || request.from_page).then_some(parsed.candidates);
-        (Reply { session: parsed.session, candidates, ..decided(body, pace) }, parsed.referral)
+        let is_open = self.has_upstream && parsed.is_unsure;
+        let brief = is_open.then(|| parser.brief(&said, pace).ok()).flatten();
+        let candidates = self.explain.then_some(parsed.candidates);
+        let reply = Reply { session: parsed.session, candidates, ..decided(body, pace) };
+        Reading { reply, referral: parsed.referral, brief }
     }
 }
 
 pub(super) fn decided(body: Body, pace: &Pace) -> Reply {
     let stage = if pace.usage.passes > 0 { Stage::Model } else { Stage::Fast };
-    Reply { stage: Some(stage), usage: Some(pace.usage), ..Reply::new(body) }
+    Reply { stage: Some(stage), usage: Some(pace.usage), trace: pace.trace, ..Reply::new(body) }
 }
 
 pub(super) fn failure(error: &anyhow::Error) -> Reply {

@@ -3,7 +3,8 @@
 use super::{Kind, Request};
 use crate::act::{Done, Report};
 use crate::docs::{Excerpt, Listed, Source, Style};
-use crate::engine::Usage;
+use crate::engine::{Trace, Usage};
+use crate::generate::Written;
 use crate::intent::{Intent, Scored};
 use serde::Serialize;
 use serde_json::Value;
@@ -31,14 +32,20 @@ pub struct Reply {
     /// What was considered, for `parse --explain`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub candidates: Option<Vec<Scored>>,
+    /// In a group: the box that replies.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node: Option<String>,
+    #[serde(skip)]
+    pub trace: Trace,
 }
 
-/// Who decided: code and the small classifiers alone, or the language model too.
+/// Who decided: code and the small classifiers alone, the language model too, or the upstream one.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Stage {
     Fast,
     Model,
+    Escalated,
 }
 
 #[derive(Debug, Serialize)]
@@ -65,6 +72,7 @@ pub enum Body {
         intents: Vec<Intent>,
     },
     Excerpt(Excerpt),
+    Written(Written),
     Answer {
         answer: String,
         style: Style,
@@ -75,7 +83,7 @@ pub enum Body {
     Passages {
         sources: Vec<Source>,
     },
-    /// A sentence of a written answer, ahead of the whole.
+    /// A piece of what is being written, ahead of the whole.
     Partial {
         text: String,
     },
@@ -117,7 +125,16 @@ pub enum Code {
     NotConfigured,
     Duplicate,
     NotCarriedOut,
+    Cancelled,
+    InvalidOutput,
+    Offline,
     Internal,
+}
+
+impl Body {
+    pub(super) fn of_intents(intents: Vec<Intent>) -> Self {
+        Self::Intents { confirm: intents.iter().any(|intent| intent.confirm), intents }
+    }
 }
 
 impl Reply {
@@ -125,6 +142,7 @@ impl Reply {
         let status = match body {
             Body::Intents { .. } | Body::Answer { .. } | Body::Passages { .. } => "ok",
             Body::Documents { .. } | Body::Changed { .. } | Body::Excerpt(_) => "ok",
+            Body::Written(_) => "ok",
             Body::Results { error: Some(_), .. } => "error",
             Body::Results { reason: Some(_), .. } => "unknown",
             Body::Results { .. } => "ok",
@@ -133,8 +151,8 @@ impl Reply {
             Body::Unknown { .. } => "unknown",
             Body::Error { .. } => "error",
         };
-        let (id, stage, ms, usage, speech, session, candidates) = Default::default();
-        Self { id, status, stage, ms, usage, speech, body, session, candidates }
+        let (id, stage, ms, usage, speech, session, candidates, node, trace) = Default::default();
+        Self { id, status, stage, ms, usage, speech, body, session, candidates, node, trace }
     }
 
     /// With another body, and the status that goes with it.
@@ -188,6 +206,10 @@ impl Reply {
 
     pub fn too_large(bytes: usize) -> Self {
         Self::error(Code::TooLarge, super::request::too_large(bytes, super::MAX_REQUEST_BYTES))
+    }
+
+    pub(super) fn cancelled() -> Self {
+        Self::error(Code::Cancelled, "The request was cancelled.")
     }
 
     pub(super) fn stopping() -> Self {

@@ -1,7 +1,8 @@
 //! A request as it arrives: plain text or a JSON object.
 
-use super::{Code, Reply};
-use crate::{act::Caller, config::MAX_TTL, docs::Style};
+use super::{Code, Reply, generation};
+use crate::docs::{Question, Style};
+use crate::{act::Caller, config::MAX_TTL, generate::Task, intent::Said};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
@@ -12,7 +13,7 @@ pub const MAX_REQUEST_BYTES: usize = 64 << 10;
 const MAX_UPLOAD_BYTES: usize = 15 << 20;
 /// A Pi 4 would take about 20 seconds to read this much.
 const MAX_TEXT_BYTES: usize = 1000;
-const MAX_FIELD_BYTES: usize = 512;
+pub const MAX_FIELD_BYTES: usize = 512;
 const MAX_RESULTS: u64 = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,13 +25,14 @@ pub enum Kind {
     RemoveDoc,
     ListDocs,
     Say,
+    Generate,
     /// The text around a citation. Only the page asks for this.
     Excerpt,
 }
 
 impl Kind {
     /// Those that have a topic.
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Intent,
         Self::Ask,
         Self::Search,
@@ -38,6 +40,7 @@ impl Kind {
         Self::RemoveDoc,
         Self::ListDocs,
         Self::Say,
+        Self::Generate,
     ];
 
     pub fn name(self) -> &'static str {
@@ -49,8 +52,14 @@ impl Kind {
             Self::RemoveDoc => "docs/remove",
             Self::ListDocs => "docs/list",
             Self::Say => "say",
+            Self::Generate => "generate",
             Self::Excerpt => "docs/excerpt",
         }
+    }
+
+    /// Whether one box of a group takes it. Each box must hear of a change to the documents.
+    pub fn is_shared(self) -> bool {
+        !matches!(self, Self::AddDoc | Self::RemoveDoc)
     }
 
     /// Whether it brings something that a person said.
@@ -79,6 +88,7 @@ pub struct Request {
     /// How many files a list leaves out at its start.
     pub offset: usize,
     pub file: File,
+    pub task: Task,
     /// The page that a citation gives.
     pub page: Option<u32>,
     pub caller: Caller,
@@ -95,22 +105,26 @@ pub struct File {
 }
 
 #[derive(Deserialize)]
-struct Fields(Map<String, Value>);
+pub(super) struct Fields(Map<String, Value>);
 
 impl Fields {
     fn get(&self, name: &str) -> Option<&Value> {
         self.0.get(name).filter(|value| !value.is_null())
     }
 
-    fn typed<T: DeserializeOwned>(&self, name: &str, allowed: &str) -> Result<Option<T>, Fault> {
+    pub fn typed<T: DeserializeOwned>(
+        &self,
+        name: &str,
+        allowed: &str,
+    ) -> Result<Option<T>, Fault> {
         let value = self.get(name).map(T::deserialize).transpose();
         value.map_err(|_| bad(format!("`{name}` must be {allowed}.")))
     }
 }
 
-struct Fault(Code, String);
+pub(super) struct Fault(pub Code, pub String);
 
-fn bad(message: impl Into<String>) -> Fault {
+pub(super) fn bad(message: impl Into<String>) -> Fault {
     Fault(Code::BadRequest, message.into())
 }
 
@@ -123,6 +137,21 @@ impl Request {
         let refusal =
             fault.map(|Fault(code, message)| Reply::error(code, message).with_id(&request));
         (request, refusal)
+    }
+
+    /// `acts` tells that the intents will be carried out.
+    pub(super) fn said(&self, acts: bool) -> Said<'_> {
+        Said {
+            text: &self.text,
+            area: self.area.as_deref(),
+            session: self.session.as_deref(),
+            acts,
+        }
+    }
+
+    pub(super) fn question(&self) -> Question<'_> {
+        let (scope, style) = (self.scope.as_deref(), self.style.unwrap_or_default());
+        Question { text: &self.text, scope, style }
     }
 
     fn fill(&mut self, kind: Kind, payload: &[u8]) -> Result<(), Fault> {
@@ -138,6 +167,9 @@ impl Request {
                 .map_err(|error| bad(format!("The request is not a JSON object: {error}.")))
                 .and_then(|fields| self.take(kind, &fields)),
             Ok(text) if kind.has_text() => self.set_text(text),
+            Ok(text) if kind == Kind::Generate => {
+                generation::of_prompt(text).map(|task| self.task = task)
+            }
             Ok("") if kind == Kind::ListDocs => Ok(()),
             Ok(_) => Err(bad("The request is not a JSON object.")),
             Err(_) => Err(bad("The request is not UTF-8.")),
@@ -179,11 +211,12 @@ impl Request {
         if matches!(kind, Kind::Ask | Kind::Say | Kind::Search | Kind::ListDocs) {
             self.scope = given("scope")?;
         }
+        if matches!(kind, Kind::Ask | Kind::Generate) {
+            self.stream = fields.typed("stream", "true or false")?.unwrap_or(false);
+        }
         match kind {
-            Kind::Ask => {
-                self.style = fields.typed("style", r#""quoted" or "written""#)?;
-                self.stream = fields.typed("stream", "true or false")?.unwrap_or(false);
-            }
+            Kind::Ask => self.style = fields.typed("style", r#""quoted" or "written""#)?,
+            Kind::Generate => self.task = generation::task(fields)?,
             Kind::ListDocs => self.offset = fields.typed("offset", "a whole number")?.unwrap_or(0),
             Kind::AddDoc | Kind::RemoveDoc => {
                 self.file.name = given("name")?.ok_or_else(|| bad("The request needs `name`."))?;
@@ -213,6 +246,15 @@ impl Request {
         }
         self.text = text.into();
         Ok(())
+    }
+}
+
+/// The id in a request to cancel: `{"id": …}`, or the id alone.
+pub(super) fn id_to_cancel(payload: &[u8]) -> Option<String> {
+    let text = str::from_utf8(payload).ok().filter(|text| text.len() <= MAX_REQUEST_BYTES)?.trim();
+    match text.starts_with('{') {
+        true => serde_json::from_str::<Fields>(text).ok()?.get("id").map(crate::template::plain),
+        false => Some(text.into()),
     }
 }
 

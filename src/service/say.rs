@@ -1,7 +1,8 @@
 //! Anything that a person says: a confirmation, a command to carry out, or a question.
 
-use super::pipeline::{Commands, decided};
-use super::{Body, Code, Reply, Service, Stage, lock, queue::Job};
+use super::escalation::{self, Case};
+use super::pipeline::{Commands, Reading, decided};
+use super::{Announcement, Body, Code, Reply, Service, Stage, lock, queue::Job};
 use crate::act::{Agreed, Answer, Held, Order};
 use crate::engine::Pace;
 use crate::intent::{Intent, Referral};
@@ -18,11 +19,12 @@ pub fn begin(service: &Arc<Service>, mut job: Job, commands: &mut Commands, pace
         job.request.area = area;
         return carry_out(service, job, reply, intents, Some(agreed));
     }
-    let (reply, referral) = commands.read(&job.request, true, pace);
+    let Reading { reply, referral, brief } = commands.read(&job.request, true, pace);
     let has_documents = lock(&service.health)
         .documents
         .as_ref()
         .is_some_and(|counts| counts.files as usize + counts.unread > 0);
+    job.case = brief.filter(|_| referral != Referral::Only || !has_documents).map(Case::Command);
     if referral == Referral::No || !has_documents {
         return as_command(service, job, reply);
     }
@@ -32,7 +34,9 @@ pub fn begin(service: &Arc<Service>, mut job: Job, commands: &mut Commands, pace
 
 /// Finishes a request that the documents have had their say on.
 pub fn conclude(service: &Arc<Service>, mut job: Job, mut reply: Reply) {
-    let Some((mut parsed, referral)) = job.parsed.take() else { return service.finish(job, reply) };
+    let Some((mut parsed, referral)) = job.parsed.take() else {
+        return escalation::settle(service, job, reply);
+    };
     if let Some((usage, more)) = reply.usage.as_mut().zip(parsed.usage) {
         (usage.tokens, usage.passes) = (usage.tokens + more.tokens, usage.passes + more.passes);
         reply.stage = Some(if usage.passes > 0 { Stage::Model } else { Stage::Fast });
@@ -51,11 +55,13 @@ pub fn conclude(service: &Arc<Service>, mut job: Job, mut reply: Reply) {
         _ => {}
     }
     let session = job.request.session.clone();
-    service.finish(job, Reply { session, candidates: parsed.candidates, ..reply });
+    escalation::settle(service, job, Reply { session, candidates: parsed.candidates, ..reply });
 }
 
-fn as_command(service: &Arc<Service>, job: Job, mut reply: Reply) {
-    let Body::Intents { intents, .. } = &mut reply.body else { return service.finish(job, reply) };
+pub fn as_command(service: &Arc<Service>, job: Job, mut reply: Reply) {
+    let Body::Intents { intents, .. } = &mut reply.body else {
+        return escalation::settle(service, job, reply);
+    };
     let intents = std::mem::take(intents);
     carry_out(service, job, reply, intents, None);
 }
@@ -82,6 +88,11 @@ fn carry_out(
     let reply = match passed {
         Ok(steps) => {
             service.new_timers.notify_one();
+            if let Some(id) =
+                request.id.as_ref().filter(|_| steps.iter().any(|it| it.event.is_some()))
+            {
+                service.outlets.announce(Announcement::Acted(crate::template::plain(id)));
+            }
             let (report, shared) = (service.outlets.send(steps), service.clone());
             service.runtime.spawn(async move {
                 let report = report.await;

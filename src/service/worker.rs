@@ -1,10 +1,14 @@
-//! The one thread that owns the models. Commands come first, then questions, then upkeep.
+//! The one thread that owns the models. Commands come first, then questions, then `generate`, then upkeep.
 
-use super::pipeline::Commands;
-use super::{Code, Kind, Pipeline, Reply, Service, lock, queue::Job, say};
+use super::escalation::{self, Case};
+use super::pipeline::{Commands, Reading};
+use super::{
+    Body, Code, Documents, Kind, Pipeline, Reply, Service, generation, lock, queue::Job, say,
+};
 use crate::config::Config;
 use crate::docs::Shelf;
 use crate::engine::{Cancelled, Pace, heartbeat};
+use crate::generate::Generator;
 use crate::intent::Knowledge;
 use crate::models::choice;
 use anyhow::Result;
@@ -35,6 +39,9 @@ fn serve(config: &Config, service: &Arc<Service>) -> Result<()> {
     let Pipeline { mut commands, mut documents, mut sources, models } =
         Pipeline::open(config, &mut Pace::new(&mut || still_open(service)))?;
     choice::remember(config, &config.model);
+    // What is declined is published with its candidates.
+    (commands.explain, commands.has_upstream) = (true, config.upstream.is_some());
+    let mut generator = Generator::new(&models);
     let started = Instant::now();
     while let Some(shelf) = documents.shelf.as_mut().filter(|shelf| shelf.unread() > 0)
         && started.elapsed() < HEAD_START
@@ -50,15 +57,12 @@ fn serve(config: &Config, service: &Arc<Service>) -> Result<()> {
     loop {
         heartbeat();
         serve_commands(service, &mut commands)?;
-        if let Some(job) = service.queue.pop_other() {
-            let mut overtake = || serve_commands(service, &mut commands);
-            let pace = &mut Pace::new(&mut overtake);
-            let Some(job) = unexpired(service, job) else { continue };
-            let kind = if job.kind == Kind::Say { Kind::Ask } else { job.kind };
-            let reply =
-                documents.reply(kind, &job.request, &mut |partial| (job.respond)(partial), pace);
-            lock(&service.health).documents = documents.shelf.as_ref().map(Shelf::counts);
-            say::conclude(service, job, reply);
+        let mut has_served = serve_other(service, &mut commands, &mut documents);
+        if !has_served && let Some(job) = service.queue.pop_generation() {
+            generate(service, job, &mut generator, &mut commands, &mut documents);
+            has_served = true;
+        }
+        if has_served {
             // The request may have changed the folder, or met damage in the index.
             indexing = documents.shelf.is_some();
             continue;
@@ -102,16 +106,55 @@ fn serve_commands(service: &Arc<Service>, commands: &mut Commands) -> Result<(),
         let job = service.queue.pop_command();
         share_devices(service, commands);
         let Some(job) = job else { return still_open(service) };
-        let Some(job) = unexpired(service, job) else { continue };
+        let Some(mut job) = unexpired(service, job) else { continue };
         let mut check = || still_open(service);
         let pace = &mut Pace::new(&mut check);
-        if job.kind == Kind::Say {
+        if let Some(proposal) = job.proposal.take() {
+            escalation::resume(service, job, proposal, commands, pace);
+        } else if job.kind == Kind::Say {
             say::begin(service, job, commands, pace);
         } else {
-            let reply = commands.reply(&job.request, pace);
-            service.finish(job, reply);
+            let Reading { reply, brief, .. } = commands.read(&job.request, false, pace);
+            job.case = brief.map(Case::Command);
+            escalation::settle(service, job, reply);
         }
     }
+}
+
+/// Serves one request about the documents. Returns whether there was one.
+fn serve_other(service: &Arc<Service>, commands: &mut Commands, documents: &mut Documents) -> bool {
+    let Some(job) = service.queue.pop_other() else { return false };
+    let Some(mut job) = unexpired(service, job) else { return true };
+    let has_upstream = commands.has_upstream;
+    let mut overtake = || serve_commands(service, commands);
+    let pace = &mut Pace::new(&mut overtake);
+    let kind = if job.kind == Kind::Say { Kind::Ask } else { job.kind };
+    let reply = documents.reply(kind, &job.request, &mut |partial| (job.respond)(partial), pace);
+    if has_upstream && job.case.is_none() && matches!(reply.body, Body::Unknown { .. }) {
+        job.case = documents.nearest(&job.request, pace).map(Case::Question);
+    }
+    lock(&service.health).documents = documents.shelf.as_ref().map(Shelf::counts);
+    say::conclude(service, job, reply);
+    true
+}
+
+/// Between two of its batches, every command and one other request are served.
+fn generate(
+    service: &Arc<Service>,
+    job: Job,
+    generator: &mut Generator,
+    commands: &mut Commands,
+    documents: &mut Documents,
+) {
+    let Some(job) = unexpired(service, job) else { return };
+    let mut overtake = || {
+        serve_commands(service, commands)?;
+        serve_other(service, commands, documents);
+        if service.queue.is_cancelled() { Err(Cancelled) } else { Ok(()) }
+    };
+    let reply =
+        generation::reply(generator, &job.request, &job.respond, &mut Pace::new(&mut overtake));
+    service.finish(job, if service.queue.is_cancelled() { Reply::cancelled() } else { reply });
 }
 
 /// Gives the parser what the bridges have found, and the actor what the parser made of it.
@@ -131,6 +174,7 @@ fn share_devices(service: &Service, commands: &mut Commands) {
 /// The job, unless it has waited too long, which is then its reply.
 fn unexpired(service: &Service, job: Job) -> Option<Job> {
     heartbeat();
+    lock(&service.health).waits.write(job.queued.elapsed().as_millis() as u32);
     let (waited, ttl) = (job.received.elapsed().as_secs_f32(), job.ttl.as_secs_f32());
     if waited <= ttl {
         return Some(job);

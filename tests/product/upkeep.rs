@@ -59,11 +59,6 @@ fn barn() -> Site {
     site
 }
 
-#[track_caller]
-fn has(text: &str, part: &str) {
-    assert!(text.contains(part), "{part:?} is not in: {text}");
-}
-
 #[test]
 fn a_backup_is_restored_elsewhere_and_has_secrets_only_when_asked() {
     let (old, new) = (barn(), Site::new("docs = 'docs'"));

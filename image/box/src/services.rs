@@ -84,6 +84,7 @@ pub fn ask_piwit(files: &[(&str, &Path)], places: &Places) -> Result<()> {
 fn daemon(accepted: &Accepted, folder: &Path) -> Result<Table> {
     let Settings {
         node,
+        group,
         threads,
         kernels,
         commands,
@@ -92,6 +93,7 @@ fn daemon(accepted: &Accepted, folder: &Path) -> Result<Table> {
         home_assistant,
         zigbee2mqtt,
         wyoming,
+        upstream,
         ..
     } = accepted.settings.clone();
     mqtt.entry("broker").or_insert(OWN_BROKER.into());
@@ -99,7 +101,7 @@ fn daemon(accepted: &Accepted, folder: &Path) -> Result<Table> {
         files::write(&folder.join(CERTIFICATE), accepted.certificate.as_bytes())?;
         *file = CERTIFICATE.into();
     }
-    let values = [("node", node), ("threads", threads), ("kernels", kernels)];
+    let values = [("node", node), ("group", group), ("threads", threads), ("kernels", kernels)];
     let tables = [
         ("commands", Some(commands)),
         ("service", Some(service)),
@@ -107,6 +109,7 @@ fn daemon(accepted: &Accepted, folder: &Path) -> Result<Table> {
         ("home_assistant", Some(home_assistant)),
         ("zigbee2mqtt", zigbee2mqtt),
         ("wyoming", wyoming),
+        ("upstream", upstream),
     ];
     let all = values.into_iter().chain(tables.map(|(key, table)| (key, table.map(Into::into))));
     Ok(all.filter_map(|(key, value)| Some((key.into(), value?))).collect())

@@ -32,6 +32,7 @@ pub struct Settings {
     pub wifi: Wifi,
     // The rest is the daemon's, which checks it.
     pub node: Option<Value>,
+    pub group: Option<Value>,
     pub threads: Option<Value>,
     pub kernels: Option<Value>,
     #[serde(skip_serializing_if = "Table::is_empty")]
@@ -42,6 +43,7 @@ pub struct Settings {
     pub home_assistant: Table,
     pub zigbee2mqtt: Option<Table>,
     pub wyoming: Option<Table>,
+    pub upstream: Option<Table>,
 }
 
 #[derive(Clone, Default, Deserialize, Serialize)]
@@ -137,6 +139,12 @@ impl Settings {
             let is_linked = self.home_assistant.contains_key("url");
             if let Some(token) = earlier.home_assistant.get("token").filter(|_| is_linked) {
                 self.home_assistant.entry("token").or_insert(token.clone());
+            }
+            if let Some((now, before)) = self.upstream.as_mut().zip(earlier.upstream.as_ref())
+                && let Some(key) =
+                    before.get("api_key").filter(|_| now.get("url") == before.get("url"))
+            {
+                now.entry("api_key").or_insert(key.clone());
             }
         }
         // The blanked secrets are on the data partition. Without it, the cable and SSH must still work.

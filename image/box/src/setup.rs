@@ -13,7 +13,8 @@ use std::fs;
 
 const MADE_PASSWORD: &str = "password.txt";
 const HASH: &str = "passwords";
-const SECRETS: [&str; 4] = ["password", "wifi.password", "mqtt.password", "home_assistant.token"];
+const SECRETS: [&str; 5] =
+    ["password", "wifi.password", "mqtt.password", "home_assistant.token", "upstream.api_key"];
 
 pub fn run(places: &Places, notes: &mut Notes) -> Result<()> {
     let stored = notes.attempt(Accepted::load(places)).flatten();

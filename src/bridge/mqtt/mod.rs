@@ -5,6 +5,8 @@
 mod actions;
 mod discovery;
 mod options;
+mod peers;
+mod requests;
 mod states;
 mod topics;
 
@@ -12,11 +14,11 @@ pub use options::options;
 
 use super::zigbee2mqtt::Zigbee2mqtt;
 use crate::config::Config;
-use crate::service::{Code, Reply, Request, Respond, Service, watchdog};
+use crate::service::{Announcement, Service, watchdog};
 use anyhow::Result;
 use rumqttc::{
-    AsyncClient, Event, EventLoop, NoticeFailureReason, Outgoing, Packet, Publish, PublishOptions,
-    PublishProperties, QoS, RetainForwardRule, SubscribeFilterInput, SubscribeReasonCode,
+    AsyncClient, Event, EventLoop, NoticeFailureReason, Outgoing, Packet, PublishOptions,
+    SubscribeReasonCode,
 };
 use std::cell::{Cell, RefCell};
 use std::{collections::HashSet, time::Duration};
@@ -40,6 +42,7 @@ pub struct Bridge<'a> {
     zigbee: Option<Zigbee2mqtt>,
     /// The devices' state topics that we have subscribed to.
     followed: RefCell<HashSet<String>>,
+    peers: RefCell<peers::Peers>,
 }
 
 /// Serves until `stop` ends, whatever the broker does, and then says goodbye.
@@ -52,8 +55,9 @@ pub async fn run<T>(
         AsyncClient::builder(options(config)?).capacity(OUTBOX).try_build()?;
     let (listening, subscribed, followed) = Default::default();
     let (topics, zigbee) = (Topics::new(config), config.zigbee2mqtt.as_ref().map(Zigbee2mqtt::new));
+    let peers = peers::Peers::new(config).into();
     let bridge =
-        Bridge { service, config, topics, client, listening, subscribed, zigbee, followed };
+        Bridge { service, config, topics, client, listening, subscribed, zigbee, followed, peers };
     // Polling is not safe to cancel, so one future does it from start to end.
     let mut connection = std::pin::pin!(bridge.connect(&mut events));
     let result = tokio::select! {
@@ -61,6 +65,7 @@ pub async fn run<T>(
         () = &mut connection => unreachable!("only a goodbye ends the connection"),
         () = bridge.report() => unreachable!("reporting never ends"),
         () = bridge.deliver() => unreachable!("the outlet never closes"),
+        () = bridge.pass_on() => unreachable!("the outlet never closes"),
         () = bridge.follow_devices() => unreachable!("devices may always change"),
     };
     if bridge.listening.get() {
@@ -95,7 +100,7 @@ impl Bridge<'_> {
                     // The first answer on a connection is about the request topics.
                     if self.listening.get() {
                         if !granted {
-                            let problem = "the broker refuses some devices' topics; check its ACL";
+                            let problem = "the broker refuses the topics of some devices, or of the group; check its ACL";
                             self.service.set_problem("mqtt", Some(problem.into()));
                         }
                         continue;
@@ -131,55 +136,6 @@ impl Bridge<'_> {
         }
     }
 
-    fn subscribe(&self) -> Result<()> {
-        // Stored requests are not sent to us, and live ones keep their retain flag.
-        let filters = crate::service::Kind::ALL.map(|kind| {
-            SubscribeFilterInput::new(self.topics.request(kind), QoS::AtLeastOnce)
-                .retain_forward_rule(RetainForwardRule::Never)
-                .preserve_retain(true)
-        });
-        Ok(self.client.try_subscribe_many(filters)?)
-    }
-
-    fn receive(&self, message: Publish) {
-        let Some(kind) = self.topics.kind_of(&message.topic) else { return self.hear(&message) };
-        if message.retain {
-            log::warn!("ignored a retained request on {}", self.topics.request(kind));
-            return;
-        }
-        let properties = message.properties.unwrap_or_default();
-        let (mut request, mut refusal) = Request::parse(kind, &message.payload);
-        if let Some(seconds) = properties.message_expiry_interval {
-            request.expires = Some(Duration::from_secs(seconds.into()));
-        }
-        let topic = match properties.response_topic.or(request.reply_to.take()) {
-            Some(topic) if self.topics.may_reply_to(&topic) => topic,
-            Some(_) => {
-                let message = "A reply topic needs a level called reply, replies, response or \
-                    responses and can't end in /set, unless it matches `reply_topics`.";
-                refusal = Some(Reply::error(Code::BadReplyTopic, message).with_id(&request));
-                self.topics.reply(kind)
-            }
-            None => self.topics.reply(kind),
-        };
-
-        let (client, correlation_data) = (self.client.clone(), properties.correlation_data);
-        let respond: Respond = Box::new(move |reply| {
-            let correlation_data = correlation_data.clone();
-            let content_type = Some("application/json".into());
-            let properties =
-                PublishProperties { correlation_data, content_type, ..Default::default() };
-            let options = PublishOptions::at_least_once().properties(properties);
-            if let Err(error) = client.try_publish(topic.clone(), reply.json(), options) {
-                log::warn!("a reply was dropped: {error}");
-            }
-        });
-        match refusal {
-            Some(reply) => self.service.refuse(kind, reply, respond),
-            None => self.service.submit(kind, request, respond),
-        }
-    }
-
     /// Publishes the status when it changes or the broker is back, and health at intervals too.
     async fn report(&self) {
         let interval = Duration::from_secs(self.config.service.health_interval.0.into());
@@ -197,12 +153,39 @@ impl Bridge<'_> {
             for (what, notice) in self.service.outlets.take_notices() {
                 self.publish(self.topics.timer(what), &notice, false);
             }
+            self.review_peers();
             self.retain(self.topics.health(), &self.service.health().to_string());
             if changed {
-                let status = if *ready.borrow_and_update() { "online" } else { "starting" };
+                let is_ready = *ready.borrow_and_update();
+                if is_ready && let Err(error) = self.join_group() {
+                    self.service
+                        .set_problem("mqtt", Some(format!("can't join the group: {error}")));
+                }
+                let status = if is_ready { "online" } else { "starting" };
                 self.retain(self.topics.status(), status);
                 watchdog::status(status);
                 log::info!("{} is {status}", self.config.node.0);
+            }
+        }
+    }
+
+    fn review_peers(&self) {
+        let peers = self.peers.borrow();
+        self.service.set_problem("boxes", peers.warning());
+        self.service.set_peers(peers.compare(&self.service.health()));
+    }
+
+    /// What can't be sent at once is of no use later.
+    async fn pass_on(&self) {
+        let mut announcements = self.service.outlets.announcements();
+        while let Some(announcement) = announcements.recv().await {
+            match announcement {
+                _ if !self.listening.get() => {}
+                Announcement::Escalated(notice) => {
+                    self.publish(self.topics.escalated(), &notice, false)
+                }
+                Announcement::Acted(_) if self.config.group.is_none() => {}
+                Announcement::Acted(id) => self.publish(self.topics.acted(), &id, false),
             }
         }
     }

@@ -1,8 +1,8 @@
-//! What we listen to besides requests: devices' states, and their lists.
+//! What we listen to besides requests: devices' states, their lists, and the other boxes.
 
 use super::{Bridge, discovery};
-use crate::config::is_topic;
-use rumqttc::{Publish, QoS, SubscribeFilterInput};
+use crate::{config::is_topic, service::MAX_FIELD_BYTES};
+use rumqttc::{QoS, SubscribeFilterInput};
 
 /// Topics in one subscription. The broker answers each with a burst of retained messages.
 const AT_ONCE: usize = 100;
@@ -13,8 +13,12 @@ impl Bridge<'_> {
         self.service.set_problem("mqtt", None);
         let zigbee = self.zigbee.as_ref().map(|zigbee| zigbee.filter());
         self.listen_to(&Vec::from_iter(
-            zigbee.into_iter().chain(discovery::birth_topic(self.config)),
+            zigbee
+                .into_iter()
+                .chain(discovery::birth_topic(self.config))
+                .chain(self.topics.of_peers()),
         ));
+        self.peers.borrow_mut().start_afresh();
         self.followed.borrow_mut().clear();
         self.service.new_devices.notify_one();
         self.announce();
@@ -63,18 +67,29 @@ impl Bridge<'_> {
         }
     }
 
-    pub(super) fn hear(&self, message: &Publish) {
-        let Ok(topic) = str::from_utf8(&message.topic) else { return };
+    pub(super) fn hear(&self, topic: &str, payload: &[u8]) {
+        if let Some((node, what)) = self.topics.of_node(topic) {
+            let mut peers = self.peers.borrow_mut();
+            match (what, str::from_utf8(payload)) {
+                ("status", _) => peers.hear_status(node, payload),
+                ("health", _) => peers.hear_health(node, payload, &self.service.instance),
+                ("acted", Ok(id)) if id.len() <= MAX_FIELD_BYTES && peers.is_member(node) => {
+                    self.service.actor().note(id);
+                }
+                _ => {}
+            }
+            self.service.set_problem("boxes", peers.warning());
+        }
         if discovery::birth_topic(self.config).is_some_and(|birth| birth == topic)
-            && message.payload == "online"
+            && payload == b"online"
         {
             self.announce();
         }
         if self.followed.borrow().contains(topic) {
-            self.service.actor().house.heard.put(topic, &message.payload);
+            self.service.actor().house.heard.put(topic, payload);
         }
         if let Some(zigbee) = &self.zigbee {
-            zigbee.hear(topic, &message.payload, self.service);
+            zigbee.hear(topic, payload, self.service);
         }
     }
 

@@ -4,6 +4,7 @@ use crate::config::{Config, Filter, is_topic};
 use crate::service::Kind;
 
 const REPLY_LEVELS: [&str; 4] = ["reply", "replies", "response", "responses"];
+const OF_NODES: [&str; 3] = ["status", "health", "acted"];
 
 pub struct Topics {
     prefix: String,
@@ -26,8 +27,32 @@ impl Topics {
         format!("{}/{}", self.prefix, kind.name())
     }
 
-    pub fn reply(&self, kind: Kind) -> String {
-        format!("{}/reply", self.request(kind))
+    /// For one box alone.
+    pub fn direct(&self, node: &str, kind: Kind) -> String {
+        format!("{}/node/{node}/{}", self.prefix, kind.name())
+    }
+
+    /// Every box hears the first, since any may have the request.
+    pub fn cancel(&self) -> [String; 2] {
+        [self.request(Kind::Generate), self.direct(&self.node, Kind::Generate)]
+            .map(|it| it + "/cancel")
+    }
+
+    pub fn escalated(&self) -> String {
+        format!("{}/escalated", self.prefix)
+    }
+
+    pub fn acted(&self) -> String {
+        format!("{}/node/{}/acted", self.prefix, self.node)
+    }
+
+    pub fn of_peers(&self) -> [String; 3] {
+        OF_NODES.map(|what| format!("{}/node/+/{what}", self.prefix))
+    }
+
+    /// The node that a topic is of, and the levels after that.
+    pub fn of_node<'a>(&self, topic: &'a str) -> Option<(&'a str, &'a str)> {
+        topic.strip_prefix(&self.prefix)?.strip_prefix("/node/")?.split_once('/')
     }
 
     pub fn status(&self) -> String {
@@ -43,14 +68,21 @@ impl Topics {
         format!("{}/timer/{what}", self.prefix)
     }
 
-    /// Whether it brings us requests, or tells how we are.
+    /// Whether it brings any box requests, or tells how one is.
     pub fn is_ours(&self, topic: &str) -> bool {
-        self.kind_of(topic.as_bytes()).is_some()
-            || [self.status(), self.health()].iter().any(|own| own == topic)
+        let of_node = self.of_node(topic).map(|(_, what)| what);
+        let what = of_node.or_else(|| topic.strip_prefix(&self.prefix)?.strip_prefix('/'));
+        of_node.is_some_and(|what| OF_NODES.contains(&what))
+            || matches!(what, Some("escalated" | "generate/cancel"))
+            || Kind::ALL.iter().any(|kind| Some(kind.name()) == what)
     }
 
-    pub fn kind_of(&self, topic: &[u8]) -> Option<Kind> {
-        Kind::ALL.into_iter().find(|kind| self.request(*kind).as_bytes() == topic)
+    pub fn kind_of(&self, topic: &str) -> Option<Kind> {
+        let what = match self.of_node(topic) {
+            Some((node, what)) if node == self.node => what,
+            _ => topic.strip_prefix(&self.prefix)?.strip_prefix('/')?,
+        };
+        Kind::ALL.into_iter().find(|kind| kind.name() == what)
     }
 
     /// A client must not be able to make us publish to a device, or to ourselves.
@@ -84,6 +116,8 @@ mod tests {
             "é",
             "",
             "piwit/event/reply",
+            "piwit/node/reply/say",
+            "piwit/escalated",
             "zigbee2mqtt/lamp/set/reply",
         ];
         for topic in refused.into_iter().chain(["$SYS/reply", "reply/\u{ffff}", "piwit/ask", &deep])

@@ -1,6 +1,6 @@
 //! piwit as a conversation agent for Home Assistant.
 
-mod frames;
+pub(super) mod frames;
 mod replies;
 
 use crate::act::Caller;

@@ -1,7 +1,7 @@
 //! Zigbee2MQTT, over our connection to the broker: its retained lists, and its devices' states.
 
 mod drive;
-mod lists;
+pub(super) mod lists;
 
 use crate::act::Origin;
 use crate::{config, service::Service};
@@ -44,7 +44,7 @@ impl Zigbee2mqtt {
 }
 
 /// An entry that can't be read is left out, so that one odd device doesn't hide the others.
-fn list<T: DeserializeOwned>(topic: &str, payload: &[u8]) -> Result<Vec<T>> {
+pub(super) fn list<T: DeserializeOwned>(topic: &str, payload: &[u8]) -> Result<Vec<T>> {
     if payload.is_empty() {
         return Ok(Vec::new());
     }

@@ -5,6 +5,7 @@
 mod candidates;
 mod grounds;
 mod picker;
+pub mod proposal;
 mod quote;
 mod trust;
 mod weigh;

@@ -71,6 +71,7 @@ impl Writer {
         };
         let written = context.generate(&prompt, MAX_TOKENS, pace, |text| take(text, false))?;
         take(&written.text, written.ended);
+        pace.trace.is_valid = Some(!failed && !passed.is_empty());
         let text = passed.join(" ");
         Ok((!text.is_empty()).then(|| (text.clone(), cited(&text, &notes))))
     }

@@ -4,6 +4,8 @@ mod archive;
 mod docx;
 mod epub;
 mod format;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod html;
 mod markdown;
 mod marks;

@@ -62,6 +62,15 @@ impl Client {
         }
     }
 
+    /// The next message on any topic, unless none comes in time.
+    pub fn any(&mut self, patience: std::time::Duration) -> Option<Publish> {
+        if self.unread.is_empty() {
+            self.incoming.recv_timeout(patience).ok()
+        } else {
+            Some(self.unread.remove(0))
+        }
+    }
+
     pub fn json(&mut self, topic: &str) -> Value {
         serde_json::from_slice(&self.next(topic).payload).unwrap()
     }
@@ -77,6 +86,11 @@ impl Client {
     }
 
     pub fn await_health(&mut self, wanted: impl Fn(&Value) -> bool) -> Value {
-        super::until("a health report", || Some(self.json("piwit/node/box/health")).filter(&wanted))
+        self.await_health_of("box", wanted)
+    }
+
+    pub fn await_health_of(&mut self, node: &str, wanted: impl Fn(&Value) -> bool) -> Value {
+        let topic = format!("piwit/node/{node}/health");
+        super::until("a health report", || Some(self.json(&topic)).filter(&wanted))
     }
 }

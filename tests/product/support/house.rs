@@ -1,7 +1,8 @@
 use super::documents::Shelf;
-use super::{Broker, Client, Process, example, write};
+use super::{Broker, Client, Process, example, warm_up, write};
 use rumqttc::PublishOptions;
 use serde_json::{Value, json};
+use std::process::Command;
 
 /// A daemon with files and a state folder of its own, and a client that hears everything.
 pub struct House {
@@ -30,12 +31,32 @@ impl House {
     }
 
     pub fn start(&mut self) {
-        let config = self.shelf.state().join("piwit.toml");
-        let mut command = self
-            .shelf
-            .with(&["--config", config.to_str().unwrap()], |args| self.broker.piwit(args));
-        self.daemon = Some(Process::start(&mut command));
+        self.daemon = Some(Process::start(&mut self.command("box", &self.shelf)));
         self.client.await_status("online");
+    }
+
+    /// What serves this house's files and a shelf's documents.
+    pub fn command(&self, node: &str, shelf: &Shelf) -> Command {
+        warm_up();
+        let mut command = shelf.piwit(&["serve", "--node", node]);
+        command.arg(format!("--broker=127.0.0.1:{}", self.broker.port));
+        command.arg("--config").arg(self.shelf.state().join("piwit.toml"));
+        command
+    }
+
+    /// A second box with the same documents, once each has heard of the other.
+    pub fn start_twin(&mut self) -> (Process, Shelf) {
+        let shelf = Shelf::new();
+        shelf.put("well-pump.md", std::fs::read(example("docs/well-pump.md")).unwrap());
+        let daemon = Process::start(&mut self.command("twin", &shelf));
+        for (node, other) in [("box", "twin"), ("twin", "box")] {
+            self.client.await_health_of(node, |health| {
+                let has_heard =
+                    health["peers"][other].is_object() || health["problems"]["boxes"].is_string();
+                health["status"] == "online" && has_heard
+            });
+        }
+        (daemon, shelf)
     }
 
     pub fn retain(&self, topic: &str, payload: impl ToString) {

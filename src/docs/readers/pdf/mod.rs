@@ -61,7 +61,13 @@ impl Frame {
 }
 
 pub fn read(path: &Path, outline: &mut Outline) -> Result<()> {
-    let mut pages = poppler::pages(path, &mut outline.warnings)?;
+    read_xml(poppler::xml(path, &mut outline.warnings)?, outline)
+}
+
+/// From what Poppler makes of a file.
+pub fn read_xml(xml: String, outline: &mut Outline) -> Result<()> {
+    let mut pages = poppler::pages(&xml)?;
+    drop(xml);
     let has_text = |page: &Page| page.frames.iter().any(|f| f.text.contains(char::is_alphabetic));
     let without: Vec<_> = (1..).zip(&pages).filter(|page| !has_text(page.1)).map(|p| p.0).collect();
     ensure!(without.len() < pages.len(), "scanned: it has pictures but no text; run OCR on it");

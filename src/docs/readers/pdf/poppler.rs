@@ -18,14 +18,18 @@ const MAX_PIECES_A_PAGE: usize = 20_000;
 const LOSSES: [&str; 6] =
     ["stream", "Unknown operator", "Illegal character", "Kid object", "Weird page", "Page count"];
 
-pub(super) fn pages(path: &Path, warnings: &mut Vec<String>) -> Result<Vec<Page>> {
+pub(super) fn xml(path: &Path, warnings: &mut Vec<String>) -> Result<String> {
     let (output, complaints) = run(path)?;
     if LOSSES.iter().any(|loss| complaints.contains(loss)) {
         warnings.push("it is damaged, so some text may be missing".into());
     }
+    Ok(String::from_utf8_lossy(&output).into())
+}
+
+pub(super) fn pages(xml: &str) -> Result<Vec<Page>> {
     let (mut pages, mut fonts) = (Vec::<Page>::new(), HashMap::new());
     let (mut frame, mut in_bold) = (None, false);
-    xml::walk(&String::from_utf8_lossy(&output), |node| match node {
+    xml::walk(xml, |node| match node {
         Node::Open("page", page) => {
             pages.push(Page { height: page.number("height").unwrap_or(0.0), frames: Vec::new() });
         }

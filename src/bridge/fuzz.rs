@@ -1,0 +1,66 @@
+//! What comes over the network, for fuzzing.
+
+use super::{wyoming::frames, zigbee2mqtt};
+use crate::act::Heard;
+use crate::generate::Grammars;
+use crate::intent::Intent;
+use crate::service::{Kind, Request};
+use futures_util::FutureExt;
+use serde_json::json;
+
+pub fn message(which: u8, mut bytes: &[u8]) {
+    match which {
+        b'w' => while let Some(Ok(Some(_))) = frames::read(&mut bytes).now_or_never() {},
+        b'z' => zigbee(bytes),
+        _ => {
+            let kind = Kind::ALL[usize::from(which) % Kind::ALL.len()];
+            let (request, refusal) = Request::parse(kind, bytes);
+            assert!(
+                refusal.is_some() || !kind.has_text() || (1..=1000).contains(&request.text.len())
+            );
+            request.task.schema.iter().for_each(schema);
+        }
+    }
+}
+
+/// The parts, between form feeds, are the devices, the groups, and every device's state.
+fn zigbee(bytes: &[u8]) {
+    let mut parts = bytes.split(|byte| *byte == 0x0c);
+    let [devices, groups, state] = std::array::from_fn(|_| parts.next().unwrap_or_default());
+    let (devices, groups) = (zigbee2mqtt::list("", devices), zigbee2mqtt::list("", groups));
+    for found in
+        zigbee2mqtt::lists::found("z", &devices.unwrap_or_default(), &groups.unwrap_or_default())
+    {
+        let mut heard = Heard::default();
+        heard.put(&format!("z/{}", found.device.name), state);
+        found.driver.state(&heard);
+        for (name, slots) in [
+            ("HassTurnOn", json!({})),
+            ("HassLightSet", json!({ "brightness": 40, "temperature": 3000 })),
+            ("HassLightSet", json!({ "color": "red" })),
+            ("HassSetPosition", json!({ "position": 40 })),
+            ("HassClimateSetTemperature", json!({ "temperature": 20.5 })),
+        ] {
+            let slots = slots.as_object().cloned().unwrap_or_default();
+            let _ = found
+                .driver
+                .plan(&Intent { name: name.into(), slots, ..Intent::default() }, &heard);
+        }
+    }
+}
+
+/// The libraries do this parsing, but a panic in them would end the daemon.
+fn schema(schema: &serde_json::Value) {
+    let words: Vec<_> = (0..=254).map(|byte| vec![byte]).chain([b"\xffend".to_vec()]).collect();
+    let Ok(mut shape) = Grammars::of_words(&words, 255).expect("it is valid").shape(schema) else {
+        return;
+    };
+    for _ in 0..20 {
+        let Some(token) = shape.matcher.compute_mask().ok().and_then(|mask| mask.iter().last())
+        else {
+            break;
+        };
+        let _ = shape.matcher.consume_token(token);
+    }
+    let _ = shape.validate(r#"{"a": [1, "b"]}"#);
+}

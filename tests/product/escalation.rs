@@ -1,0 +1,184 @@
+//! What is declined: its topic, and the upstream server.
+
+use crate::support::*;
+use serde_json::{Value, json};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::process::{Command, Stdio};
+
+const DEVICES: &str = "[[devices]]\nid = 'light.hall'\nname = 'Lantern'\ntopic = 'hall/set'\n\
+    [[devices]]\nid = 'lock.side'\nname = 'Side Door'\ntopic = 'side/set'\n";
+const BELL: &str = "[intents.Ring]\ndescription = 'Ring the bell'\ntopic = 'bell/set'\nconfirm = true\n\
+    examples = ['ring the bell', 'sound the bell', 'give the bell a ring']";
+/// Neither is understood by the small model.
+const COMMAND: &str = "mach mal hell";
+const QUESTION: &str = "Wie oft wechselt man den Filter der Pumpe?";
+
+fn start(port: u16, more: &str, devices: &str, intents: &str) -> House {
+    let mut house =
+        House::new(&format!("[upstream]\nurl = '127.0.0.1:{port}'\n{more}"), devices, intents);
+    house.start();
+    house
+}
+
+/// Takes one request, and returns its head and body with the means to reply.
+fn accept(listener: &TcpListener) -> (String, Value, TcpStream) {
+    let mut stream = BufReader::new(listener.accept().unwrap().0);
+    let mut head = String::new();
+    while stream.read_line(&mut head).unwrap() > 2 {}
+    let head = head.to_lowercase();
+    let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")).unwrap();
+    let body = serde_json::from_reader(stream.by_ref().take(length.parse().unwrap())).unwrap();
+    (head, body, stream.into_inner())
+}
+
+fn propose(
+    house: &mut House,
+    listener: &TcpListener,
+    kind: &str,
+    request: &str,
+    proposal: Value,
+) -> Value {
+    house.client.publish(&format!("piwit/{kind}"), request);
+    let (head, _, mut stream) = accept(listener);
+    has(&head, "post /v1/chat/completions");
+    has(&head, "authorization: bearer tulip");
+    let reply = json!({ "choices": [{ "message": { "content": proposal.to_string() } }] });
+    write!(stream, "HTTP/1.0 200 OK\r\n\r\n{reply}").unwrap();
+    drop(stream);
+    house.client.json(&format!("piwit/{kind}/reply"))
+}
+
+#[test]
+fn what_is_declined_is_published_with_its_candidates() {
+    let mut house = House::new("", DEVICES, "");
+    house.start();
+    assert_eq!(house.client.request("intent", "lantern on")["status"], "ok");
+    let reply = house.client.request("intent", json!({ "text": COMMAND, "id": 4 }).to_string());
+    assert!(reply["status"] == "unknown" && reply["candidates"].is_null(), "{reply}");
+    let notice = house.client.json("piwit/escalated");
+    assert_eq!((&notice["text"], &notice["id"]), (&json!(COMMAND), &json!(4)));
+    assert!(notice["candidates"][0]["reading"].is_string(), "{notice}");
+    house.client.await_health(|health| health["escalation"]["rate"] == 0.5);
+
+    house.client.request("ask", QUESTION);
+    assert_eq!(house.client.json("piwit/escalated")["sources"][0]["doc"], "well-pump.md");
+}
+
+#[test]
+fn a_proposal_passes_the_same_checks_and_the_same_gate() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let mut house = start(listener.local_addr().unwrap().port(), "api_key = 'tulip'", DEVICES, "");
+    let intent = |key, target, slots| json!({ "intents": [{ "intent": key, "targets": [target], "slots": slots }] });
+
+    let reply = propose(
+        &mut house,
+        &listener,
+        "say",
+        COMMAND,
+        intent("Brightness", "light.hall", json!({ "brightness": 40 })),
+    );
+    assert_eq!(
+        (&reply["stage"], &reply["intents"][0]["name"]),
+        (&json!("escalated"), &json!("HassLightSet"))
+    );
+    propose(&mut house, &listener, "say", COMMAND, intent("TurnOn", "light.hall", json!({})));
+    assert_eq!(house.sets()["hall/set"], "ON");
+
+    let asked =
+        propose(&mut house, &listener, "say", COMMAND, intent("Unlock", "lock.side", json!({})));
+    assert_eq!((house.actions(), &asked["confirm"]), (vec![], &json!(true)));
+    house.answer(&asked, "yes");
+    assert_eq!(house.sets()["side/set"], "UNLOCK");
+
+    let wrong = [
+        intent("TurnOn", "light.attic", json!({})),
+        intent("TurnOn", "lock.side", json!({})),
+        intent("Brightness", "light.hall", json!({ "brightness": 400 })),
+        intent("Brightness", "light.hall", json!({})),
+        intent("Explode", "light.hall", json!({})),
+        json!("on"),
+    ];
+    for proposal in wrong {
+        assert_eq!(propose(&mut house, &listener, "say", COMMAND, proposal)["status"], "unknown");
+        has(house.client.json("piwit/escalated")["upstream"].as_str().unwrap(), "refused");
+    }
+    // What was understood and refused gets no second opinion, which would never come.
+    assert_eq!(house.say_idly("don't turn on the lantern")["status"], "unknown");
+
+    let request = json!({ "text": QUESTION, "style": "written" }).to_string();
+    let reply = propose(
+        &mut house,
+        &listener,
+        "ask",
+        &request,
+        json!({ "passage": 1, "answer": "Every 77 days." }),
+    );
+    assert_eq!(
+        (&reply["stage"], &reply["answer"]),
+        (&json!("escalated"), &reply["sources"][0]["quote"])
+    );
+    assert_eq!(
+        propose(&mut house, &listener, "ask", QUESTION, json!({ "passage": 99 }))["status"],
+        "unknown"
+    );
+    house.client.await_health(|health| health["escalation"]["upstream"]["invalid"] == 7);
+}
+
+#[test]
+fn a_silent_server_costs_one_time_out_and_holds_nothing_else_up() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let mut house = start(listener.local_addr().unwrap().port(), "timeout = 5", DEVICES, "");
+    house.client.publish("piwit/intent", COMMAND);
+    let (_, body, _held) = accept(&listener);
+    has(body["messages"][0]["content"].as_str().unwrap(), "Side Door");
+    assert_eq!(house.client.request("intent", "lantern on")["status"], "ok");
+
+    assert_eq!(house.client.json("piwit/intent/reply")["status"], "unknown");
+    has(house.client.json("piwit/escalated")["upstream"].as_str().unwrap(), "timeout");
+    assert_eq!(house.client.request("intent", COMMAND)["status"], "unknown");
+    has(house.client.json("piwit/escalated")["upstream"].as_str().unwrap(), "left alone");
+    house.client.await_health(|health| health["problems"]["upstream"].is_string());
+}
+
+#[test]
+fn a_real_llama_server_takes_the_catalogue_and_the_passages() {
+    let (port, program) =
+        (free_port(), std::env::var("PIWIT_TEST_LLAMA_SERVER").expect("run scripts/test"));
+    let mut server = Command::new(program);
+    server.args(["--host", "127.0.0.1", "--port", &port.to_string(), "--api-key", "tulip"]);
+    server.args(["--threads", "1", "--ctx-size", "8192", "--parallel", "1", "--model"]);
+    server.arg(state_dir().join(format!("models/{MODEL}.gguf")));
+    let mut server = Process::start(server.stdout(Stdio::null()).stderr(Stdio::null()));
+    let http: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
+    until("llama-server", || http.get(format!("http://127.0.0.1:{port}/health")).call().ok());
+
+    let settings = "api_key = 'tulip'\ntimeout = 250";
+    let mut house = start(port, settings, "", BELL);
+    let asked = house.say_idly("tintinnabulate");
+    assert_eq!(
+        (&asked["stage"], &asked["confirm"]),
+        (&json!("escalated"), &json!(true)),
+        "{asked}"
+    );
+    house.answer(&asked, "yes");
+    assert!(house.sets()["bell/set"].is_object());
+    let reply = house.client.request("ask", QUESTION);
+    assert_eq!(
+        (&reply["stage"], &reply["sources"][0]["doc"]),
+        (&json!("escalated"), &json!("well-pump.md")),
+        "{reply}"
+    );
+
+    // The model is too small to be right about a home, but the server must take its schema.
+    let mut home = start(port, settings, DEVICES, "");
+    let reply = home.client.request("intent", COMMAND);
+    let tried = |health: &Value| {
+        health["escalation"]["upstream"].as_object().unwrap().values().any(|count| count == 1)
+    };
+    assert_eq!(home.client.await_health(tried)["escalation"]["upstream"]["failed"], 0, "{reply}");
+
+    server.0.kill().and_then(|()| server.0.wait()).unwrap();
+    assert_eq!(house.client.request("ask", QUESTION)["status"], "unknown");
+    has(house.client.json("piwit/escalated")["upstream"].as_str().unwrap(), "failed");
+}
