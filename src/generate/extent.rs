@@ -13,7 +13,7 @@ struct Extent {
 }
 
 pub fn check(schema: &Value) -> Result<(), String> {
-    let Extent { parts, depth } = measure(schema, schema, &mut HashMap::new());
+    let Extent { parts, depth } = measure(schema, schema, 1, &mut HashMap::new());
     if parts > MAX_PARTS || depth > MAX_DEPTH {
         return Err(format!(
             "with its `$ref`s followed, it is over the limit of {MAX_PARTS} values or {MAX_DEPTH} levels"
@@ -22,18 +22,27 @@ pub fn check(schema: &Value) -> Result<(), String> {
     Ok(())
 }
 
-fn measure<'a>(value: &'a Value, root: &'a Value, known: &mut HashMap<&'a str, Extent>) -> Extent {
+fn measure<'a>(
+    value: &'a Value,
+    root: &'a Value,
+    level: usize,
+    known: &mut HashMap<&'a str, Extent>,
+) -> Extent {
+    if level > MAX_DEPTH {
+        return Extent { parts: 1, depth: 1 };
+    }
     let inner: Vec<_> = match value {
         Value::Array(values) => values.iter().collect(),
         Value::Object(fields) => fields.values().collect(),
         _ => Vec::new(),
     };
-    let mut extents: Vec<_> = inner.into_iter().map(|value| measure(value, root, known)).collect();
+    let mut extents: Vec<_> =
+        inner.into_iter().map(|value| measure(value, root, level + 1, known)).collect();
     if let Some(pointer) = value["$ref"].as_str().and_then(|it| it.strip_prefix('#')) {
         if let (None, Some(target)) = (known.get(pointer), root.pointer(pointer)) {
             // A reference to what is being measured counts as nothing: recursion ends with the output.
             known.insert(pointer, Extent::default());
-            let extent = measure(target, root, known);
+            let extent = measure(target, root, level + 1, known);
             known.insert(pointer, extent);
         }
         extents.extend(known.get(pointer));
@@ -67,5 +76,6 @@ mod tests {
 
         assert!(check(&chain(25, |next| json!({ "allOf": [next, next] }))).is_err());
         assert!(check(&chain(400, |next| next)).is_err());
+        assert!(check(&chain(50_000, |next| next)).is_err());
     }
 }
