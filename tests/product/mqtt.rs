@@ -319,6 +319,7 @@ fn catalogues_reload_and_a_broken_edit_keeps_the_last_good_one() {
     let (_daemon, mut client) =
         broker.serve(&["--config", &config, "--devices", &devices, "--intents", &intents]);
     assert_eq!(client.request("intent", "switch the beacon on")["status"], "unknown");
+    let before = client.await_health(|health| health["commands"].is_object())["commands"].take();
 
     write(folder, "devices.csv", "id,name\nlight.a,Lantern\nlight.b,Beacon\n");
     write(
@@ -326,12 +327,12 @@ fn catalogues_reload_and_a_broken_edit_keeps_the_last_good_one() {
         "intents.toml",
         "[intents.Flag]\nexamples = ['hoist the flag']\n[intents.Bell]\nexamples = ['ring the bell']",
     );
-    let before = client.await_health(|health| health["status"] == "online")["commands"]["intents"]
-        .as_u64()
-        .unwrap();
-    client.await_health(|health| {
-        health["commands"] == json!({"intents": before + 1, "devices": 2, "calibrated": true})
+    let after = client.await_health(|health| {
+        health["commands"]["devices"] == 2
+            && health["commands"]["intents"] == before["intents"].as_u64().unwrap() + 1
+            && health["commands"]["calibrated"] == true
     });
+    assert_ne!(after["commands"]["fingerprint"], before["fingerprint"]);
 
     write(folder, "intents.toml", "[intents.Flag]\nexamples = ['hoist the flag']\nexampels = []");
     let health = client.await_health(|health| health["problems"]["catalogue"].is_string());
