@@ -83,3 +83,16 @@ fn brief(message: &str) -> String {
     let line = message.replace(ADDRESS, "").split_whitespace().collect::<Vec<_>>().join(" ");
     line[..line.floor_char_boundary(400)].into()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_number_is_read_exactly() {
+        let words: Vec<_> = (0..128).map(|byte| vec![byte]).collect();
+        let shape = Grammars::of_words(&words, 0).unwrap().shape(&json!({ "type": "number" }));
+        let text = "1.19309251922743129058125535981823";
+        assert_eq!(shape.unwrap().validate(text).unwrap().as_f64(), text.parse().ok());
+    }
+}
