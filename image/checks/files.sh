@@ -25,7 +25,7 @@ check_files() {
   dd if="$scratch/card.img" of="$scratch/system.img" bs=1M iflag=skip_bytes,count_bytes conv=sparse status=none \
     skip="$(partition 2 start)" count="$(partition 2 size)"
   fsck.erofs --extract="$scratch/system" "$scratch/system.img"
-  for file in bin clm_blob raspberrypi,{4,5}-model-b.txt; do
+  for file in bin clm_blob $(radio_files "$boot"/bcm{2711-rpi-4,2712-rpi-5}-b.dtb "$scratch/d0.dtb"); do
     check "the radio has its $file" test -e "$scratch/system/usr/lib/firmware/brcm/brcmfmac43455-sdio.$file"
   done
   check "no private key is in the system" test -z "$(grep -rlI -e '^-----BEGIN .*PRIVATE KEY' "$scratch/system")"
@@ -36,6 +36,12 @@ check_files() {
   packed=$(head -c "$(partition 4 start)" "$scratch/card.img" | xz -T0 -2 | wc -c)
   check "the system is $((packed / 1000000)) MB compressed, of at most 350" test "$packed" -le 350000000
   rm -rf "$scratch"/system*
+}
+
+# The radio's calibration is named for the first board that a device tree is compatible with.
+radio_files() {
+  local tree
+  for tree; do echo "$(fdtget "$tree" / compatible | cut -d' ' -f1).txt"; done
 }
 
 tree_of() { dtc -q -s -I dtb -O dts "$1"; }

@@ -48,10 +48,9 @@ add_kernel() {
 # A Pi 5 with the D0 chip loads this overlay, and panics without it. Debian has only a whole
 # device tree for that chip, so the overlay is what that has different from the usual one.
 d0_overlay() {
-  local usual=$boot/bcm2712-rpi-5-b.dtb d0=$boot/bcm2712-d-rpi-5-b.dtb label node property value n=0
+  local usual=$boot/bcm2712-rpi-5-b.dtb d0=$boot/bcm2712-d-rpi-5-b.dtb node property value n=0
   echo '/dts-v1/; /plugin/; / { compatible = "brcm,bcm2712";'
-  for label in gio_aon pinctrl pinctrl_aon uart10; do
-    node=$(fdtget "$d0" /__symbols__ "$label")
+  for node in / $(fdtget "$d0" /__symbols__ gio_aon /__symbols__ pinctrl /__symbols__ pinctrl_aon /__symbols__ uart10); do
     echo "fragment@$((n++)) { target-path = \"$node\"; __overlay__ {"
     for property in $(fdtget -p "$d0" "$node"); do
       value=$(fdtget -t bx "$d0" "$node" "$property")

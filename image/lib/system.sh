@@ -20,6 +20,10 @@ make_system() {
   ln -s /run/systemd/resolve/stub-resolv.conf "$root/etc/resolv.conf"
   ln -s /run/piwit/config "$root/etc/piwit"
 
+  # The radio's driver finds its calibration by the board's name, and a Pi 5 with the D0 chip has a name of its own.
+  local radio=$root/usr/lib/firmware/brcm/brcmfmac43455-sdio.raspberrypi,5-model-b
+  [[ -e $radio-d0.txt ]] || ln -s "${radio##*/}.txt" "$radio-d0.txt"
+
   cp -r --no-preserve=mode,ownership image/root/. "$root/"
   install "$2" "$root/usr/lib/piwit/piwit-box"
   chmod 755 "$root"/usr/lib/piwit/*
