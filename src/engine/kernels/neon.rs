@@ -62,11 +62,45 @@ pub fn add_wide_products(sum: int32x4_t, a: int16x8_t, b: int16x8_t) -> int32x4_
     unsafe { vmlal_high_s16(vmlal_s16(sum, vget_low_s16(a), vget_low_s16(b)), a, b) }
 }
 
+/// In each byte, the high nibble of `high` and then that of `low`. Rust 1.95 makes two
+/// instructions of `vsriq_n_u8`.
+#[inline(always)]
+pub fn high_nibbles(mut high: uint8x16_t, low: uint8x16_t) -> uint8x16_t {
+    // SAFETY: NEON, on registers alone.
+    unsafe {
+        asm!(
+            "sri {:v}.16b, {:v}.16b, #4",
+            inout(vreg) high,
+            in(vreg) low,
+            options(pure, nomem, nostack, preserves_flags),
+        )
+    };
+    high
+}
+
+/// The sums of neighbouring lanes, which wrap. In the Q6_K loop, Rust 1.95 makes three
+/// instructions of `vpaddq_s16`.
+#[inline(always)]
+fn add_neighbours(a: int16x8_t, b: int16x8_t) -> int16x8_t {
+    let sums;
+    // SAFETY: NEON, on registers alone.
+    unsafe {
+        asm!(
+            "addp {:v}.8h, {:v}.8h, {:v}.8h",
+            lateout(vreg) sums,
+            in(vreg) a,
+            in(vreg) b,
+            options(pure, nomem, nostack, preserves_flags),
+        )
+    };
+    sums
+}
+
 /// Shrinks each vector to two neighbouring lanes of the result. The sums wrap.
 #[inline(always)]
 pub fn fold_to_pairs([a, b, c, d]: [int16x8_t; 4]) -> int16x8_t {
     // SAFETY: NEON.
-    unsafe { vpaddq_s16(vpaddq_s16(a, b), vpaddq_s16(c, d)) }
+    unsafe { add_neighbours(vpaddq_s16(a, b), vpaddq_s16(c, d)) }
 }
 
 /// The sum of each vector, as a lane of the result.

@@ -44,8 +44,8 @@ impl Q6K {
             let weights = [
                 vsliq_n_u8(even, even_tops, 4),
                 vsliq_n_u8(odd, odd_tops, 4),
-                vsriq_n_u8(even_tops, even, 4),
-                vsriq_n_u8(odd_tops, odd, 4),
+                high_nibbles(even_tops, even),
+                high_nibbles(odd_tops, odd),
             ];
             let values = four!(|run| signed(&input.values.bytes, group(quarter, run)));
             let pairs = fold_to_pairs(four!(|run| products(
