@@ -12,7 +12,7 @@ check_model() {
   check "one with spoilt weights is installed" holds '.status == "ok"' upload 'model?name=spoilt.gguf' "$file"
   check "and chosen" holds '.status == "ok"' page 'api/model?name=spoilt' -X POST
   await "it fails the self-test" boot_file_has status.txt "PROBLEM: Refused: the self-test of spoilt failed"
-  await "the old model serves" holds ".model == \"$model\" and .problems.model" health
+  await "the old model serves" holds ".status == \"online\" and .model == \"$model\" and .problems.model" health
   check_main_job
 
   log_in
