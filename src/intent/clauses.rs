@@ -181,7 +181,7 @@ fn continues(clause: &[Item], joint: &[Item], piece: &[Item]) -> bool {
         || unfinished && open_verb && starts_with_name
 }
 
-/// Where "it" stands for a device: not in "it is dark" or "how warm is it".
+/// Where "it" stands for a device: not in "it is dark" or "is it chilly".
 pub fn pronoun(clause: &[Item]) -> Option<usize> {
     let is = |at: Option<usize>, list| {
         at.and_then(|at| clause.get(at)).is_some_and(|item| item.is(list))

@@ -123,7 +123,7 @@ fn entities_are_read_and_services_called() {
         assert_eq!(hub.calls(), json!([["light", "turn_off", {"entity_id": "light.a"}]]));
     }
     assert_eq!(
-        house.say("turn on the ceiling fan")["speech"],
+        house.say("put on the ceiling fan")["speech"],
         "I couldn't turn on Ceiling Fan: Home Assistant says \"It is jammed\"."
     );
     house.actions();
