@@ -3,7 +3,7 @@
 use super::{c_path, cpu, sys};
 use anyhow::{Result, ensure};
 use std::ffi::{CStr, CString};
-use std::path::Path;
+use std::{ops::Range, path::Path};
 
 /// Each tensor's data is padded to a multiple of this.
 pub const ALIGNMENT: usize = 32;
@@ -81,12 +81,13 @@ impl Header {
     }
 
     /// A tensor's type, and where its data stands in the file.
-    pub(super) fn tensor(&self, name: &CStr) -> Option<(sys::ggml_type, u64)> {
+    pub(super) fn tensor(&self, name: &CStr) -> Option<(sys::ggml_type, Range<u64>)> {
         // SAFETY: the number is checked before it is used.
         unsafe {
             let id = Some(sys::gguf_find_tensor(self.0, name.as_ptr())).filter(|id| *id >= 0)?;
             let start = sys::gguf_get_data_offset(self.0) + sys::gguf_get_tensor_offset(self.0, id);
-            Some((sys::gguf_get_tensor_type(self.0, id), start as u64))
+            let end = start.saturating_add(sys::gguf_get_tensor_size(self.0, id));
+            Some((sys::gguf_get_tensor_type(self.0, id), start as u64..end as u64))
         }
     }
 

@@ -20,7 +20,7 @@ impl Head {
     pub fn new(header: &Header) -> Option<Self> {
         // Some models use their table of embeddings as the head too.
         let name = if header.tensor(HEAD).is_some() { HEAD } else { TABLE };
-        header.tensor(name).map(|(kind, start)| Self { name, kind, start })
+        header.tensor(name).map(|(kind, place)| Self { name, kind, start: place.start })
     }
 
     /// `state` is what the last layer gave, and is as long as a row.

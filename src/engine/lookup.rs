@@ -30,7 +30,7 @@ impl Lookup {
     /// `model` must have been read, not mapped, as `header` says, and outlive the result. Each token must
     /// go through `fetch` before it is evaluated.
     pub unsafe fn new(model: *const sys::llama_model, header: &Header) -> Option<Self> {
-        let (_, start) = header.tensor(TABLE)?;
+        let start = header.tensor(TABLE)?.1.start;
         // SAFETY: the model is loaded. Only whole pages within the table are given back, and they
         // then read as zeros.
         unsafe {

@@ -24,6 +24,7 @@ mod raw;
 #[cfg(test)]
 mod recurrent_tests;
 mod source;
+mod sweep;
 #[cfg(test)]
 mod tests;
 mod vocab;

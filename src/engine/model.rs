@@ -1,7 +1,7 @@
 //! A loaded GGUF file.
 
-use super::source::Source;
 use super::{c_path, cpu, gguf::Header, head::Head, heartbeat, lookup::Lookup, sys, vocab::Vocab};
+use super::{source::Source, sweep::Sweep};
 use anyhow::{Context as _, Result};
 use sha2::{Digest, Sha256};
 use std::ffi::{CStr, c_void};
@@ -23,19 +23,28 @@ unsafe impl Send for Model {}
 
 impl Model {
     pub fn load(path: &Path, threads: usize) -> Result<Self> {
+        Self::load_with(path, threads, true)
+    }
+
+    /// Unless `keep_cached`, the page cache keeps only the parts of the file that requests read.
+    pub fn load_with(path: &Path, threads: usize, keep_cached: bool) -> Result<Self> {
         cpu::cpu_path();
         let (threads, source, name) = (threads.try_into()?, Source::open(path)?, c_path(path)?);
         let identity = format!("{:?} {} {:?}", path.file_name(), source.stamp.0, source.stamp.1);
-        // SAFETY: the path outlives the call, and the callback uses none of its arguments.
+        // A header that can't be read fails below, where llama.cpp says why.
+        let early = (!keep_cached).then(|| Header::read(path));
+        let sweep = early.iter().flatten().next().map(|header| Sweep::new(&source, header));
+        // SAFETY: the path and the sweep outlive the call, which calls back on this thread.
         let load = || unsafe {
             let mut params = sys::llama_model_default_params();
             // A mapping would stay in memory beside the repacked weights, and would turn a file
             // that is written over into a crash.
             params.load_mode = sys::LLAMA_LOAD_MODE_NONE;
             params.progress_callback = Some(tensor_loaded);
+            params.progress_callback_user_data = (&raw const sweep).cast_mut().cast();
             sys::llama_model_load_from_file(name.as_ptr(), params)
         };
-        let (raw, header) = side_by_side(load, || Header::read(path));
+        let (raw, header) = side_by_side(load, || early.unwrap_or_else(|| Header::read(path)));
         let raw = NonNull::new(raw).with_context(cpu::take_error)?;
         let id = hex::encode(&Sha256::digest(identity)[..8]);
         let mut model = Self { raw, threads, source, head: None, lookup: None, id };
@@ -114,7 +123,11 @@ pub fn side_by_side<A, B: Send>(
     })
 }
 
-unsafe extern "C" fn tensor_loaded(_: f32, _: *mut c_void) -> bool {
+unsafe extern "C" fn tensor_loaded(loaded: f32, sweep: *mut c_void) -> bool {
     heartbeat();
+    // SAFETY: `load_with` passes this type, and is still waiting for the load.
+    if let Some(sweep) = unsafe { &*sweep.cast::<Option<Sweep>>() } {
+        sweep.follow(loaded);
+    }
     true
 }

@@ -1,7 +1,10 @@
 //! A loaded model's file, from which single rows are read later.
 
 use anyhow::{Context, Result, ensure};
-use std::{fs::File, os::unix::fs::FileExt, path::Path, time::SystemTime};
+use rustix::fs::{Advice, fadvise};
+use std::{
+    fs::File, num::NonZero, ops::Range, os::unix::fs::FileExt, path::Path, time::SystemTime,
+};
 
 /// It stays open, so the file may be deleted or replaced by a new one, but not written over.
 pub(super) struct Source {
@@ -24,6 +27,13 @@ impl Source {
         let read = self.file.read_exact_at(bytes, offset);
         ensure!(self.is_unchanged(), "the model's file has been written over; restart piwit");
         read.context("the model's file can't be read")
+    }
+
+    /// Only advice: pages that stay are dropped when the kernel needs their room.
+    pub fn uncache(&self, place: &Range<u64>) {
+        if let length @ Some(_) = NonZero::new(place.end.saturating_sub(place.start)) {
+            let _ = fadvise(&self.file, place.start, length, Advice::DontNeed);
+        }
     }
 }
 

@@ -109,6 +109,37 @@ fn a_few_rows_of_the_head_give_the_logits_of_the_whole() {
     assert_eq!(context.logits_of(&prompt, &allowed, pace).unwrap(), [0.0; 3]);
 }
 
+/// The bytes of a file that are in the page cache.
+fn cached(file: &std::path::Path) -> u64 {
+    let mut fincore = std::process::Command::new("fincore");
+    let output = fincore.args(["--bytes", "--noheadings", "--output=RES"]).arg(file).output();
+    str::from_utf8(&output.unwrap().stdout).unwrap().trim().parse().unwrap()
+}
+
+#[test]
+fn short_of_memory_only_the_head_stays_cached() {
+    let (models, pace) = (models(), &mut Pace::default());
+    // Not the system's temporary folder, which may be in memory. Only written pages can be dropped.
+    let copy = tempfile::NamedTempFile::new_in(&models.state_dir).unwrap();
+    let original = Store::new(&models.state_dir).find("smollm2-135m").unwrap();
+    let bytes = std::fs::copy(original, copy.path()).unwrap();
+    copy.as_file().sync_all().unwrap();
+    let head = gguf::Header::read(copy.path()).unwrap().tensor(lookup::TABLE).unwrap().1;
+    let (head, slack) = (head.end - head.start, bytes / 10);
+
+    let roomy = Model::load_with(copy.path(), 1, true).unwrap();
+    assert!(cached(copy.path()) > bytes - slack);
+    let tight = Model::load_with(copy.path(), 1, false).unwrap();
+    let left = cached(copy.path());
+    assert!(left.abs_diff(head) < slack, "{left} of {bytes} bytes, with a head of {head}");
+
+    let prompt = prompt(&models, "Name a colour.", "");
+    let [roomy, tight] = [roomy, tight].map(|model| {
+        Context::new(&model.into(), 256).unwrap().logits(&prompt, pace).unwrap().to_vec()
+    });
+    assert!(roomy == tight);
+}
+
 #[test]
 fn copied_text_takes_fewer_passes_and_comes_out_the_same() {
     let models = models();

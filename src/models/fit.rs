@@ -29,6 +29,11 @@ pub fn largest() -> u64 {
     limit().saturating_sub(BESIDE)
 }
 
+/// Whether the file can stay in the page cache beside the weights that are read from it.
+pub fn fits_twice(file_bytes: u64) -> bool {
+    file_bytes <= largest() / 2
+}
+
 /// For a model that is about to be installed or chosen.
 pub fn check_daemon(file_bytes: u64) -> Result<()> {
     check(file_bytes.saturating_add(BESIDE))

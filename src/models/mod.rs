@@ -96,10 +96,11 @@ impl Store {
     /// Loads a language model and the embedder. This never downloads.
     pub fn load(&self, name: &str, threads: usize) -> Result<Models> {
         let model_file = self.find(name)?;
-        fit::check(model_file.metadata()?.len()).with_context(|| format!("{name} is refused"))?;
+        let bytes = model_file.metadata()?.len();
+        fit::check(bytes).with_context(|| format!("{name} is refused"))?;
         let embedder_file = self.find(EMBEDDER)?;
         let (model, embedder) = side_by_side(
-            || Model::load(&model_file, threads),
+            || Model::load_with(&model_file, threads, fit::fits_twice(bytes)),
             || Model::load(&embedder_file, threads),
         );
         let model = Rc::new(model.map_err(|error| unusable(name, error))?);
