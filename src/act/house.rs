@@ -1,12 +1,10 @@
 //! The devices as they are now: who drives each, and what was last heard from it.
 
-use super::{Driver, State, wired};
+use super::{Driver, State, names::Names, wired};
 use crate::intent::{Device, Home};
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-/// Of a device's earlier names.
-const MAX_KEYS: usize = 16;
 const MAX_MESSAGE_BYTES: usize = 16 << 10;
 const MAX_HEARD_BYTES: usize = 16 << 20;
 
@@ -28,26 +26,22 @@ pub struct House {
     pub heard: Heard,
     /// The room of each of Home Assistant's devices, by its id there.
     pub rooms: HashMap<String, String>,
+    pub names: Names,
     found: [Vec<Device>; 2],
     drivers: [HashMap<String, Arc<dyn Driver>>; 2],
     changed: bool,
 }
 
 impl House {
-    pub fn set_found(&mut self, origin: Origin, mut found: Vec<Found>) {
-        // An entry that marks a device by its name must not lose hold of it in a rename.
-        let earlier: HashMap<_, _> =
-            self.found[origin as usize].iter().map(|old| (&old.id, &old.found.keys)).collect();
-        for Found { device, .. } in &mut found {
-            for key in
-                earlier.get(&device.id).into_iter().flat_map(|keys| keys.iter().take(MAX_KEYS))
-            {
-                if !device.found.keys.contains(key) {
-                    device.found.keys.push(key.clone());
-                }
-            }
+    pub(super) fn new(names: Names) -> Self {
+        Self { names, ..Self::default() }
+    }
+
+    pub fn set_found(&mut self, origin: Origin, found: Vec<Found>) {
+        let mut devices: Vec<_> = found.iter().map(|found| found.device.clone()).collect();
+        if let Origin::Zigbee2mqtt = origin {
+            self.names.follow(&mut devices);
         }
-        let devices: Vec<_> = found.iter().map(|found| found.device.clone()).collect();
         self.changed |= devices != self.found[origin as usize];
         self.found[origin as usize] = devices;
         self.drivers[origin as usize] =
@@ -77,6 +71,7 @@ impl House {
                 continue;
             };
             twin.found.keys.extend(device.found.keys.into_iter().chain([device.id.clone()]));
+            twin.found.former_keys.extend(device.found.former_keys);
             twin.found.members.extend(device.found.members);
             replaced.insert(device.id, twin.id.clone());
         }

@@ -1,13 +1,11 @@
 //! What has to outlast a restart: the timers, and the ids of the requests that were carried out.
 
-use super::{clock::Moment, timers::Timers};
+use super::{clock::Moment, stored, timers::Timers};
 use crate::files;
-use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
 const VERSION: u32 = 1;
-const MAX_BYTES: u64 = 64 << 20;
 /// How long an id is remembered, in seconds.
 const MEMORY: f64 = 60.0;
 pub const MAX_IDS: usize = 4096;
@@ -24,27 +22,18 @@ pub struct Journal {
 }
 
 impl Journal {
-    /// A file that can't be read is set aside, so that commands still work and nothing is lost.
     pub fn open(state_dir: &Path, node: &str) -> Self {
         let path = state_dir.join(format!("actions/{node}.json"));
-        let stored = path.exists().then(|| Self::read(&path)).transpose().unwrap_or_else(|error| {
-            let aside = path.with_extension("unread");
-            let _ = std::fs::rename(&path, &aside);
-            let problem = format!("the timers in {} can't be read: {error:#}", aside.display());
-            Some(Self { problem: Some(problem), ..Self::default() })
+        let mut journal = stored::open(&path, VERSION, "timers").unwrap_or_else(|error| Self {
+            problem: Some(format!("{error:#}")),
+            ..Self::default()
         });
-        let (mut journal, now) = (stored.unwrap_or_default(), Moment::now());
+        let now = Moment::now();
         // After a reboot the date may be behind, and an id would otherwise be kept for too long.
         for (_, when) in &mut journal.ids {
             *when = now.plus(-now.seconds_since(when).max(0.0));
         }
         Self { version: VERSION, path, ..journal }
-    }
-
-    fn read(path: &Path) -> Result<Self> {
-        let journal: Self = serde_json::from_str(&files::read_text(path, MAX_BYTES)?)?;
-        ensure!(journal.version == VERSION, "they are from a later release");
-        Ok(journal)
     }
 
     /// Returns whether it worked. A full disk must not stop the lights from being switched.

@@ -9,8 +9,10 @@ mod driver;
 mod gate;
 mod house;
 mod journal;
+mod names;
 mod speech;
 mod states;
+mod stored;
 mod timers;
 mod wired;
 mod wording;
@@ -44,7 +46,7 @@ impl Actor {
     pub fn open(config: &Config) -> Result<Self> {
         let node = &config.node.0;
         Ok(Self {
-            house: House::default(),
+            house: House::new(names::Names::open(&config.state_dir()?, node)),
             gate: gate::Gate::new(node),
             journal: journal::Journal::open(&config.state_dir()?, node),
             has_services: config.home_assistant.url.is_some(),

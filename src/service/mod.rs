@@ -137,8 +137,10 @@ impl Service {
     pub fn health(&self) -> serde_json::Value {
         let actor = self.actor();
         let (timers, problem) = (actor.timers().len(), actor.problem().cloned());
+        let names = actor.house.names.problem().cloned();
         drop(actor);
         self.set_problem("timers", problem);
+        self.set_problem("names", names);
         lock(&self.health).report(*self.ready.borrow(), self.queue.depth(), timers)
     }
 

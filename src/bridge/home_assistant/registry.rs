@@ -82,6 +82,7 @@ pub fn read(lists: &Value, exposed: &HashSet<String>) -> (Vec<Found>, HashMap<St
             aliases: texts(&entry["aliases"]),
             found: devices::Found {
                 keys: addresses.map(str::to_owned).collect(),
+                former_keys: Vec::new(),
                 hidden_members: members
                     .iter()
                     .filter(|id| !exposed.contains(*id))

@@ -61,6 +61,8 @@ pub struct Device {
 pub struct Found {
     /// What the devices file may give in place of its id.
     pub keys: Vec<String>,
+    /// Those that it had before a rename.
+    pub former_keys: Vec<String>,
     /// The ids of a group's devices.
     pub members: Vec<String>,
     /// Those of them that are not offered to us by themselves.

@@ -6,16 +6,15 @@ use std::collections::{HashMap, HashSet};
 /// All devices, and the ids of the written entries that add to a device which was not found.
 pub fn merge(written: &[Device], found: &[Device]) -> (Vec<Device>, Vec<String>) {
     let mut all: Vec<_> = found.iter().take(MAX_DEVICES).cloned().map(within_limits).collect();
-    let mut by_key: HashMap<String, Vec<usize>> = HashMap::new();
-    for (at, device) in all.iter().enumerate() {
-        let keys = device.found.keys.iter().chain([&device.id]).map(|key| key.to_lowercase());
-        for key in keys.collect::<HashSet<_>>() {
-            by_key.entry(key).or_default().push(at);
-        }
-    }
+    let by_key = index(&all, |device| device.found.keys.iter().chain([&device.id]).collect());
+    let by_former_key = index(&all, |device| device.found.former_keys.iter().collect());
     let mut strays = Vec::new();
     for entry in written {
-        match by_key.get(&entry.id.to_lowercase()) {
+        let key = entry.id.to_lowercase();
+        // A name that has passed to another device takes the entry along, but both stay guarded.
+        let renamed = by_former_key.get(&key);
+        renamed.into_iter().flatten().for_each(|at| all[*at].confirm |= entry.confirm);
+        match by_key.get(&key).or(renamed) {
             Some(parts) => {
                 // One piece of hardware may be several devices, of which one is the main one.
                 let main = *parts
@@ -29,6 +28,17 @@ pub fn merge(written: &[Device], found: &[Device]) -> (Vec<Device>, Vec<String>)
         }
     }
     (all, strays)
+}
+
+/// The devices' numbers under each of their keys, in lower case.
+fn index(all: &[Device], keys: fn(&Device) -> Vec<&String>) -> HashMap<String, Vec<usize>> {
+    let mut index: HashMap<_, Vec<_>> = HashMap::new();
+    for (at, device) in all.iter().enumerate() {
+        for key in keys(device).iter().map(|key| key.to_lowercase()).collect::<HashSet<_>>() {
+            index.entry(key).or_default().push(at);
+        }
+    }
+    index
 }
 
 fn within_limits(mut device: Device) -> Device {
