@@ -172,29 +172,31 @@ fn five_hundred_devices_are_driven_within_their_ranges_and_followed() {
     house.client.await_health(|health| health["problems"]["zigbee2mqtt"].is_string());
 }
 
+/// Starts again with plugs of these names, numbered from 1, and gives the health.
+fn restart_with(house: &mut House, names: &[&str]) -> Value {
+    let all = devices("lamp");
+    let plug = all.as_array().unwrap().iter().find(|it| it["friendly_name"] == "Toaster");
+    let exposes = &plug.unwrap()["definition"]["exposes"];
+    let plugs = names.iter().zip(1..).map(|(name, at)| hardware(at, name, exposes.clone()));
+    if house.daemon.take().is_some() {
+        house.client.await_status("offline");
+    }
+    house.retain("zigbee2mqtt/bridge/devices", plugs.collect::<Value>());
+    house.start();
+    house.client.await_health(|health| health["commands"]["devices"] == names.len())
+}
+
+fn guarded(house: &mut House, said: &str, name: &str) {
+    let asked = house.say_idly(format!("switch on the {said}"));
+    assert_eq!(asked["confirm"], true, "{asked}");
+    house.answer(&asked, "yes");
+    assert_eq!(house.sets(), json!({ format!("zigbee2mqtt/{name}/set"): {"state": "ON"} }));
+}
+
 #[test]
 fn an_entry_follows_its_device_through_renames_and_restarts() {
     let entry = "[[devices]]\nid = 'toaster'\naliases = ['bread machine']\nconfirm = true";
     let house = &mut House::new("[zigbee2mqtt]", entry, "");
-    // The plugs have the numbers from 1 on.
-    let restart_with = |house: &mut House, names: &[&str]| {
-        let all = devices("lamp");
-        let plug = all.as_array().unwrap().iter().find(|it| it["friendly_name"] == "Toaster");
-        let exposes = &plug.unwrap()["definition"]["exposes"];
-        let plugs = names.iter().zip(1..).map(|(name, at)| hardware(at, name, exposes.clone()));
-        if house.daemon.take().is_some() {
-            house.client.await_status("offline");
-        }
-        house.retain("zigbee2mqtt/bridge/devices", plugs.collect::<Value>());
-        house.start();
-        house.client.await_health(|health| health["commands"]["devices"] == names.len())
-    };
-    let guarded = |house: &mut House, said: &str, name: &str| {
-        let asked = house.say_idly(format!("switch on the {said}"));
-        assert_eq!(asked["confirm"], true, "{asked}");
-        house.answer(&asked, "yes");
-        assert_eq!(house.sets(), json!({ format!("zigbee2mqtt/{name}/set"): {"state": "ON"} }));
-    };
     restart_with(house, &["Toaster"]);
     restart_with(house, &["Grill", "Kettle"]);
     guarded(house, "bread machine", "Grill");
@@ -211,4 +213,15 @@ fn an_entry_follows_its_device_through_renames_and_restarts() {
     assert!(health["problems"]["names"].as_str().unwrap().contains("later release"), "{health}");
     assert_eq!(health["commands"]["not_found"], json!(["toaster"]));
     assert_eq!(std::fs::read_to_string(stored.with_extension("unread")).unwrap(), later);
+}
+
+#[test]
+fn a_gate_stays_guarded_when_another_device_takes_its_name() {
+    let entries = "[[devices]]\nid = 'relay'\nclass = 'gate'\n\
+        [[devices]]\nid = 'opener'\naliases = ['garage motor']";
+    let house = &mut House::new("[zigbee2mqtt]", entries, "");
+    restart_with(house, &["Relay", "Opener"]);
+    restart_with(house, &["Winch", "Hoist", "Relay", "Opener"]);
+    guarded(house, "winch", "Winch");
+    guarded(house, "hoist", "Hoist");
 }

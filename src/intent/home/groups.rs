@@ -3,8 +3,9 @@
 use super::{About, Home, Ids, devices::Device, kinds::KINDS};
 use crate::intent::language::{join, words};
 
-fn is_guarded(device: &Device) -> bool {
-    let about = About { names: vec![join(&words(&device.name))], noun: "", guarded: false };
+pub(super) fn is_guarded(device: &Device) -> bool {
+    let names = [&device.name].into_iter().chain(&device.aliases).map(|name| join(&words(name)));
+    let about = About { names: names.collect(), noun: "", guarded: false };
     KINDS.guards(device, |word| about.has(word))
 }
 

@@ -1,6 +1,7 @@
 //! The devices file, laid over the devices that the bridges have found.
 
 use super::devices::{Device, MAX_ALIASES, MAX_DEVICES, MAX_NAME_BYTES};
+use super::groups::is_guarded;
 use std::collections::{HashMap, HashSet};
 
 /// All devices, and the ids of the written entries that add to a device which was not found.
@@ -11,10 +12,10 @@ pub fn merge(written: &[Device], found: &[Device]) -> (Vec<Device>, Vec<String>)
     let mut strays = Vec::new();
     for entry in written {
         let key = entry.id.to_lowercase();
+        let (named, renamed) = (by_key.get(&key), by_former_key.get(&key));
         // A name that has passed to another device takes the entry along, but both stay guarded.
-        let renamed = by_former_key.get(&key);
-        renamed.into_iter().flatten().for_each(|at| all[*at].confirm |= entry.confirm);
-        match by_key.get(&key).or(renamed) {
+        named.and(renamed).into_iter().flatten().for_each(|at| keep_guard(&mut all[*at], entry));
+        match named.or(renamed) {
             Some(parts) => {
                 // One piece of hardware may be several devices, of which one is the main one.
                 let main = *parts
@@ -48,6 +49,13 @@ fn within_limits(mut device: Device) -> Device {
         text.truncate(text.floor_char_boundary(MAX_NAME_BYTES));
     }
     device
+}
+
+/// An entry may also guard a device by the class or the names that it gives.
+fn keep_guard(device: &mut Device, entry: &Device) {
+    let mut with_entry = device.clone();
+    add(&mut with_entry, entry, true);
+    device.confirm = with_entry.confirm || is_guarded(&with_entry) && !is_guarded(device);
 }
 
 fn add(device: &mut Device, entry: &Device, is_main: bool) {
