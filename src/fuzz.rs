@@ -1,16 +1,18 @@
 //! Our own parsers, as `scripts/fuzz` drives them. An input's first byte picks one within its target.
 
-use crate::{bridge, docs, intent};
+use crate::bridge;
+use crate::library;
+use crate::understand;
 
 pub fn run(target: &str, input: &[u8]) {
     let Some((&which, bytes)) = input.split_first() else { return };
     let text = &String::from_utf8_lossy(bytes);
     match target {
         "messages" => bridge::fuzz::message(which, bytes),
-        "commands" => intent::fuzz::command(text),
-        "catalogues" => intent::fuzz::catalogue(which, text),
-        "text" => docs::fuzz::text(which, text),
-        "xml" => docs::fuzz::xml(which, text),
+        "commands" => understand::fuzz::command(text),
+        "catalogues" => understand::fuzz::catalogue(which, text),
+        "text" => library::fuzz::text(which, text),
+        "xml" => library::fuzz::xml(which, text),
         _ => panic!("there is no target {target}"),
     }
 }

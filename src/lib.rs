@@ -3,32 +3,29 @@
 //! Its interfaces are the command line and the MQTT topics; the README introduces both. This
 //! library only holds the program.
 //!
-//! A request flows one way: `bridge` → `service` → `intent`, `docs` or `generate` → `engine`. A command
-//! that is to be carried out then goes through `act`, and out by a `bridge`.
+//! `docs/architecture.md` walks a request through the folders. Imports only point down the list in
+//! `tests/layers.rs`.
 
 mod act;
 mod backup;
 mod bench;
 mod bridge;
-mod brief;
-mod cache;
 mod cli;
 mod config;
-mod docs;
+mod daemon;
 mod engine;
 mod eval;
-mod files;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod generate;
-mod inbox;
-mod intent;
+mod home;
+mod language;
+mod library;
 mod models;
-mod progress;
-mod service;
-mod table;
-mod template;
-mod text;
+mod terminal;
 mod tls;
+mod understand;
+
+use piwit_base as base;
 
 pub use cli::main;

@@ -1,19 +1,18 @@
 //! TLS, for a box whose clock may be months behind.
 
-use crate::files;
+use crate::base::files;
 use anyhow::{Context, Result, ensure};
 use rumqttc::tokio_rustls::rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
     client::WebPkiServerVerifier,
     client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
-    crypto::{CryptoProvider, ring},
+    crypto::{CryptoProvider, aws_lc_rs},
     pki_types::{CertificateDer, ServerName, UnixTime, pem::PemObject},
 };
 use std::{path::Path, sync::Arc};
 
-#[expect(deprecated, reason = "it has no post-quantum key exchange, but aws-lc is 1 MB larger")]
 pub fn provider() -> Arc<CryptoProvider> {
-    ring::default_provider().into()
+    aws_lc_rs::default_provider().into()
 }
 
 /// For HTTP requests, which trust the system's certificates.

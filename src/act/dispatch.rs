@@ -1,211 +1,284 @@
-//! From an order that has passed the gate to what each outlet is to do.
+//! From an intent that has passed the gate to what each outlet is to send.
 
-use super::gate::{Caller, Order, Pass};
-use super::{Actor, Errand, Plan, State, clock::Moment, timers, wired, wording};
-use crate::intent::{Device, Intent};
+use super::{Caller, Origin, Surroundings};
+use crate::config::Config;
+use crate::home::{
+    Action, Device, DeviceReport, Failure, Intent, IntentReport, Outcome, Outgoing, Outlet, Plan,
+    wired,
+};
 use serde_json::{Map, Value, json};
 use std::time::Instant;
 
-/// An errand that has passed the gate. The outlets take nothing else, and only this file makes one.
+/// A message that has passed the gate. The outlets take nothing else, and only `act` can make one.
 #[derive(Debug)]
 pub struct Delivery {
-    errand: Errand,
+    outgoing: Outgoing,
+    /// A notice has none.
+    deadline: Option<Instant>,
+}
+
+/// Whether a delivery reached someone.
+pub type Receipt = Result<(), Failure>;
+
+impl Delivery {
+    pub fn outlet(&self) -> Outlet {
+        self.outgoing.outlet()
+    }
+
+    /// The message and its deadline, unless that has passed.
+    pub fn open(self, now: Instant) -> Result<(Outgoing, Option<Instant>), Failure> {
+        match self.deadline {
+            Some(deadline) if deadline < now => Err(Failure::Expired),
+            deadline => Ok((self.outgoing, deadline)),
+        }
+    }
+}
+
+/// One intent, ready to be sent.
+pub struct Step {
+    intent: Intent,
+    pub(super) event: Option<Delivery>,
+    parts: Vec<Part>,
     deadline: Instant,
 }
 
-impl Delivery {
-    pub fn is_call(&self) -> bool {
-        matches!(self.errand, Errand::Call { .. })
-    }
-
-    /// The errand and the whole seconds that it may still take, unless it has expired.
-    pub fn open(self) -> Result<(Errand, u32), String> {
-        let left = self.deadline.checked_duration_since(Instant::now());
-        left.map(|left| (self.errand, left.as_secs() as u32 + 1))
-            .ok_or("the command expired first".into())
-    }
-}
-
-/// One intent.
-pub struct Step {
-    pub intent: Intent,
-    pub event: Option<Delivery>,
-    pub parts: Vec<Part>,
-}
-
 /// One intent on one of its devices.
-pub struct Part {
-    pub device: Option<Device>,
-    /// As near as the device gets to the intent's.
-    pub slots: Map<String, Value>,
-    pub fate: Fate,
+struct Part {
+    device: Option<Device>,
+    slots: Map<String, Value>,
+    route: Route,
 }
 
-#[derive(Debug)]
-pub enum Fate {
-    /// To be sent, which makes it `Sent` or `Failed`.
-    Due(Delivery),
-    /// Nothing of ours can carry it out. If the event finds a listener, it becomes `PassedOn`.
-    Unlinked,
-    Sent,
-    PassedOn,
-    /// For Home Assistant to carry out, as a Wyoming `intent`, unless this time passes first.
-    HandedOver(Instant),
-    /// With the sentence to say.
-    Told(String),
-    Read(Option<State>),
-    Failed(String),
+enum Route {
+    Send(Delivery),
+    /// Only a subscriber to the intent's event could carry it out.
+    EventOnly,
+    Settled(Outcome),
 }
 
-impl Actor {
-    pub(super) fn dispatch(&mut self, pass: Pass) -> Vec<Step> {
-        let order = pass.order();
-        let step = |intent: &Intent| {
-            let is_reading = intent.question && intent.own.is_none();
-            let event = (!is_reading).then(|| self.event(intent, order));
-            let parts = if timers::handles(&intent.name) {
-                vec![Part {
-                    device: None,
-                    slots: intent.slots.clone(),
-                    fate: self.time(intent, order),
-                }]
-            } else {
-                self.parts(intent, order)
+impl Step {
+    /// The same intent and event, with an outcome that is known already.
+    pub(super) fn settled(self, outcome: Outcome) -> Self {
+        let part =
+            Part { device: None, slots: self.intent.slots.clone(), route: Route::Settled(outcome) };
+        Self { parts: vec![part], ..self }
+    }
+
+    /// Whether sending it could reach any of its devices.
+    pub(super) fn has_prospect(&self, connected: &[Outlet]) -> bool {
+        self.parts.iter().any(|part| match &part.route {
+            Route::Send(delivery) => connected.contains(&delivery.outlet()),
+            Route::EventOnly => connected.contains(&Outlet::Broker),
+            Route::Settled(outcome) => !matches!(outcome, Outcome::Failed(_)),
+        })
+    }
+
+    /// The report on a step without prospect, of which nothing is sent.
+    pub(super) fn abandon(self, now: Instant) -> IntentReport {
+        self.send(|delivery| Failure::NotConnected(delivery.outlet())).report(Err, now)
+    }
+
+    /// Hands each delivery to `post`, in order, which returns a ticket for its receipt.
+    pub fn send<T>(self, mut post: impl FnMut(Delivery) -> T) -> Posted<T> {
+        let Self { intent, event, parts, deadline } = self;
+        let (mut tickets, mut devices) = (Vec::new(), Vec::new());
+        for Part { device, slots, route } in parts {
+            let outcome = match route {
+                Route::Send(delivery) => {
+                    tickets.push(post(delivery));
+                    Outcome::Sent
+                }
+                Route::EventOnly => Outcome::PassedOn,
+                Route::Settled(outcome) => outcome,
             };
-            Step { intent: intent.clone(), event, parts }
-        };
-        order.intents.iter().map(step).collect()
+            devices.push(DeviceReport { device, slots, outcome });
+        }
+        tickets.extend(event.map(post));
+        Posted { tickets, report: IntentReport { intent, devices, was_announced: false }, deadline }
     }
+}
 
-    fn event(&self, intent: &Intent, order: &Order) -> Delivery {
-        let names = intent
-            .targets
-            .iter()
-            .map(|id| self.house.home.device(id).map_or(id, |device| &device.name));
-        let payload = json!({
-            "name": intent.name,
-            "targets": intent.targets,
-            "names": names.collect::<Vec<_>>(),
-            "slots": intent.slots,
-            "area": order.area,
-            "id": order.id,
-        });
-        let topic = format!("{}/event/{}", self.prefix, intent.name);
-        Delivery {
-            errand: Errand::Publish { topic, payload: payload.to_string() },
-            deadline: order.deadline,
+/// A step whose deliveries are on their way.
+pub struct Posted<T> {
+    /// One for each device that was sent something, and then one for the event if there is one.
+    tickets: Vec<T>,
+    /// As it will be if all arrive.
+    report: IntentReport,
+    deadline: Instant,
+}
+
+impl<T: Future<Output = Receipt>> Posted<T> {
+    pub async fn receipts(self) -> Posted<Receipt> {
+        let Self { tickets, report, deadline } = self;
+        Posted { tickets: futures_util::future::join_all(tickets).await, report, deadline }
+    }
+}
+
+impl<T> Posted<T> {
+    pub fn report(self, redeem: impl FnMut(T) -> Receipt, now: Instant) -> IntentReport {
+        let Self { tickets, mut report, deadline } = self;
+        let mut receipts = tickets.into_iter().map(redeem);
+        for device in report.devices.iter_mut().filter(|it| matches!(it.outcome, Outcome::Sent)) {
+            if let Some(Err(failure)) = receipts.next() {
+                device.outcome = Outcome::Failed(failure);
+            }
+        }
+        let event = receipts.next().unwrap_or(Err(Failure::NoSubscriber));
+        for DeviceReport { outcome, .. } in &mut report.devices {
+            let failure = match (&*outcome, &event) {
+                (Outcome::PassedOn, Err(Failure::NoSubscriber)) => Failure::NoRoute,
+                (Outcome::PassedOn, Err(failure)) => failure.clone(),
+                (Outcome::HandedOver, _) if now > deadline => Failure::Expired,
+                _ => continue,
+            };
+            *outcome = Outcome::Failed(failure);
+        }
+        // An event that may have arrived must not be sent again.
+        IntentReport { was_announced: !event.is_err_and(|it| it.is_transient()), ..report }
+    }
+}
+
+pub(super) struct Dispatcher {
+    prefix: String,
+    /// Whether Home Assistant's services can be called.
+    has_services: bool,
+}
+
+impl Dispatcher {
+    pub fn new(config: &Config) -> Self {
+        Self {
+            prefix: config.mqtt.prefix.0.clone(),
+            has_services: config.home_assistant.url.is_some(),
         }
     }
 
-    fn parts(&self, intent: &Intent, order: &Order) -> Vec<Part> {
-        if intent.targets.is_empty() {
-            return vec![self.part(intent, None, order)];
-        }
+    pub fn notice(&self, is_miss: bool, payload: String) -> Delivery {
+        let topic =
+            format!("{}/timer/{}", self.prefix, if is_miss { "missed" } else { "finished" });
+        Delivery { outgoing: Outgoing::Publish { topic, payload }, deadline: None }
+    }
+
+    /// `area` is the speaker's room.
+    pub fn step(
+        &self,
+        intent: &Intent,
+        area: Option<&str>,
+        origin: &Origin,
+        world: Surroundings,
+    ) -> Step {
+        let home = world.house.home();
+        let part = |device| self.part(intent, device, area, origin, world);
         // A group adds nothing when its members are all there themselves.
         let is_covered = |device: &Device| {
-            let members = &device.found.members;
+            let members = &device.discovery.members;
             !members.is_empty()
                 && device.domain != "scene"
                 && members.iter().all(|id| intent.targets.binary_search(id).is_ok())
         };
-        let part = |id: &String| match self.house.home.device(id) {
-            Some(device) => (!is_covered(device)).then(|| self.part(intent, Some(device), order)),
+        let target_part = |id: &String| match home.device(id) {
+            Some(device) => (!is_covered(device)).then(|| part(Some(device))),
             None => Some(Part {
                 device: Some(Device { id: id.clone(), name: id.clone(), ..Device::default() }),
                 slots: intent.slots.clone(),
-                fate: Fate::Failed("it is no longer there".into()),
+                route: Route::Settled(Outcome::Failed(Failure::DeviceGone)),
             }),
         };
-        intent.targets.iter().filter_map(part).collect()
+        let parts = match intent.targets.is_empty() {
+            true => vec![part(None)],
+            false => intent.targets.iter().filter_map(target_part).collect(),
+        };
+        let event = (!intent.only_reads()).then(|| {
+            let names =
+                intent.targets.iter().map(|id| home.device(id).map_or(id, |device| &device.name));
+            let payload = json!({
+                "name": intent.action,
+                "targets": intent.targets,
+                "names": names.collect::<Vec<_>>(),
+                "slots": intent.slots,
+                "area": area,
+                "id": origin.id,
+            });
+            let topic = format!("{}/event/{}", self.prefix, intent.action);
+            let outgoing = Outgoing::Publish { topic, payload: payload.to_string() };
+            Delivery { outgoing, deadline: Some(origin.deadline) }
+        });
+        Step { intent: intent.clone(), event, parts, deadline: origin.deadline }
     }
 
-    fn part(&self, intent: &Intent, device: Option<&Device>, order: &Order) -> Part {
-        let (house, area) = (&self.house, order.area.as_deref());
-        let can_hand_over = matches!(order.caller, Caller::Wyoming { .. });
-        let part = |fate, slots| Part { device: device.cloned(), slots, fate };
+    /// Tries delayed commands without sending them, since what is sure to fail is better told now
+    /// than when it is due. Returns whether any of them will only be published as an event.
+    pub fn rehearse(
+        &self,
+        commands: &[Intent],
+        area: Option<&str>,
+        world: Surroundings,
+    ) -> Result<bool, Failure> {
+        let origin = Origin::of_timer(world.instant, world.instant);
+        let parts =
+            commands.iter().flat_map(|intent| self.step(intent, area, &origin, world).parts);
+        let routes: Vec<_> = parts.map(|part| part.route).collect();
+        let failure = |route: &Route| match route {
+            Route::Settled(Outcome::Failed(failure)) => Some(failure.clone()),
+            _ => None,
+        };
+        let all_failures: Option<Vec<_>> = routes.iter().map(failure).collect();
+        match all_failures.and_then(|failures| failures.into_iter().next()) {
+            Some(failure) => Err(failure),
+            None => Ok(routes.iter().any(|route| matches!(route, Route::EventOnly))),
+        }
+    }
+
+    fn part(
+        &self,
+        intent: &Intent,
+        device: Option<&Device>,
+        area: Option<&str>,
+        origin: &Origin,
+        Surroundings { house, .. }: Surroundings,
+    ) -> Part {
+        let can_hand_over = matches!(origin.caller, Caller::Wyoming { .. });
+        let part = |route| Part { device: device.cloned(), slots: intent.slots.clone(), route };
         let driver = device.and_then(|device| house.driver(&device.id));
-        if let Some(device) = device.filter(|_| intent.question && intent.own.is_none()) {
+        if let Some(device) = device.filter(|_| intent.only_reads()) {
             let is_ours =
                 driver.is_some() || device.state_topic.is_some() || device.topic.is_some();
-            let fate = if can_hand_over && !is_ours {
-                Fate::HandedOver(order.deadline)
-            } else {
-                Fate::Read(house.state(device))
-            };
-            return part(fate, intent.slots.clone());
+            return part(Route::Settled(match can_hand_over && !is_ours {
+                true => Outcome::HandedOver,
+                false => Outcome::Read(house.state(device)),
+            }));
         }
-        let plan = wired::own_plan(intent, device, area)
-            .or_else(|| {
-                wired::device_plan(intent, device?, area)
-                    .filter(|plan| plan.is_ok() || intent.own.is_none())
-            })
-            .or_else(|| {
-                Some(driver?.plan(intent, &house.heard))
-                    .filter(|plan| plan.is_ok() || intent.own.is_none())
-            })
+        let is_final = |plan: &Result<_, _>| plan.is_ok() || intent.own.is_none();
+        let plan = wired::plan(intent, device, area)
+            .or_else(|| Some(driver?.plan(intent, &house.states)).filter(is_final))
             .or_else(|| shopping(intent).filter(|_| self.has_services).map(Ok));
         match plan {
-            Some(Ok(Plan { errand, slots })) => {
-                part(Fate::Due(Delivery { errand, deadline: order.deadline }), slots)
-            }
-            Some(Err(reason)) => part(Fate::Failed(reason), intent.slots.clone()),
-            None if can_hand_over => part(Fate::HandedOver(order.deadline), intent.slots.clone()),
-            None => part(Fate::Unlinked, intent.slots.clone()),
+            Some(Ok(Plan { outgoing, slots })) => Part {
+                slots,
+                ..part(Route::Send(Delivery { outgoing, deadline: Some(origin.deadline) }))
+            },
+            Some(Err(failure)) => part(Route::Settled(Outcome::Failed(failure))),
+            None if can_hand_over => part(Route::Settled(Outcome::HandedOver)),
+            None => part(Route::EventOnly),
         }
     }
+}
 
-    fn time(&mut self, intent: &Intent, order: &Order) -> Fate {
-        let at_satellite = order.caller == Caller::Wyoming { satellite: true };
-        if at_satellite && !self.journal.timers.is_named_by(intent) {
-            if intent.name == "HassCancelAllTimers" {
-                self.journal.timers.cancel_all(intent);
-                self.journal.save();
-            }
-            return Fate::HandedOver(order.deadline);
-        }
-        // What is sure to fail is better told now than when it is due.
-        let when_due = Order {
-            intents: Vec::new(),
-            id: None,
-            session: None,
-            area: order.area.clone(),
-            caller: Caller::Timer,
-            deadline: order.deadline,
-            agreed: None,
-        };
-        let parts: Vec<_> =
-            intent.later.iter().flat_map(|later| self.parts(later, &when_due)).collect();
-        if let Some(Fate::Failed(reason)) = parts.first().map(|part| &part.fate)
-            && parts.iter().all(|part| matches!(part.fate, Fate::Failed(_)))
-        {
-            return Fate::Failed(reason.clone());
-        }
-        let about = wording::commands(&intent.later, &self.house.home);
-        let told = self.journal.timers.apply(intent, about, order.area.as_deref(), &Moment::now());
-        let mut sentence = match told {
-            Ok(sentence) => sentence,
-            Err(reason) => return Fate::Failed(reason),
-        };
-        if parts.iter().any(|part| matches!(part.fate, Fate::Unlinked)) {
-            sentence += " I have no link for that, so I will only pass it on as an event.";
-        }
-        if !intent.question && !self.journal.save() {
-            sentence += " I couldn't save that, so a restart would undo it.";
-        }
-        Fate::Told(sentence)
+impl Origin {
+    pub(super) fn of_timer(received: Instant, deadline: Instant) -> Self {
+        Self { id: None, caller: Caller::Plain, received, deadline }
     }
 }
 
 /// Home Assistant's shopping list is no device.
 fn shopping(intent: &Intent) -> Option<Plan> {
-    let service = match &*intent.name {
-        "HassShoppingListAddItem" => "shopping_list.add_item",
-        "HassShoppingListCompleteItem" => "shopping_list.complete_item",
+    let service = match intent.action {
+        Action::ShoppingListAddItem => "shopping_list.add_item",
+        Action::ShoppingListCompleteItem => "shopping_list.complete_item",
         _ => return None,
     };
-    let errand = Errand::Call {
-        service: service.into(),
-        data: json!({ "name": intent.slots.get("item")? }),
-    };
-    Some(Plan { errand, slots: intent.slots.clone() })
+    let data = json!({ "name": intent.slots.get("item")? });
+    Some(Plan {
+        outgoing: Outgoing::Call { service: service.into(), data },
+        slots: intent.slots.clone(),
+    })
 }

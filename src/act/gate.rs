@@ -1,16 +1,20 @@
 //! The one gate before every outlet. It checks expiry, repeats and confirmation.
-//!
-//! Nothing is dispatched without a `Pass`, and only this file can make one.
 
-use super::{journal::Journal, wording};
-use crate::intent::{self, Home, Intent};
-use crate::template::plain;
+use super::dispatch::{Delivery, Dispatcher, Receipt, Step};
+use super::{Journal, Moment, Surroundings};
+use crate::base::json::plain;
+use crate::base::versioned::Versioned;
+use crate::config::Config;
+use crate::home::{Action, Failure, Intent, IntentReport, Outcome, TimerReply, TimerView};
+use crate::language::Message;
+use indexmap::IndexMap;
 use serde_json::Value;
 use std::time::{Duration, Instant};
 
-const MAX_WAITING: usize = 64;
-/// How long a confirmation may take.
-const PATIENCE: Duration = Duration::from_secs(60);
+/// Beyond this many open questions, the oldest ends.
+const MAX_QUESTIONS: usize = 64;
+/// How long a person has to answer.
+const QUESTION_LIFE: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Caller {
@@ -18,133 +22,267 @@ pub enum Caller {
     Plain,
     /// Home Assistant, which carries out what is handed to it. A `satellite` can ring for a timer.
     Wyoming { satellite: bool },
-    /// A delayed command that is due, with nobody there to ask.
-    Timer,
+}
+
+/// The request that brings an order or a yes.
+#[derive(Clone, Debug)]
+pub struct Origin {
+    pub id: Option<Value>,
+    pub caller: Caller,
+    pub received: Instant,
+    /// After this, nothing may be sent for it.
+    pub deadline: Instant,
 }
 
 pub struct Order {
     pub intents: Vec<Intent>,
-    pub id: Option<Value>,
-    pub session: Option<String>,
     /// The speaker's room.
     pub area: Option<String>,
-    pub caller: Caller,
-    pub deadline: Instant,
-    pub agreed: Option<Agreed>,
+    pub origin: Origin,
 }
 
-/// A person's yes to the intents that are marked `confirm`.
-pub struct Agreed(());
-
-impl Agreed {
-    /// A timer's commands passed the gate when it was set.
-    pub(super) fn when_set() -> Self {
-        Self(())
-    }
+pub enum Event {
+    /// `token` is a fresh one, for the question in case one has to be asked.
+    Order { order: Order, token: String },
+    /// A person has said yes to the question with this token.
+    Agreed { token: String, origin: Origin },
+    /// The question with this token has had another answer than yes.
+    Withdrawn { token: String },
+    /// Another box of the group has acted on a request with this id.
+    ActedElsewhere { id: String },
+    /// Time has passed.
+    Tick,
+    /// What came of an `Effect::RunTimer`.
+    TimerRan { timer: u64, reports: Vec<IntentReport> },
+    /// What came of an `Effect::Notify`.
+    Notified { notice: u64, receipt: Receipt },
 }
 
-pub enum Answer {
-    Yes(Vec<Intent>, Option<String>, Agreed),
-    No,
+/// An order or a yes leads to exactly one of `Ask`, `Refuse` and `CarryOut`.
+pub enum Effect {
+    /// Store this as the journal, before any later effect, so that a crash can't lead to a repeat.
+    Save(Vec<u8>),
+    Ask {
+        token: String,
+        question: String,
+        intents: Vec<Intent>,
+    },
+    Refuse(Refusal),
+    CarryOut(Vec<Step>),
+    /// Tell the group's other boxes that a request with this id was acted on.
+    ShareId(String),
+    RunTimer {
+        timer: u64,
+        steps: Vec<Step>,
+    },
+    Notify {
+        notice: u64,
+        delivery: Delivery,
+    },
+    /// Count a timer that was missed or has failed.
+    CountMiss {
+        title: String,
+        speech: String,
+    },
 }
 
-pub enum Held {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Refusal {
     Expired,
     Repeated,
     /// Too many ids are being remembered.
     Busy,
-    Unconfirmed {
-        question: String,
-        session: String,
-        intents: Vec<Intent>,
-    },
+    /// The yes is for a question that is not open, or whose devices have changed since.
+    QuestionEnded,
+    /// The yes arrived before its question was asked.
+    AnsweredTooEarly,
 }
 
-pub struct Pass(Order);
-
-impl Pass {
-    pub fn order(&self) -> &Order {
-        &self.0
-    }
+/// An order that waits for a yes.
+struct Question {
+    intents: Vec<Intent>,
+    area: Option<String>,
+    asked: Instant,
+    /// Of the devices as they were when it was asked.
+    fingerprint: String,
 }
 
 pub struct Gate {
-    node: String,
-    /// By session, oldest first.
-    waiting: heapless::Vec<(String, Instant, Order), MAX_WAITING>,
+    /// By token, oldest first.
+    questions: IndexMap<String, Question>,
+    pub(super) journal: Journal,
+    pub(super) dispatcher: Dispatcher,
+    /// How late a delayed command may be.
+    pub(super) grace: Duration,
+    pub(super) started: Moment,
 }
 
 impl Gate {
-    pub fn new(node: &str) -> Self {
-        Self { node: node.into(), waiting: heapless::Vec::new() }
+    pub fn new(config: &Config, mut journal: Journal, now: &Moment) -> Self {
+        journal.resume(now);
+        journal.timers.resume();
+        Self {
+            questions: IndexMap::new(),
+            journal,
+            dispatcher: Dispatcher::new(config),
+            grace: Duration::from_secs(config.service.command_ttl.0.into()),
+            started: now.clone(),
+        }
     }
 
-    /// Whatever is said next in a session ends its wait, so a later yes confirms nothing.
-    pub fn answer(&mut self, session: &str, text: &str) -> Option<Answer> {
-        self.waiting.retain(|(_, asked, _)| asked.elapsed() < PATIENCE);
-        let at = self.waiting.iter().position(|(id, ..)| id == session)?;
-        let Order { intents, area, .. } = self.waiting.remove(at).2;
-        Some(if intent::agreement(text)? {
-            Answer::Yes(intents, area, Agreed(()))
-        } else {
-            Answer::No
-        })
+    pub fn handle(&mut self, event: Event, world: Surroundings) -> Vec<Effect> {
+        self.questions.retain(|_, question| world.instant - question.asked < QUESTION_LIFE);
+        let effects = match event {
+            Event::Order { order, token } => self.order(order, token, world),
+            Event::Agreed { token, origin } => self.agreed(&token, origin, world),
+            Event::Withdrawn { token } => {
+                self.questions.shift_remove(&token);
+                Ok(Vec::new())
+            }
+            Event::ActedElsewhere { id } => {
+                let is_new = !self.journal.knows(&id, world.moment)
+                    && self.journal.remember(&id, world.moment);
+                Ok(Vec::from_iter(is_new.then(|| self.save())))
+            }
+            Event::Tick => Ok(self.tick(world)),
+            Event::TimerRan { timer, reports } => Ok(self.timer_ran(timer, reports, world)),
+            Event::Notified { notice, receipt } => Ok(self.notified(notice, &receipt, world)),
+        };
+        effects.unwrap_or_else(|refusal| vec![Effect::Refuse(refusal)])
     }
 
-    pub fn admit(
+    /// Whether a `Tick` could have any effect.
+    pub fn needs_ticks(&self) -> bool {
+        self.journal.timers.len() + self.journal.notices.len() > 0
+    }
+
+    pub fn timers(&self, now: &Moment) -> Vec<TimerView> {
+        self.journal.timers.views(now)
+    }
+
+    pub(super) fn save(&self) -> Effect {
+        Effect::Save(self.journal.to_json())
+    }
+
+    fn order(
         &mut self,
         mut order: Order,
-        home: &Home,
-        journal: &mut Journal,
-    ) -> Result<Pass, Held> {
-        if order.intents.iter().all(|intent| intent.question && intent.own.is_none()) {
-            return Ok(Pass(order));
+        token: String,
+        world: Surroundings,
+    ) -> Result<Vec<Effect>, Refusal> {
+        if order.intents.iter().all(Intent::only_reads) {
+            return Ok(vec![Effect::CarryOut(self.steps(&order, world))]);
         }
-        if Instant::now() > order.deadline {
-            return Err(Held::Expired);
-        }
-        let id = order.id.as_ref().map(plain).filter(|id| !id.is_empty());
-        if id.as_ref().is_some_and(|id| journal.knows(id)) {
-            return Err(Held::Repeated);
-        }
+        self.check(&order.origin, world)?;
         // The devices may have been marked since the words were read.
-        let newly_marked = mark(&mut order.intents, home);
-        if newly_marked
-            || order.agreed.is_none() && order.intents.iter().any(|intent| intent.confirm)
-        {
-            return Err(self.hold(order, home));
+        world.house.mark(&mut order.intents, order.area.as_deref());
+        if order.intents.iter().any(|intent| intent.confirm) {
+            return Ok(vec![self.ask(order, token, world)]);
         }
-        // The id is stored before anything happens, so that a crash can't lead to a repeat.
-        if id.is_some_and(|id| !journal.note(id)) {
-            return Err(Held::Busy);
-        }
-        Ok(Pass(order))
+        self.carry_out(&order, world)
     }
 
-    fn hold(&mut self, order: Order, home: &Home) -> Held {
-        let session = order.session.clone().unwrap_or_else(|| intent::new_session(&self.node));
-        let question = format!("Shall I {}?", wording::commands(&order.intents, home));
-        let intents = order.intents.clone();
-        if order.caller != Caller::Timer {
-            self.waiting.retain(|(id, ..)| *id != session);
-            if self.waiting.is_full() {
-                self.waiting.remove(0);
-            }
-            let _ = self.waiting.push((session.clone(), Instant::now(), order));
+    fn ask(
+        &mut self,
+        Order { intents, area, .. }: Order,
+        token: String,
+        world: Surroundings,
+    ) -> Effect {
+        let home = world.house.home();
+        let fingerprint = home.fingerprint(&intents, area.as_deref());
+        if self.questions.len() >= MAX_QUESTIONS {
+            self.questions.shift_remove_index(0);
         }
-        Held::Unconfirmed { question, session, intents }
+        let open = Question { intents: intents.clone(), area, asked: world.instant, fingerprint };
+        self.questions.insert(token.clone(), open);
+        Effect::Ask { token, question: Message::Confirm(home, &intents).to_string(), intents }
+    }
+
+    fn agreed(
+        &mut self,
+        token: &str,
+        origin: Origin,
+        world: Surroundings,
+    ) -> Result<Vec<Effect>, Refusal> {
+        if self.questions.get(token).is_some_and(|question| origin.received < question.asked) {
+            return Err(Refusal::AnsweredTooEarly);
+        }
+        let question = self.questions.shift_remove(token);
+        self.check(&origin, world)?;
+        let Question { mut intents, area, fingerprint, .. } =
+            question.ok_or(Refusal::QuestionEnded)?;
+        if world.house.home().fingerprint(&intents, area.as_deref()) != fingerprint {
+            return Err(Refusal::QuestionEnded);
+        }
+        world.house.mark(&mut intents, area.as_deref());
+        self.carry_out(&Order { intents, area, origin }, world)
+    }
+
+    fn check(&mut self, origin: &Origin, world: Surroundings) -> Result<(), Refusal> {
+        if world.instant > origin.deadline {
+            return Err(Refusal::Expired);
+        }
+        match origin.id_text() {
+            Some(id) if self.journal.knows(&id, world.moment) => Err(Refusal::Repeated),
+            _ => Ok(()),
+        }
+    }
+
+    /// For an order that has passed every check.
+    fn carry_out(&mut self, order: &Order, world: Surroundings) -> Result<Vec<Effect>, Refusal> {
+        let id = order.origin.id_text();
+        if id.as_ref().is_some_and(|id| !self.journal.remember(id, world.moment)) {
+            return Err(Refusal::Busy);
+        }
+        let steps = self.steps(order, world);
+        let changes_timers =
+            order.intents.iter().any(|it| it.action.is_about_timers() && !it.question);
+        let save = (id.is_some() || changes_timers).then(|| self.save());
+        Ok(save
+            .into_iter()
+            .chain(id.map(Effect::ShareId))
+            .chain([Effect::CarryOut(steps)])
+            .collect())
+    }
+
+    fn steps(&mut self, order: &Order, world: Surroundings) -> Vec<Step> {
+        let (area, origin) = (order.area.as_deref(), &order.origin);
+        let step = |intent: &Intent| {
+            let step = self.dispatcher.step(intent, area, origin, world);
+            match intent.action.is_about_timers() {
+                true => step.settled(self.apply_to_timers(intent, order, world)),
+                false => step,
+            }
+        };
+        order.intents.iter().map(step).collect()
+    }
+
+    fn apply_to_timers(&mut self, intent: &Intent, order: &Order, world: Surroundings) -> Outcome {
+        let (timers, area) = (&mut self.journal.timers, order.area.as_deref());
+        let is_for_satellite = order.origin.caller == Caller::Wyoming { satellite: true }
+            && !timers.is_named_by(intent);
+        if is_for_satellite {
+            if intent.action == Action::CancelAllTimers {
+                timers.cancel_all(intent);
+            }
+            return Outcome::HandedOver;
+        }
+        let only_as_event = match self.dispatcher.rehearse(&intent.later, area, world) {
+            Ok(only_as_event) => only_as_event,
+            Err(failure) => return Outcome::Failed(failure),
+        };
+        let reply: Result<_, Failure> = match intent.action {
+            Action::StartTimer => timers
+                .start(intent, area, world.house.home(), world.moment)
+                .map(|timer| TimerReply::Started { timer, only_as_event }),
+            _ => timers.change(intent, area, world.moment),
+        };
+        reply.map_or_else(Outcome::Failed, Outcome::Timer)
     }
 }
 
-/// Marks the intents that need confirmation, and tells whether one of them was not marked yet.
-fn mark(intents: &mut [Intent], home: &Home) -> bool {
-    let mut any = false;
-    for intent in intents.iter_mut().filter(|intent| !intent.question) {
-        let mut targets = intent.targets.iter().filter_map(|id| home.number(id));
-        let needed = targets.any(|id| home.needs_confirmation(id, &intent.name)) && !intent.confirm;
-        let needed = mark(&mut intent.later, home) || needed;
-        intent.confirm |= needed;
-        any |= needed;
+impl Origin {
+    fn id_text(&self) -> Option<String> {
+        self.id.as_ref().map(plain).filter(|id| !id.is_empty())
     }
-    any
 }

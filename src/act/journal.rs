@@ -1,61 +1,75 @@
-//! What has to outlast a restart: the timers, and the ids of the requests that were carried out.
+//! What has to outlast a restart: the timers, the notices that are still to be published, and the
+//! ids of the requests that were carried out.
 
-use super::{clock::Moment, stored, timers::Timers};
-use crate::files;
+use super::{Moment, timers::Timers};
+use crate::base::versioned::Versioned;
 use serde::{Deserialize, Serialize};
-use std::path::{Path, PathBuf};
+use std::time::Instant;
 
-const VERSION: u32 = 1;
 /// How long an id is remembered, in seconds.
-const MEMORY: f64 = 60.0;
-pub const MAX_IDS: usize = 4096;
+const ID_MEMORY: f64 = 60.0;
+const MAX_IDS: usize = 4096;
+/// Beyond this many, the oldest notice is dropped.
+const MAX_NOTICES: usize = 128;
 
 #[derive(Default, Deserialize, Serialize)]
 pub struct Journal {
-    version: u32,
-    pub timers: Timers,
+    pub(super) timers: Timers,
     ids: Vec<(String, Moment)>,
+    #[serde(default)]
+    pub(super) notices: Vec<Notice>,
+}
+
+/// Tells that a timer has ended. It is kept until the broker has it.
+#[derive(Deserialize, Serialize)]
+pub(super) struct Notice {
+    /// Tells it from the others.
+    pub number: u64,
+    pub is_miss: bool,
+    pub json: String,
     #[serde(skip)]
-    path: PathBuf,
+    pub is_on_its_way: bool,
+    /// When the broker first took it and had no subscriber for it.
     #[serde(skip)]
-    pub problem: Option<String>,
+    pub unheard_since: Option<Instant>,
+}
+
+impl Versioned for Journal {
+    const VERSION: u32 = 1;
+    const CONTENT: &str = "timers";
 }
 
 impl Journal {
-    pub fn open(state_dir: &Path, node: &str) -> Self {
-        let path = state_dir.join(format!("actions/{node}.json"));
-        let mut journal = stored::open(&path, VERSION, "timers").unwrap_or_else(|error| Self {
-            problem: Some(format!("{error:#}")),
-            ..Self::default()
-        });
-        let now = Moment::now();
-        // After a reboot the date may be behind, and an id would otherwise be kept for too long.
-        for (_, when) in &mut journal.ids {
+    /// After a reboot the date may be behind, and an id would then be kept for too long.
+    pub(super) fn resume(&mut self, now: &Moment) {
+        for (_, when) in &mut self.ids {
             *when = now.plus(-now.seconds_since(when).max(0.0));
         }
-        Self { version: VERSION, path, ..journal }
     }
 
-    /// Returns whether it worked. A full disk must not stop the lights from being switched.
-    pub fn save(&mut self) -> bool {
-        let json = serde_json::to_vec(self).expect("it is plain data");
-        self.problem = files::write(&self.path, &json).err().map(|error| format!("{error:#}"));
-        self.problem.is_none()
-    }
-
-    pub fn knows(&mut self, id: &str) -> bool {
-        let now = Moment::now();
-        self.ids.retain(|(_, when)| now.seconds_since(when) < MEMORY);
+    pub(super) fn knows(&mut self, id: &str, now: &Moment) -> bool {
+        self.ids.retain(|(_, when)| now.seconds_since(when) < ID_MEMORY);
         self.ids.iter().any(|(known, _)| known == id)
     }
 
     /// Returns false if there is no room for it.
-    pub fn note(&mut self, id: String) -> bool {
+    pub(super) fn remember(&mut self, id: &str, now: &Moment) -> bool {
         let fits = self.ids.len() < MAX_IDS;
-        if fits {
-            self.ids.push((id, Moment::now()));
-            self.save();
-        }
+        self.ids.extend(fits.then(|| (id.into(), now.clone())));
         fits
+    }
+
+    pub(super) fn add_notice(&mut self, is_miss: bool, json: String) {
+        let number = self.notices.last().map_or(0, |last| last.number + 1);
+        if self.notices.len() >= MAX_NOTICES {
+            self.notices.remove(0);
+        }
+        self.notices.push(Notice {
+            number,
+            is_miss,
+            json,
+            is_on_its_way: false,
+            unheard_since: None,
+        });
     }
 }

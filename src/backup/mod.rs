@@ -1,4 +1,4 @@
-//! Backups: a ZIP file of the settings, the catalogues and the documents.
+//! Backups: a ZIP file of the settings, the catalogues, the devices' former names and the documents.
 //!
 //! Unpacked, it is a folder that piwit can serve from.
 
@@ -10,6 +10,7 @@ mod settings;
 pub use restore::{Plan, Reach};
 pub use save::Contents;
 
+use crate::base::files::Source;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use std::io::{BufReader, Read};
@@ -19,6 +20,7 @@ use zip::ZipArchive;
 const VERSION: u32 = 1;
 const MANIFEST: &str = "backup.json";
 const SETTINGS: &str = "piwit.toml";
+const NAMES: &str = "names.json";
 const DOCS: &str = "docs";
 /// Of the archive, and of what it unpacks to.
 pub const MAX_BYTES: u64 = 256 << 30;
@@ -74,25 +76,24 @@ impl Archive {
         Ok((archive, serde_json::from_value(manifest).context(MANIFEST)?))
     }
 
+    fn settings(&mut self) -> Result<settings::Settings> {
+        Ok(settings::Settings(Source { name: SETTINGS.into(), text: self.text(SETTINGS)? }.toml()?))
+    }
+
     fn number(&self, name: &str) -> Result<usize> {
         let number = self.zip.index_for_name(&format!("{}{name}", self.top));
         number.with_context(|| format!("it lacks {name}"))
     }
 
     fn text(&mut self, name: &str) -> Result<String> {
-        let (limit, mut bytes) = (crate::files::SETTINGS_LIMIT, Vec::new());
+        let (limit, mut bytes) = (crate::base::files::SETTINGS_LIMIT, Vec::new());
         let entry = self.zip.by_index(self.number(name)?).with_context(|| damaged(name))?;
         entry.take(limit + 1).read_to_end(&mut bytes).with_context(|| damaged(name))?;
         ensure!(bytes.len() as u64 <= limit, "its {name} is over the limit of {} MiB", limit >> 20);
-        crate::files::decode(&bytes).with_context(|| name.to_owned())
+        crate::base::files::decode(&bytes).with_context(|| name.to_owned())
     }
 }
 
 fn damaged(name: &str) -> String {
     format!("its {name} is damaged")
-}
-
-/// Whether this release could restore from a file, as far as its start tells.
-pub fn is_backup(path: &Path) -> bool {
-    Archive::open(path).is_ok()
 }

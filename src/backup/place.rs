@@ -1,6 +1,6 @@
 //! Putting restored files in place, so that none is half written and none is lost.
 
-use crate::files;
+use crate::base::files;
 use anyhow::{Context, Result};
 use std::fs::{self, File, Metadata};
 use std::io::{self, BufRead, BufReader, Read};
@@ -34,7 +34,7 @@ impl Placer {
 
 /// What root restores must stay the daemon's. So a file gets the owner and permissions of `like`,
 /// and what is new gets the owner of the folder that it is in.
-fn write(content: &mut dyn Read, path: &Path, like: Option<&Metadata>) -> Result<()> {
+pub fn write(content: &mut dyn Read, path: &Path, like: Option<&Metadata>) -> Result<()> {
     let mut attempt = || {
         let new: Vec<_> = path.ancestors().skip(1).take_while(|above| !above.exists()).collect();
         let folder = files::nearest(path.parent().unwrap_or(path)).metadata()?;

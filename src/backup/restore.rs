@@ -1,15 +1,25 @@
-//! Restoring a backup: all of it is checked first, and nothing is deleted.
+//! Restoring a backup. All of it is checked first: the sound parts come back, the rest is named,
+//! and nothing is deleted.
 
 use super::place::{self, Placer};
 use super::settings::{self, FILES, Settings};
-use super::{Archive, DOCS, MAX_BYTES, Manifest, Origin, SETTINGS, damaged};
-use crate::files::{self, Source};
-use crate::{config::Config, docs, intent::Sources, models};
-use anyhow::{Context, Result, anyhow, ensure};
+use super::{Archive, DOCS, MAX_BYTES, Manifest, NAMES, Origin, SETTINGS, damaged};
+use crate::base::files::{self, Source};
+use crate::base::versioned::Versioned;
+use crate::config::Config;
+use crate::home::Names;
+use crate::library;
+use crate::models;
+use crate::models::Store;
+use crate::understand::CatalogueFiles;
+use anyhow::{Context, Result, ensure};
 use std::collections::HashMap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use toml::Value;
+
+/// How many of the files that are not restored are named one by one.
+const MAX_NAMED: usize = 20;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reach {
@@ -39,6 +49,8 @@ pub struct Plan {
     pub certificate: Option<String>,
     /// What is not restored, and why.
     pub notes: Vec<String>,
+    /// How many files can't be restored.
+    left_out: usize,
 }
 
 impl Plan {
@@ -50,13 +62,20 @@ impl Plan {
         let (mut archive, manifest) = Archive::open(backup)?;
         let unpacked = archive.zip.decompressed_size().unwrap_or_default();
         ensure!(unpacked <= MAX_BYTES.into(), "it unpacks to over {} GiB", MAX_BYTES >> 30);
-        let saved =
-            Settings(Source { name: SETTINGS.into(), text: archive.text(SETTINGS)? }.toml()?);
+        let saved = archive.settings()?;
         let (present, origin) = Settings::of(config)?;
         let (changes, settings, certificate, notes) = Default::default();
         let config = config.clone();
-        let mut plan =
-            Self { archive, config, changes, documents: 0, settings, certificate, notes };
+        let mut plan = Self {
+            archive,
+            config,
+            changes,
+            documents: 0,
+            settings,
+            certificate,
+            notes,
+            left_out: 0,
+        };
 
         let applies = reach == Reach::All && origin == manifest.settings && origin != Origin::Flags;
         let mut wanted = applies.then(|| plan.merge(&saved, &present, &manifest)).transpose()?;
@@ -74,11 +93,10 @@ impl Plan {
                 .into(),
             );
         }
-        let catalogues = plan.find_files(&saved, &present, wanted.as_mut())?;
+        plan.find_certificates(&saved, &present, wanted.as_mut())?;
+        plan.find_catalogues(&saved, wanted.as_mut())?;
+        plan.find_names()?;
         plan.find_documents(&saved, wanted.as_mut())?;
-        plan.check_catalogues(wanted.as_ref(), &catalogues).map_err(|error| {
-            anyhow!("{}", [&[format!("{error:#}.")], &plan.notes[..]].concat().join(" "))
-        })?;
         if let Some(wanted) = wanted.filter(|wanted| *wanted != present) {
             let source = Source { name: SETTINGS.into(), text: wanted.0.to_string() };
             if origin == Origin::File {
@@ -87,7 +105,6 @@ impl Plan {
             plan.settings = Some(source.text);
         }
         plan.check_room()?;
-        plan.check_content()?;
         Ok(plan)
     }
 
@@ -111,9 +128,7 @@ impl Plan {
         }
         if let Some(model) = saved.text("model") {
             let path = self.config.folder().join(model).to_string_lossy().into_owned();
-            if self
-                .config
-                .store()?
+            if Store::of(&self.config)?
                 .find(if models::is_path(model) { &path } else { model })
                 .is_err()
             {
@@ -125,47 +140,104 @@ impl Plan {
         Ok(wanted)
     }
 
-    /// Settles where each file that the settings name goes. Returns the catalogues' names by path.
-    fn find_files(
+    fn leave_out(&mut self, name: &str, why: &anyhow::Error) {
+        self.left_out += 1;
+        if self.left_out <= MAX_NAMED {
+            self.notes.push(format!(
+                "{name} is not restored: {}.",
+                format!("{why:#}").trim_end_matches('.')
+            ));
+        }
+    }
+
+    /// Settles where the certificates and the password file go.
+    fn find_certificates(
         &mut self,
         saved: &Settings,
         present: &Settings,
         mut wanted: Option<&mut Settings>,
-    ) -> Result<HashMap<PathBuf, String>> {
-        let mut catalogues = HashMap::new();
-        for (key, stem) in FILES {
-            let Some(given) = saved.text(key) else { continue };
-            let now = settings::path(&self.config, key);
-            if !settings::is_catalogue(key) {
-                let Some(wanted) = wanted.as_mut().filter(|it| it.text(key) == Some(given)) else {
-                    continue;
-                };
-                if now.is_some_and(|now| self.is_restored(stem, &now)) {
-                    wanted.copy(key, present);
-                } else if self.config.on_box {
-                    self.certificate = Some(self.archive.text(stem)?);
-                } else {
-                    wanted.set(key, Some(stem.into()));
-                    self.want(stem, self.config.folder().join(stem))?;
-                }
-                continue;
+    ) -> Result<()> {
+        for (key, name) in FILES.into_iter().filter(|(key, _)| !settings::is_catalogue(key)) {
+            let is_wanted = |it: &&mut &mut Settings| {
+                saved.text(key).is_some() && it.text(key) == saved.text(key)
+            };
+            let Some(wanted) = wanted.as_mut().filter(is_wanted) else { continue };
+            if settings::path(&self.config, key).is_some_and(|now| self.is_restored(name, &now)) {
+                wanted.copy(key, present);
+            } else if self.config.on_box {
+                self.certificate = Some(self.archive.text(name)?);
+            } else {
+                wanted.set(key, Some(name.into()));
+                self.want(name, self.config.folder().join(name))?;
             }
-            let ending = settings::ending(given.as_ref());
-            let name = format!("{stem}.{ending}");
-            let fitting = now.filter(|now| settings::ending(now) == ending);
-            let Some(target) = fitting.or_else(|| self.adopt(key, &name, wanted.as_deref_mut()))
-            else {
-                self.notes
-                    .push(format!("{name} is not restored: no {key} file here ends in .{ending}."));
+        }
+        Ok(())
+    }
+
+    /// Takes each catalogue that piwit would start with, given the bridges that it will have.
+    fn find_catalogues(
+        &mut self,
+        saved: &Settings,
+        mut wanted: Option<&mut Settings>,
+    ) -> Result<()> {
+        // It starts with no catalogue, so that each is judged with only the sound ones before it.
+        let mut after = Config { devices: None, intents: None, ..self.config.clone() };
+        if let Some(wanted) = &wanted {
+            after.zigbee2mqtt =
+                wanted.get("zigbee2mqtt").cloned().map(Value::try_into).transpose()?;
+            after.home_assistant.url =
+                wanted.get("home_assistant.url").cloned().map(Value::try_into).transpose()?;
+        }
+        let mut texts = HashMap::new();
+        for key in ["devices", "intents"] {
+            let now = settings::path(&self.config, key);
+            let with = |config: &Config, path| match key {
+                "devices" => Config { devices: path, ..config.clone() },
+                _ => Config { intents: path, ..config.clone() },
+            };
+            after = with(&after, now.clone());
+            let Some(ending) = saved.text(key).map(|given| settings::ending(given.as_ref())) else {
                 continue;
             };
-            self.want(&name, target.clone())?;
-            let slot =
-                if key == "devices" { &mut self.config.devices } else { &mut self.config.intents };
-            *slot = Some(target.clone());
-            catalogues.insert(target, name);
+            let name = format!("{key}.{ending}");
+            let fitting = now.filter(|now| settings::ending(now) == ending);
+            let mut adopting = wanted.as_deref().cloned();
+            let Some(target) = fitting.or_else(|| self.adopt(key, &name, adopting.as_mut())) else {
+                self.leave_out(&name, &anyhow::anyhow!("no {key} file here ends in .{ending}"));
+                continue;
+            };
+            let trial = with(&after, Some(target.clone()));
+            let taken = self.archive.text(&name).and_then(|text| {
+                texts.insert(target.clone(), Source { name: name.clone(), text });
+                let read =
+                    |path: &Path| texts.get(path).cloned().map_or_else(|| Source::read(path), Ok);
+                CatalogueFiles::new(&trial).load_with(&read)?;
+                self.want(&name, target.clone())
+            });
+            match (taken, wanted.as_deref_mut().zip(adopting)) {
+                (Ok(()), adopted) => {
+                    adopted.into_iter().for_each(|(wanted, adopting)| *wanted = adopting);
+                    after = trial;
+                }
+                (Err(why), _) => {
+                    texts.remove(&target);
+                    self.leave_out(&name, &why);
+                }
+            }
         }
-        Ok(catalogues)
+        Ok(())
+    }
+
+    /// By the devices' former names, a mark in the devices file finds a device that was renamed.
+    fn find_names(&mut self) -> Result<()> {
+        if self.archive.number(NAMES).is_ok() {
+            let target = Names::restored_path(&self.config.state_dir()?);
+            let read = self.archive.text(NAMES).and_then(|text| Names::from_json(&text));
+            if let Err(why) = read.and_then(|_| self.want(NAMES, target)) {
+                self.leave_out(NAMES, &why);
+            }
+        }
+        Ok(())
     }
 
     /// Gives what has no place yet one beside the configuration file, if that is being restored.
@@ -192,13 +264,19 @@ impl Plan {
             if name.ends_with('/') || name.rsplit('/').next() == Some(".DS_Store") {
                 continue;
             }
-            docs::check_name(name).with_context(|| format!("it has a document called {name:?}"))?;
+            library::check_name(name)
+                .with_context(|| format!("it has a document called {name:?}"))?;
             let full = format!("{DOCS}/{name}");
             self.documents += 1;
             if !self.is_restored(&full, &folder.join(name)) {
-                let target =
-                    if folder.exists() { docs::inside(&folder, name)? } else { folder.join(name) };
-                self.want(&full, target)?;
+                let target = if folder.exists() {
+                    library::inside(&folder, name)
+                } else {
+                    Ok(folder.join(name))
+                };
+                if let Err(why) = target.and_then(|target| self.want(&full, target)) {
+                    self.leave_out(name, &why);
+                }
             }
         }
         self.config.docs = Some(folder);
@@ -215,34 +293,14 @@ impl Plan {
         if !self.is_restored(name, &target) {
             ensure!(!target.is_dir(), "{} is a folder", target.display());
             let number = self.archive.number(name)?;
-            let bytes = self.archive.zip.by_index_data(number)?.size();
+            let entry = self.archive.zip.by_index(number).with_context(|| damaged(name))?;
+            let bytes = entry.size();
+            // Reading it checks its CRC-32.
+            let read = io::copy(&mut entry.take(bytes.saturating_add(1)), &mut io::sink());
+            ensure!(read.is_ok_and(|read| read == bytes), damaged(name));
             self.changes.push(Change { name: name.into(), number, bytes, target });
         }
         Ok(())
-    }
-
-    /// Whether piwit would start with them, and with the bridges that the settings will have.
-    fn check_catalogues(
-        &mut self,
-        wanted: Option<&Settings>,
-        names: &HashMap<PathBuf, String>,
-    ) -> Result<()> {
-        let mut after = self.config.clone();
-        if let Some(wanted) = wanted {
-            after.zigbee2mqtt =
-                wanted.get("zigbee2mqtt").cloned().map(Value::try_into).transpose()?;
-            after.home_assistant.url =
-                wanted.get("home_assistant.url").cloned().map(Value::try_into).transpose()?;
-        }
-        let mut texts = HashMap::new();
-        for (path, name) in names {
-            texts.insert(&**path, (name, self.archive.text(name)?));
-        }
-        let read = |path: &Path| match texts.get(path) {
-            Some((name, text)) => Ok(Source { name: name.to_string(), text: text.clone() }),
-            None => Source::read(path),
-        };
-        if names.is_empty() { Ok(()) } else { Sources::new(&after).load_with(&read).map(drop) }
     }
 
     fn check_room(&self) -> Result<()> {
@@ -259,16 +317,6 @@ impl Plan {
         self.settings_file().map_or(Ok(()), |(path, _)| is_writable(path))
     }
 
-    /// Reads what is to be restored, which checks each file's CRC-32.
-    fn check_content(&mut self) -> Result<()> {
-        for Change { name, number, bytes, .. } in &self.changes {
-            let entry = self.archive.zip.by_index(*number).with_context(|| damaged(name))?;
-            let read = io::copy(&mut entry.take(bytes.saturating_add(1)), &mut io::sink());
-            ensure!(read.is_ok_and(|read| read == *bytes), damaged(name));
-        }
-        Ok(())
-    }
-
     fn settings_file(&self) -> Option<(&Path, &str)> {
         self.config.file.as_deref().filter(|_| !self.config.on_box).zip(self.settings.as_deref())
     }
@@ -282,11 +330,17 @@ impl Plan {
     /// Returns what was done, a sentence each. If it is cut short, doing it again completes it.
     pub fn apply(mut self) -> Result<Vec<String>> {
         let mut placer = Placer::new(&self.config.state_dir()?);
-        let mut said = vec![format!("The backup is restored. Its documents: {}.", self.documents)];
+        let extent = match self.left_out {
+            0 => String::new(),
+            count => format!(" in part. Files left out: {count}"),
+        };
+        let mut said =
+            vec![format!("The backup is restored{extent}. Its documents: {}.", self.documents)];
         for Change { name, number, target, .. } in &self.changes {
             placer.put(name, &mut self.archive.zip.by_index(*number)?, target)?;
         }
         self.config.docs.iter().try_for_each(std::fs::create_dir_all)?;
+        place::write(&mut io::empty(), &library::restore_marker(&self.config.state_dir()?), None)?;
         if let Some((path, text)) = self.settings_file() {
             placer.put(SETTINGS, &mut text.as_bytes(), path)?;
             said.push("Restart piwit for its settings.".into());

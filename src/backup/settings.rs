@@ -1,7 +1,8 @@
 //! Settings on their way into a backup and out of one. A key is `name` or `section.name`.
 
 use super::Origin;
-use crate::{config::Config, files::Source};
+use crate::base::files::Source;
+use crate::config::Config;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 use toml::{Table, Value};

@@ -2,8 +2,9 @@
 
 use super::{Part, Plan, ms, percentiles, rounded, timed};
 use crate::config::Config;
+use crate::daemon::percentile;
 use crate::engine::{Context, Pace, Token, largest};
-use crate::service::percentile;
+use crate::models::Store;
 use anyhow::Result;
 use serde_json::{Value, json};
 use std::time::{Duration, Instant};
@@ -25,7 +26,7 @@ struct Bench {
 
 pub fn measure(config: &Config, plan: &Plan, report: &mut Value) -> Result<()> {
     let (models, loading) =
-        timed(|| config.store()?.load(&config.model, config.threads.0 as usize))?;
+        timed(|| Store::of(config)?.load(&config.model, config.threads.0 as usize))?;
     report["parameters"] = models.model.parameters().into();
     report["start_ms"]["load"] = ms(loading);
     models.embedder.embed("Its memory counts too.", &mut Pace::default())?;

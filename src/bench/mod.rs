@@ -7,9 +7,11 @@ mod requests;
 
 pub use report::tables;
 
+use crate::base::board;
 use crate::config::Config;
+use crate::daemon::percentile;
 use crate::engine::{cpu_path, kernels};
-use crate::service::{board, percentile};
+use crate::models::Store;
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 use std::time::{Duration, Instant};
@@ -58,7 +60,7 @@ impl Plan {
 }
 
 pub fn run(config: &Config, plan: &Plan) -> Result<Value> {
-    config.store()?.find(&config.model)?;
+    Store::of(config)?.find(&config.model)?;
     let mut report = json!({
         "version": VERSION,
         "piwit": env!("CARGO_PKG_VERSION"),

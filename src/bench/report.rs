@@ -1,6 +1,7 @@
 //! The report, for people to read.
 
-use crate::{models::TWIN, table::table};
+use crate::models::TWIN;
+use crate::terminal::table::table;
 use serde_json::Value;
 
 const PERCENTILES: [&str; 4] = ["samples", "p50", "p95", "p99"];

@@ -1,10 +1,10 @@
 //! Start-up, commands and questions, through the daemon's pipeline on the home in `examples/`.
 
 use super::{Plan, ms, percentiles, timed};
+use crate::base::files;
 use crate::config::Config;
+use crate::daemon::{Body, Operation, Pipeline, Request, percentile};
 use crate::engine::Pace;
-use crate::files;
-use crate::service::{Body, Kind, Pipeline, Request, percentile};
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 use std::fs;
@@ -46,7 +46,7 @@ pub fn measure(config: &Config, plan: &Plan, report: &mut Value) -> Result<()> {
     log::info!("starting, and measuring commands that go to the model");
     config.commands.stages.fast = false;
     let mut pipeline = start(&config)?;
-    let by_model = send(&mut pipeline, Kind::Intent, &COMMANDS, plan)?;
+    let by_model = send(&mut pipeline, Operation::Intent, &COMMANDS, plan)?;
     drop(pipeline);
 
     log::info!("starting again, and measuring commands and questions");
@@ -54,9 +54,9 @@ pub fn measure(config: &Config, plan: &Plan, report: &mut Value) -> Result<()> {
     let (mut pipeline, warm) = timed(|| start(&config))?;
     report["start_ms"]["warm"] = ms(warm);
     report["requests"] = json!({
-        "command": send(&mut pipeline, Kind::Intent, &COMMANDS, plan)?,
+        "command": send(&mut pipeline, Operation::Intent, &COMMANDS, plan)?,
         "command_by_model": by_model,
-        "question": send(&mut pipeline, Kind::Ask, &QUESTIONS, plan)?,
+        "question": send(&mut pipeline, Operation::Ask, &QUESTIONS, plan)?,
     });
     Ok(())
 }
@@ -70,11 +70,16 @@ fn start(config: &Config) -> Result<Pipeline> {
     Ok(pipeline)
 }
 
-fn send(pipeline: &mut Pipeline, kind: Kind, texts: &[&str], plan: &Plan) -> Result<Value> {
+fn send(
+    pipeline: &mut Pipeline,
+    operation: Operation,
+    texts: &[&str],
+    plan: &Plan,
+) -> Result<Value> {
     let (mut times, mut tokens, mut passes) = (Vec::new(), Vec::new(), Vec::new());
     for text in texts.iter().cycle().take(texts.len() * usize::from(plan.rounds)) {
         let (reply, took) =
-            timed(|| Ok(pipeline.reply(kind, &Request::parse(kind, text.as_bytes()).0)))?;
+            timed(|| Ok(pipeline.reply(operation, &Request::parse(operation, text.as_bytes()).0)))?;
         if let Body::Error { error } = reply.body {
             bail!("{text:?} failed: {}", error.message);
         }

@@ -1,10 +1,10 @@
 //! What comes over the network, for fuzzing.
 
 use super::{wyoming::frames, zigbee2mqtt};
-use crate::act::Heard;
 use crate::generate::Grammars;
-use crate::intent::Intent;
-use crate::service::{Kind, Request};
+use crate::home::{Action, Intent, StateCache};
+
+use crate::daemon::{Operation, Request};
 use futures_util::FutureExt;
 use serde_json::json;
 
@@ -13,7 +13,7 @@ pub fn message(which: u8, mut bytes: &[u8]) {
         b'w' => while let Some(Ok(Some(_))) = frames::read(&mut bytes).now_or_never() {},
         b'z' => zigbee(bytes),
         _ => {
-            let kind = Kind::ALL[usize::from(which) % Kind::ALL.len()];
+            let kind = Operation::ALL[usize::from(which) % Operation::ALL.len()];
             let (request, refusal) = Request::parse(kind, bytes);
             assert!(
                 refusal.is_some() || !kind.has_text() || (1..=1000).contains(&request.text.len())
@@ -28,23 +28,24 @@ fn zigbee(bytes: &[u8]) {
     let mut parts = bytes.split(|byte| *byte == 0x0c);
     let [devices, groups, state] = std::array::from_fn(|_| parts.next().unwrap_or_default());
     let (devices, groups) = (zigbee2mqtt::list("", devices), zigbee2mqtt::list("", groups));
-    for found in
-        zigbee2mqtt::lists::found("z", &devices.unwrap_or_default(), &groups.unwrap_or_default())
-    {
-        let mut heard = Heard::default();
-        heard.put(&format!("z/{}", found.device.name), state);
-        found.driver.state(&heard);
-        for (name, slots) in [
-            ("HassTurnOn", json!({})),
-            ("HassLightSet", json!({ "brightness": 40, "temperature": 3000 })),
-            ("HassLightSet", json!({ "color": "red" })),
-            ("HassSetPosition", json!({ "position": 40 })),
-            ("HassClimateSetTemperature", json!({ "temperature": 20.5 })),
+    for found in zigbee2mqtt::lists::discovered(
+        "z",
+        &devices.unwrap_or_default(),
+        &groups.unwrap_or_default(),
+    ) {
+        let mut states = StateCache::default();
+        states.put(&format!("z/{}", found.device.name), state);
+        let Some(driver) = found.driver else { continue };
+        driver.state(&states);
+        for (action, slots) in [
+            (Action::TurnOn, json!({})),
+            (Action::LightSet, json!({ "brightness": 40, "temperature": 3000 })),
+            (Action::LightSet, json!({ "color": "red" })),
+            (Action::SetPosition, json!({ "position": 40 })),
+            (Action::ClimateSetTemperature, json!({ "temperature": 20.5 })),
         ] {
             let slots = slots.as_object().cloned().unwrap_or_default();
-            let _ = found
-                .driver
-                .plan(&Intent { name: name.into(), slots, ..Intent::default() }, &heard);
+            let _ = driver.plan(&Intent::new(action, Vec::new(), slots), &states);
         }
     }
 }

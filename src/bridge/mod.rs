@@ -1,4 +1,4 @@
-//! The outside protocols. Each turns its messages into requests for the service, or carries out
+//! The outside protocols. Each turns its messages into requests for the daemon, or carries out
 //! what has passed the gate.
 
 #[cfg(any(test, fuzzing))]
@@ -11,13 +11,16 @@ mod wyoming;
 mod zigbee2mqtt;
 
 use crate::config::{self, Config};
-use crate::service::Service;
-use anyhow::{Context, Result};
+use crate::daemon::Daemon;
+use crate::understand::{CatalogueFiles, Loaded, Reader};
+use anyhow::{Context, Result, ensure};
 use std::net::{IpAddr, SocketAddr};
 use std::{sync::Arc, time::Duration};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 
+/// How many slips in the catalogues one check names.
+const MAX_SLIPS: usize = 50;
 /// For each port.
 const MAX_CONNECTIONS: usize = 64;
 
@@ -47,23 +50,32 @@ impl Bridges {
         })
     }
 
-    pub async fn start(self, service: &Arc<Service>) -> Result<()> {
+    pub async fn start(self, daemon: &Arc<Daemon>) -> Result<()> {
         if let Some(settings) = self.upstream {
-            upstream::connect(settings, service);
+            upstream::connect(settings, daemon);
         }
         if let Some(agent) = self.wyoming {
             let listener = listen(agent.settings.listen, "Wyoming").await?;
-            tokio::spawn(agent.run(listener, service.clone()));
+            tokio::spawn(agent.run(listener, daemon.clone()));
         }
         if let Some(server) = self.web {
             let listener = listen(server.address, "the page").await?;
-            tokio::spawn(server.run(listener, service.clone()));
+            tokio::spawn(server.run(listener, daemon.clone()));
         }
         if let Some(link) = self.home_assistant {
-            tokio::spawn(link.run(service.clone()));
+            tokio::spawn(link.run(daemon.clone()));
         }
         Ok(())
     }
+}
+
+/// Checks the devices and intents files, also for slips that leave them readable.
+pub fn check_catalogues(config: &Config, read: Reader) -> Result<Loaded> {
+    let (files, topics) = (CatalogueFiles::new(config), mqtt::Topics::new(config));
+    let loaded = files.load_with(read)?;
+    let slips = files.slips(read, &|topic| topics.is_ours(topic))?;
+    ensure!(slips.is_empty(), "{}", slips[..slips.len().min(MAX_SLIPS)].join("\n"));
+    Ok(loaded)
 }
 
 async fn listen(address: SocketAddr, what: &str) -> Result<TcpListener> {

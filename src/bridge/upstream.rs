@@ -1,8 +1,9 @@
 //! A server with OpenAI's chat completions, such as llama-server or Ollama.
 
-use crate::brief::Brief;
-use crate::service::{Service, Upstream};
-use crate::{config, tls};
+use crate::config;
+use crate::daemon::{Daemon, Upstream};
+use crate::language::Brief;
+use crate::tls;
 use serde_json::{Value, json};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
@@ -20,15 +21,15 @@ struct Server {
     agent: ureq::Agent,
     seats: Semaphore,
     resting_until: Mutex<Instant>,
-    service: Weak<Service>,
+    daemon: Weak<Daemon>,
 }
 
-pub fn connect(settings: config::Upstream, service: &Arc<Service>) {
+pub fn connect(settings: config::Upstream, daemon: &Arc<Daemon>) {
     // The key goes to the configured address, and nowhere else.
     let agent = tls::http().proxy(None).max_redirects(0).build().new_agent();
     let (seats, resting_until) = (Semaphore::new(AT_ONCE), Mutex::new(Instant::now()));
-    let server = Server { settings, agent, seats, resting_until, service: Arc::downgrade(service) };
-    let _ = service.upstream.set(Arc::new(server));
+    let server = Server { settings, agent, seats, resting_until, daemon: Arc::downgrade(daemon) };
+    let _ = daemon.upstream.set(Arc::new(server));
 }
 
 impl Upstream for Server {
@@ -56,8 +57,8 @@ impl Upstream for Server {
         let content =
             reply.and_then(|reply| content(&reply).ok_or("its reply is no chat completion".into()));
         let content = content.map_err(|why| format!("the upstream server failed: {why}"));
-        if let Some(service) = self.service.upgrade() {
-            service.set_problem("upstream", content.clone().err());
+        if let Some(daemon) = self.daemon.upgrade() {
+            daemon.set_problem("upstream", content.clone().err());
         }
         content
     }

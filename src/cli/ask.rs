@@ -1,7 +1,9 @@
 //! `piwit ask`
 
 use super::{docs::Options, lines};
-use crate::{config::Config, docs::Style, service::Kind};
+use crate::config::Config;
+use crate::daemon::Operation;
+use crate::library::Style;
 use anyhow::Result;
 use std::process::ExitCode;
 
@@ -20,10 +22,10 @@ impl Ask {
         let docs = Some(self.shelf.folder(&config)?);
         let mut pipeline =
             lines::prepare(&Config { docs, devices: None, intents: None, ..config })?;
-        lines::answer(Kind::Ask, &self.question, self.shelf.json, |request, partial| {
+        lines::answer(Operation::Ask, &self.question, self.shelf.json, |request, partial| {
             request.scope = request.scope.take().or(self.shelf.scope.clone());
             request.style = request.style.or(self.style);
-            lines::consult(&mut pipeline.documents, Kind::Ask, request, partial)
+            lines::consult(&mut pipeline.documents, Operation::Ask, request, partial)
         })
     }
 }

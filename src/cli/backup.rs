@@ -1,8 +1,9 @@
 //! `piwit backup` and `piwit restore`
 
-use crate::backup::{self, Contents, Plan, Reach};
-use crate::{config::Config, files};
-use anyhow::{Result, ensure};
+use crate::backup::{Contents, Plan, Reach};
+use crate::base::files;
+use crate::config::Config;
+use anyhow::{Context, Result, bail, ensure};
 use std::io::{BufWriter, Write, stdout};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -28,6 +29,9 @@ pub struct Backup {
     /// Put the passwords and the token in too
     #[arg(long)]
     secrets: bool,
+    /// Replace an earlier backup even if that holds more
+    #[arg(long)]
+    force: bool,
     #[command(flatten)]
     places: Places,
 }
@@ -60,10 +64,6 @@ impl Places {
 impl Backup {
     pub fn run(self, config: Config) -> Result<()> {
         let (config, name) = (self.places.apply(config), self.file.display());
-        ensure!(
-            !self.file.exists() || backup::is_backup(&self.file),
-            "{name} exists and is no backup; give another name"
-        );
         let real =
             |path: &Path| files::nearest(&std::path::absolute(path).ok()?).canonicalize().ok();
         let is_inside =
@@ -73,12 +73,24 @@ impl Backup {
             "{name} would be among the documents; give a place outside their folder"
         );
         let contents = Contents::list(&config, self.secrets)?;
+        if self.file.exists() {
+            let loss = contents.loss_against(&self.file).ok();
+            let loss =
+                loss.with_context(|| format!("{name} exists and is no backup; give another name"))?;
+            if let Some(loss) = loss.filter(|_| !self.force) {
+                bail!("{name} is kept, since it has {loss}; give another name, or --force");
+            }
+        }
         let draft = files::draft_for(&self.file)?;
         // A USB stick has no permissions.
         let _ = draft.as_file().set_permissions(PermissionsExt::from_mode(0o600));
         contents.write(&mut BufWriter::new(draft.as_file()))?;
         files::install(draft.path(), &self.file)?;
         writeln!(stdout(), "Wrote {name}. Its documents: {}.", contents.documents)?;
+        contents
+            .warnings
+            .iter()
+            .try_for_each(|warning| writeln!(stdout(), "Warning: {warning}"))?;
         if let secrets @ [_, ..] = contents.left_out() {
             writeln!(stdout(), "Left out, since --secrets was not given: {}.", secrets.join(", "))?;
         }

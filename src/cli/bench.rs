@@ -1,7 +1,9 @@
 //! `piwit bench`
 
 use crate::bench::{self, Plan};
-use crate::{config::Config, models::TWIN};
+use crate::config::Config;
+use crate::models::Store;
+use crate::models::TWIN;
 use anyhow::{Result, ensure};
 use std::io::{self, Write};
 
@@ -21,7 +23,7 @@ impl Bench {
     pub fn run(self, mut config: Config, models: &[String]) -> Result<()> {
         if self.twin {
             ensure!(models.is_empty(), "give either --twin or --model");
-            config.store()?.make_twin()?;
+            Store::of(&config)?.make_twin()?;
             config.model = TWIN.into();
         }
         let report = bench::run(&config, &self.plan)?;

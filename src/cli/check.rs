@@ -1,8 +1,14 @@
 //! `piwit check`
 
 use super::Catalogues;
+use crate::base::files::Source;
+use crate::bridge;
+use crate::bridge::Bridges;
+use crate::bridge::mqtt;
+use crate::config::Config;
+use crate::library;
 use crate::models::COMPANIONS;
-use crate::{bridge::Bridges, bridge::mqtt, config::Config, docs, intent};
+use crate::models::Store;
 use anyhow::Result;
 use std::path::PathBuf;
 
@@ -20,11 +26,12 @@ impl Check {
         self.catalogues.apply(&mut config);
         mqtt::options(&config)?;
         Bridges::new(&config)?;
-        let (intents, devices) = intent::check(&config)?;
-        self.docs.or(config.docs.take()).as_deref().map(docs::check_folder).transpose()?;
+        let loaded = bridge::check_catalogues(&config, &Source::read)?;
+        let (intents, devices) = (loaded.intent_count(), loaded.owner_files.devices.len());
+        self.docs.or(config.docs.take()).as_deref().map(library::check_folder).transpose()?;
         // Files are often checked on another machine than the one that runs them.
         for model in COMPANIONS.into_iter().chain([&*config.model]) {
-            if let Err(missing) = config.store()?.find(model) {
+            if let Err(missing) = Store::of(&config)?.find(model) {
                 log::warn!("{missing}");
             }
         }

@@ -2,9 +2,10 @@
 
 use super::lines;
 use crate::config::Config;
-use crate::docs::{Listed, Shelf};
+use crate::daemon::{Documents, Operation, Request};
 use crate::engine::Pace;
-use crate::service::{Documents, Kind, Request};
+use crate::library::{Listed, Shelf};
+use crate::models::Store;
 use anyhow::{Context, Result};
 use std::{io::Write, path::PathBuf, process::ExitCode};
 
@@ -33,7 +34,7 @@ pub struct Options {
 impl Options {
     pub fn folder(&self, config: &Config) -> Result<PathBuf> {
         let folder = self.docs.as_ref().or(config.docs.as_ref());
-        crate::docs::check_folder(folder.context("give the documents with --docs DIR")?)
+        crate::library::check_folder(folder.context("give the documents with --docs DIR")?)
     }
 }
 
@@ -57,7 +58,7 @@ impl Docs {
     pub fn run(self, config: &Config) -> Result<ExitCode> {
         let (folder, pace) = (self.shelf.folder(config)?, &mut Pace::default());
         let Options { scope, json, .. } = self.shelf;
-        let embedder = config.store()?.embedder(config.threads.0 as usize)?;
+        let embedder = Store::of(config)?.embedder(config.threads.0 as usize)?;
         let mut shelf = Shelf::open(&folder, &config.state_dir()?, embedder, pace)?;
         let Action::Search { limit, now, words } = self.action else {
             lines::index(&mut shelf, |shelf| shelf.unread() == 0)?;
@@ -69,10 +70,10 @@ impl Docs {
         };
         lines::index(&mut shelf, |shelf| now && shelf.unread() == 0)?;
         let mut documents = Documents { shelf: Some(shelf), answerer: None };
-        lines::answer(Kind::Search, &words, json, |request: &mut Request, _| {
+        lines::answer(Operation::Search, &words, json, |request: &mut Request, _| {
             request.scope = request.scope.take().or(scope.clone());
             request.limit = request.limit.or(limit.map(usize::from));
-            lines::consult(&mut documents, Kind::Search, request, &mut |_| ())
+            lines::consult(&mut documents, Operation::Search, request, &mut |_| ())
         })
     }
 }

@@ -3,7 +3,8 @@
 use super::{Catalogues, lines};
 use crate::config::Config;
 use crate::eval::{Report, Set, Verdict, compare};
-use crate::progress;
+use crate::models::Store;
+use crate::terminal::progress;
 use anyhow::{Context, Result, ensure};
 use std::io::{self, Write};
 use std::process::{Command, Stdio};
@@ -29,7 +30,7 @@ impl Eval {
         self.catalogues.clone().apply(&mut config);
         let mut out = io::stdout();
         if let [_, _, ..] = models {
-            models.iter().try_for_each(|model| config.store()?.find(model).map(drop))?;
+            models.iter().try_for_each(|model| Store::of(&config)?.find(model).map(drop))?;
             let reports = models
                 .iter()
                 .map(|model| self.in_own_process(&config, model))
@@ -50,7 +51,8 @@ impl Eval {
             for _ in 0..self.passes {
                 for (case, replies) in set.cases.iter().zip(&mut replies) {
                     let start = Instant::now();
-                    replies.push((pipeline.reply(case.kind(), &case.request), start.elapsed()));
+                    replies
+                        .push((pipeline.reply(case.operation(), &case.request), start.elapsed()));
                     bar.inc(1);
                 }
             }

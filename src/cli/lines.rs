@@ -1,10 +1,12 @@
 //! What `parse`, `ask` and `docs` share: the daemon's pipeline, with one request and one reply a line.
 
 use crate::config::Config;
-use crate::docs::{Shelf, Source};
+use crate::daemon::{
+    Body, Documents, MAX_REQUEST_BYTES, Operation, Pipeline, Reply, Request, Status,
+};
 use crate::engine::Pace;
-use crate::progress;
-use crate::service::{Body, Documents, Kind, MAX_REQUEST_BYTES, Pipeline, Reply, Request};
+use crate::library::{Shelf, Source};
+use crate::terminal::progress;
 use anyhow::Result;
 use std::io::{self, BufRead, Read, Write};
 use std::{process::ExitCode, time::Instant};
@@ -58,21 +60,21 @@ pub fn index(shelf: &mut Shelf, enough: impl Fn(&Shelf) -> bool) -> Result<()> {
 /// A reply from the documents. If the request met damage in the index, that is mended first.
 pub fn consult(
     documents: &mut Documents,
-    kind: Kind,
+    operation: Operation,
     request: &Request,
     partial: &mut dyn FnMut(Reply),
 ) -> Result<Reply> {
-    let reply = documents.reply(kind, request, partial, &mut Pace::default());
+    let reply = documents.reply(operation, request, partial, &mut Pace::default());
     if documents.shelf.as_ref().is_none_or(|shelf| shelf.unread() == 0) {
         return Ok(reply);
     }
     prepare_documents(documents)?;
-    Ok(documents.reply(kind, request, partial, &mut Pace::default()))
+    Ok(documents.reply(operation, request, partial, &mut Pace::default()))
 }
 
 /// Replies to `words`, failing if the reply is an error, or else to every line of stdin.
 pub fn answer(
-    kind: Kind,
+    operation: Operation,
     words: &[String],
     json: bool,
     mut handle: impl FnMut(&mut Request, &mut dyn FnMut(Reply)) -> Result<Reply>,
@@ -81,7 +83,8 @@ pub fn answer(
         writeln!(io::stdout(), "{}", if json { reply.json() } else { plain(reply) })
     };
     let mut reply_to = |payload: &[u8]| {
-        let (received, (mut request, refusal)) = (Instant::now(), Request::parse(kind, payload));
+        let (received, (mut request, refusal)) =
+            (Instant::now(), Request::parse(operation, payload));
         // If stdout is closed, the last reply will tell.
         let mut partial = |reply| drop(print(&reply));
         refusal.map_or_else(
@@ -92,7 +95,11 @@ pub fn answer(
     if !words.is_empty() {
         let reply = reply_to(words.join(" ").as_bytes())?;
         print(&reply)?;
-        return Ok(if reply.status == "error" { ExitCode::FAILURE } else { ExitCode::SUCCESS });
+        return Ok(if reply.status == Status::Error {
+            ExitCode::FAILURE
+        } else {
+            ExitCode::SUCCESS
+        });
     }
 
     let (mut input, mut line) = (io::stdin().lock(), Vec::new());

@@ -12,9 +12,9 @@ mod parse;
 mod self_test;
 mod serve;
 
+use crate::config::{Caution, Stages};
 use crate::config::{Config, MAX_THREADS, Within};
 use crate::engine::{Kernels, choose_kernels};
-use crate::intent::{Caution, Stages};
 use anyhow::{Result, ensure};
 use clap::{Args, Parser, Subcommand};
 use std::{io::Write, path::PathBuf, process::ExitCode};

@@ -3,6 +3,7 @@
 use super::self_test;
 use crate::config::Config;
 use crate::engine::gguf::Quant;
+use crate::models::Store;
 use crate::models::{self, COMPANIONS, TWIN, choice};
 use anyhow::{Context, Result};
 use indicatif::HumanBytes;
@@ -59,7 +60,7 @@ pub enum Model {
 
 impl Model {
     pub fn run(self, config: &Config) -> Result<()> {
-        let store = config.store()?;
+        let store = Store::of(config)?;
         match self {
             Self::Pull { name, hub } => {
                 let name = name.as_ref().unwrap_or(&config.model).to_lowercase();

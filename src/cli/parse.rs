@@ -1,7 +1,8 @@
 //! `piwit parse`
 
 use super::{Catalogues, lines};
-use crate::{config::Config, service::Kind};
+use crate::config::Config;
+use crate::daemon::Operation;
 use anyhow::{Result, ensure};
 use std::process::ExitCode;
 
@@ -27,8 +28,8 @@ impl Parse {
         );
         let mut pipeline = lines::prepare(&Config { docs: None, ..config })?;
         pipeline.commands.explain = self.explain;
-        lines::answer(Kind::Intent, &self.text, self.json, |request, _| {
-            Ok(pipeline.reply(Kind::Intent, request))
+        lines::answer(Operation::Intent, &self.text, self.json, |request, _| {
+            Ok(pipeline.reply(Operation::Intent, request))
         })
     }
 }

@@ -1,11 +1,14 @@
 //! `piwit model test`: does a model get our own small sample right, and how fast?
 
 use super::lines;
+use crate::base::files;
 use crate::config::Config;
+use crate::daemon::percentile;
 use crate::engine::{Context, Pace, Role};
 use crate::eval::{Set, Verdict};
+use crate::language::PROMPTS;
+use crate::models::Store;
 use crate::models::{choice, fit};
-use crate::{files, service::percentile};
 use anyhow::{Result, ensure};
 use std::{fs, path::Path, time::Instant};
 
@@ -18,16 +21,6 @@ const SAMPLE: [(&str, &str); 4] = sample![
     "commands/devices.toml",
     "question/cases.jsonl",
     "question/docs/kiln.md"
-];
-
-/// A text with a question, how the reply starts, and what it must go on with.
-const READINGS: [(&str, &str, &str); 2] = [
-    ("The boat is called Marigold. What is the boat called?", "The boat is called", "marigold"),
-    (
-        "Ines keeps the glaze in the cellar. Where is the glaze?",
-        "Ines keeps the glaze in the",
-        "cellar",
-    ),
 ];
 
 /// Tests the model that `serve` would use. A pass is remembered unless `again` is set.
@@ -43,7 +36,7 @@ pub fn of_served(config: &Config, again: bool) -> Result<()> {
 
 /// Tests a model in this process, and returns the result as a line.
 pub fn of(config: &Config, model: &str) -> Result<String> {
-    fit::check_daemon(config.store()?.find(model)?.metadata()?.len())?;
+    fit::check_daemon(Store::of(config)?.find(model)?.metadata()?.len())?;
     let (threads, kernels, state_dir) = (config.threads, config.kernels, Some(config.state_dir()?));
     let mut config =
         Config { model: model.into(), threads, kernels, state_dir, ..Config::default() };
@@ -66,9 +59,9 @@ pub fn of(config: &Config, model: &str) -> Result<String> {
 
 /// The small models get the sample right beside any language model, so that is first tried alone.
 fn check_reading(config: &Config) -> Result<()> {
-    let models = config.store()?.load(&config.model, config.threads.0 as usize)?;
+    let models = Store::of(config)?.load(&config.model, config.threads.0 as usize)?;
     let mut context = Context::new(&models.model, 1024)?;
-    for (text, opening, wanted) in READINGS {
+    for (text, opening, wanted) in PROMPTS.self_test {
         let prompt = models.chat.prompt(&[(Role::User, text.into())], false, opening)?;
         let has_it = |text: &str| text.to_lowercase().contains(wanted);
         let written = context.generate(&prompt, 10, &mut Pace::default(), has_it)?.text;
@@ -87,7 +80,7 @@ fn score(config: &Config, folder: &Path) -> Result<(usize, f32)> {
         let mut pipeline = lines::prepare(&set.configure(config)?)?;
         for case in &set.cases {
             let start = Instant::now();
-            let reply = pipeline.reply(case.kind(), &case.request);
+            let reply = pipeline.reply(case.operation(), &case.request);
             times.push(start.elapsed());
             let (text, got) = (&case.request.text, lines::plain(&reply));
             ensure!(matches!(case.judge(&reply), Verdict::Right), "to {text:?} it replied: {got}");

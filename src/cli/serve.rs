@@ -3,12 +3,12 @@
 use super::Catalogues;
 use crate::bridge::{Bridges, mqtt};
 use crate::config::{Broker, Config, Level};
-use crate::service::{Service, timers, watchdog, worker};
+use crate::daemon::{Daemon, model_thread, watchdog};
 use anyhow::{Context, Result};
-use std::{path::PathBuf, sync::Arc, thread, time::Duration};
+use std::{path::PathBuf, thread, time::Duration};
 use tokio::signal::unix::{SignalKind, signal};
 
-/// How long the worker gets to reach the end of its batch when we stop.
+/// How long the model thread gets to reach the end of its batch when we stop.
 const STOP_PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
@@ -47,13 +47,13 @@ impl Serve {
 async fn serve(config: &Config) -> Result<()> {
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let service = Arc::new(Service::new(config)?);
-    Bridges::new(config)?.start(&service).await?;
-    tokio::spawn(timers::run(service.clone()));
+    let daemon = Daemon::start(config)?;
+    Bridges::new(config)?.start(&daemon).await?;
+
     let (report, mut ended) = tokio::sync::oneshot::channel();
     thread::Builder::new().name("model".into()).stack_size(8 << 20).spawn({
-        let (config, service) = (config.clone(), service.clone());
-        move || report.send(worker::run(&config, &service))
+        let (config, daemon) = (config.clone(), daemon.clone());
+        move || report.send(model_thread::run(&config, &daemon))
     })?;
 
     let stop = async {
@@ -61,15 +61,19 @@ async fn serve(config: &Config) -> Result<()> {
             result = &mut ended => Some(result),
             _ = terminate.recv() => None,
             _ = interrupt.recv() => None,
-            () = watchdog::run(&service) => None,
+            () = watchdog::run(&daemon) => None,
         };
         watchdog::stopping();
-        service.stop();
+        daemon.stop();
         let result = match failed {
-            Some(result) => result,
+            // It ends by itself only if something has stopped the daemon.
+            Some(result) => {
+                result.map(|ended| ended.and(Err(anyhow::anyhow!("the coordinator crashed"))))
+            }
             None => tokio::time::timeout(STOP_PATIENCE, ended).await.unwrap_or(Ok(Ok(()))),
         };
+        daemon.drain().await;
         result.context("the model thread crashed")?
     };
-    mqtt::run(config, &service, stop).await?
+    mqtt::run(config, &daemon, stop).await?
 }

@@ -1,6 +1,7 @@
 //! The settings of the bridges that are off until they are configured.
 
-use super::{Topic, Within};
+use super::Within;
+use crate::base::topic::Topic;
 use anyhow::{Context, Result, ensure};
 use ipnet::IpNet;
 use serde::Deserialize;

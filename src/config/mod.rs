@@ -1,13 +1,15 @@
 //! The configuration file. Everything has a default, and an unknown key is a mistake.
 
 mod bridges;
+mod commands;
 
 pub use bridges::{HomeAssistant, Site, Upstream, Web, Wyoming, Zigbee2mqtt};
+pub use commands::{Caution, Stages};
 
+use crate::base::files::Source;
+use crate::base::model_name;
+use crate::base::topic::{Topic, is_topic};
 use crate::engine::Kernels;
-use crate::files::Source;
-use crate::intent::{Caution, Stages};
-use crate::models;
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Deserializer, de::Error};
 use std::path::{Path, PathBuf};
@@ -63,6 +65,8 @@ pub struct Service {
     pub ttl: Within<MAX_TTL>,
     pub health_interval: Within<3600>,
     pub log_requests: bool,
+    /// Whether what is declined goes out on `piwit/escalated`, with its words and passages.
+    pub publish_escalated: bool,
 }
 
 #[derive(Clone, Deserialize)]
@@ -83,7 +87,7 @@ impl Default for Config {
         let host = gethostname::gethostname().to_string_lossy().parse();
         Self {
             version: Within(VERSION),
-            model: models::DEFAULT_MODEL.into(),
+            model: model_name::DEFAULT_MODEL.into(),
             threads: Within(cores as u32),
             kernels: Kernels::default(),
             state_dir: None,
@@ -114,6 +118,7 @@ impl Default for Service {
             ttl: Within(120),
             health_interval: Within(10),
             log_requests: false,
+            publish_escalated: false,
         }
     }
 }
@@ -144,7 +149,7 @@ impl Config {
         {
             *path = folder.join(&path);
         }
-        if models::is_path(&config.model) {
+        if model_name::is_path(&config.model) {
             config.model = folder.join(&config.model).to_string_lossy().into_owned();
         }
         Ok(Self { file: Some(path.into()), ..config })
@@ -171,10 +176,6 @@ impl Config {
         let dir = self.state_dir.clone().or(usual.map(|dir| dir.join("piwit")));
         dir.context("there is no home folder; give --state-dir or set PIWIT_STATE_DIR")
     }
-
-    pub fn store(&self) -> Result<models::Store> {
-        Ok(models::Store::new(&self.state_dir()?))
-    }
 }
 
 /// A whole number from 1 to `MAX`.
@@ -191,11 +192,6 @@ impl<const MAX: u32> TryFrom<i64> for Within<MAX> {
     }
 }
 
-/// A topic without wildcards.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Topic(pub String);
-
 /// One level of a topic.
 #[derive(Clone, Deserialize)]
 #[serde(try_from = "String")]
@@ -203,26 +199,6 @@ pub struct Level(pub String);
 
 #[derive(Clone, Deserialize)]
 pub struct Filter(#[serde(deserialize_with = "filter")] pub String);
-
-/// Whether a broker takes this as the topic of a message. Brokers drop a client that errs here.
-pub fn is_topic(topic: &str) -> bool {
-    let banned = |c: char| {
-        let noncharacter = c as u32 & 0xfffe == 0xfffe || ('\u{fdd0}'..='\u{fdef}').contains(&c);
-        c.is_control() || noncharacter || c == '+' || c == '#'
-    };
-    let size_fits = (1..=512).contains(&topic.len()) && topic.split('/').count() <= 32;
-    size_fits && !topic.starts_with('$') && !topic.contains(banned)
-}
-
-impl TryFrom<String> for Topic {
-    type Error = anyhow::Error;
-
-    fn try_from(text: String) -> Result<Self> {
-        let topic = text.trim_end_matches('/');
-        ensure!(is_topic(topic), "{text:?} is not a plain MQTT topic");
-        Ok(Self(topic.into()))
-    }
-}
 
 fn filter<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
     let text = String::deserialize(from)?;

@@ -24,6 +24,7 @@ pub enum Meta {
 pub enum Quant {
     Q4_0,
     #[serde(alias = "q4_k_m")]
+    #[value(name = "q4_k_m", alias = "q4km")]
     Q4KM,
     Q8_0,
     F16,

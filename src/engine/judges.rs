@@ -13,13 +13,13 @@ const MAX_LEAD_TOKENS: usize = 32;
 const MAX_SPAN_TOKENS: usize = 30;
 
 /// A cross-encoder: how well a passage fits a question.
-pub struct Ranker {
+pub struct Reranker {
     encoder: Encoder,
     pooler: Layer,
     classifier: Layer,
 }
 
-impl Ranker {
+impl Reranker {
     pub fn new(model: Model, path: &Path) -> Result<Self> {
         let encoder = Encoder::new(&model.into(), MAX_TOKENS)?;
         let (header, width) = (Header::read(path)?, encoder.model().width());
@@ -44,19 +44,19 @@ impl Ranker {
 }
 
 /// An extractive reader: where in a passage the answer stands, if it does.
-pub struct Spotter {
+pub struct ExtractiveReader {
     encoder: Encoder,
     ends: Layer,
 }
 
-pub struct Spot {
+pub struct AnswerSpan {
     /// The likeliest answer.
     pub words: String,
     /// By how much its logit exceeds that of "no answer here": from about -20 to 20.
     pub margin: f32,
 }
 
-impl Spotter {
+impl ExtractiveReader {
     pub fn new(model: Model, path: &Path) -> Result<Self> {
         let encoder = Encoder::new(&model.into(), MAX_TOKENS)?;
         let ends = Layer::read(&Header::read(path)?, "qa_outputs", encoder.model().width(), 2)?;
@@ -65,12 +65,12 @@ impl Spotter {
 
     /// The passage's subject and the text that leads up to it are read too, but the answer can't be
     /// in them.
-    pub fn spot(
+    pub fn extract(
         &self,
         question: &str,
         [subject, lead, passage]: [&str; 3],
         pace: &mut Pace,
-    ) -> Result<Spot> {
+    ) -> Result<AnswerSpan> {
         pace.pause()?;
         let (model, end) = (self.encoder.model(), self.encoder.end);
         let tokenize = |text: &str| model.vocab().tokenize(text, false, false);
@@ -96,7 +96,7 @@ impl Spotter {
         let bytes: Vec<_> =
             tokens[first..=last].iter().flat_map(|token| model.vocab().bytes(*token)).collect();
         let words = String::from_utf8_lossy(&bytes).trim().to_owned();
-        Ok(Spot { words, margin: logit((first, last)) - logit((0, 0)) })
+        Ok(AnswerSpan { words, margin: logit((first, last)) - logit((0, 0)) })
     }
 }
 

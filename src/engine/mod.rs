@@ -35,7 +35,7 @@ pub use context::Context;
 pub use cpu::{Kernels, choose_kernels, cpu_path, kernels};
 pub use embed::{Embedder, Embedding, dot};
 pub use generate::largest;
-pub use judges::{Ranker, Spot, Spotter};
+pub use judges::{AnswerSpan, ExtractiveReader, Reranker};
 pub use model::{Model, side_by_side};
 pub use pace::{Cancelled, Pace, Trace, Usage, heartbeat, pulse};
 pub use prefix::Prefix;

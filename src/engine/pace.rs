@@ -32,16 +32,9 @@ pub struct Trace {
 }
 
 /// The error of work that was told to stop.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("the work was cancelled")]
 pub struct Cancelled;
-
-impl std::fmt::Display for Cancelled {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str("the work was cancelled")
-    }
-}
-
-impl std::error::Error for Cancelled {}
 
 /// Accompanies one piece of work through the engine.
 #[derive(Default)]

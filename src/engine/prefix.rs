@@ -2,7 +2,7 @@
 
 use super::context::shared_len;
 use super::{Context, Pace, Token, sys};
-use crate::cache::Cache;
+use crate::base::cache::Cache;
 use anyhow::{Result, ensure};
 
 pub struct Prefix {

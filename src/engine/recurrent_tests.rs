@@ -3,7 +3,8 @@
 
 use super::gguf::{ALIGNMENT, Header, Kind, Meta};
 use super::*;
-use crate::{cache::Cache, models::Store};
+use crate::base::cache::Cache;
+use crate::models::Store;
 use std::{path::Path, rc::Rc};
 
 const WIDTH: usize = 64;

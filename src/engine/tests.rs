@@ -1,7 +1,7 @@
 //! The engine on real weights: SmolLM2-135M and the embedder, which `scripts/test` pulls.
 
 use super::*;
-use crate::cache::Cache;
+use crate::base::cache::Cache;
 use crate::models::{Models, Store};
 
 fn models() -> Models {

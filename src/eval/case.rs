@@ -1,7 +1,7 @@
 //! One labelled case, and whether a reply is right.
 
-use crate::service::{Body, Kind, Reply, Request};
-use crate::text::fold;
+use crate::daemon::{Body, Operation, Reply, Request};
+use crate::language::text::fold;
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -92,7 +92,7 @@ impl Case {
             (field("text"), Wanted::Intents(labels))
         };
         let payload = json!({"text": text, "area": field("area")}).to_string();
-        match Request::parse(Kind::Intent, payload.as_bytes()) {
+        match Request::parse(Operation::Intent, payload.as_bytes()) {
             (_, Some(Reply { body: Body::Error { error }, .. })) => bail!(error.message),
             (request, _) => Ok(Self { request, wanted }),
         }
@@ -102,8 +102,8 @@ impl Case {
         matches!(self.wanted, Wanted::Answer { .. })
     }
 
-    pub fn kind(&self) -> Kind {
-        if self.is_question() { Kind::Ask } else { Kind::Intent }
+    pub fn operation(&self) -> Operation {
+        if self.is_question() { Operation::Ask } else { Operation::Intent }
     }
 
     /// The label, for people to read. It is "nothing" if nothing may be done or said.
@@ -142,9 +142,9 @@ impl Case {
                 let wanted = labels.iter().flat_map(|l| {
                     effects(l.intent.as_deref().unwrap_or_default(), &l.targets, l.slots.as_ref())
                 });
-                let got = intents
-                    .iter()
-                    .flat_map(|i| effects(&i.name, &i.targets, with_slots.then_some(&i.slots)));
+                let got = intents.iter().flat_map(|i| {
+                    effects(i.action.name(), &i.targets, with_slots.then_some(&i.slots))
+                });
                 let mut sides: [Vec<_>; 2] = [wanted.collect(), got.collect()];
                 sides.iter_mut().for_each(|side| side.sort());
                 sides[0] == sides[1]

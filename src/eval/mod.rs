@@ -6,8 +6,8 @@ mod report;
 pub use case::Verdict;
 pub use report::{Report, compare};
 
+use crate::base::files::{self, Source};
 use crate::config::Config;
-use crate::files::{self, Source};
 use anyhow::{Result, ensure};
 use case::Case;
 use std::path::{Path, PathBuf};

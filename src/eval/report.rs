@@ -1,8 +1,9 @@
 //! The figures of one model over all cases, and the table that compares models.
 
 use super::case::{Case, Verdict};
-use crate::service::{Body, Reply, Stage, board::memory, percentile};
-use crate::table::table;
+use crate::base::board::memory;
+use crate::daemon::{Body, Reply, Stage, percentile};
+use crate::terminal::table::table;
 use serde_json::{Value, json};
 use std::time::Duration;
 
@@ -29,7 +30,7 @@ fn substance(reply: &Reply) -> String {
     match &reply.body {
         Body::Intents { intents, .. } => intents.iter().map(ToString::to_string).collect(),
         Body::Answer { answer, .. } => answer.clone(),
-        _ => reply.status.into(),
+        _ => reply.status.name().into(),
     }
 }
 

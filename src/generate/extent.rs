@@ -10,16 +10,18 @@ const MAX_DEPTH: usize = 128;
 struct Extent {
     parts: usize,
     depth: usize,
+    is_recursive: bool,
 }
 
-pub fn check(schema: &Value) -> Result<(), String> {
-    let Extent { parts, depth } = measure(schema, schema, 1, &mut HashMap::new());
+/// Returns whether the schema refers to itself.
+pub fn check(schema: &Value) -> Result<bool, String> {
+    let Extent { parts, depth, is_recursive } = measure(schema, schema, 1, &mut HashMap::new());
     if parts > MAX_PARTS || depth > MAX_DEPTH {
         return Err(format!(
             "with its `$ref`s followed, it is over the limit of {MAX_PARTS} values or {MAX_DEPTH} levels"
         ));
     }
-    Ok(())
+    Ok(is_recursive)
 }
 
 fn measure<'a>(
@@ -29,7 +31,7 @@ fn measure<'a>(
     known: &mut HashMap<&'a str, Extent>,
 ) -> Extent {
     if level > MAX_DEPTH {
-        return Extent { parts: 1, depth: 1 };
+        return Extent { parts: 1, depth: 1, is_recursive: false };
     }
     let inner: Vec<_> = match value {
         Value::Array(values) => values.iter().collect(),
@@ -41,7 +43,7 @@ fn measure<'a>(
     if let Some(pointer) = value["$ref"].as_str().and_then(|it| it.strip_prefix('#')) {
         if let (None, Some(target)) = (known.get(pointer), root.pointer(pointer)) {
             // A reference to what is being measured counts as nothing: recursion ends with the output.
-            known.insert(pointer, Extent::default());
+            known.insert(pointer, Extent { is_recursive: true, ..Extent::default() });
             let extent = measure(target, root, level + 1, known);
             known.insert(pointer, extent);
         }
@@ -50,6 +52,7 @@ fn measure<'a>(
     Extent {
         parts: extents.iter().fold(1, |sum, extent| sum.saturating_add(extent.parts)),
         depth: 1 + extents.iter().map(|extent| extent.depth).max().unwrap_or(0),
+        is_recursive: extents.iter().any(|extent| extent.is_recursive),
     }
 }
 
@@ -71,8 +74,8 @@ mod tests {
         let operator =
             json!({ "properties": { "left": { "anyOf": any }, "right": { "anyOf": any } } });
         let kinds: Value = (0..6).map(|kind| (format!("kind{kind}"), operator.clone())).collect();
-        assert_eq!(check(&json!({ "$defs": kinds, "anyOf": any })), Ok(()));
-        assert_eq!(check(&chain(25, |next| json!({ "properties": { "inner": next } }))), Ok(()));
+        assert_eq!(check(&json!({ "$defs": kinds, "anyOf": any })), Ok(true));
+        assert_eq!(check(&chain(25, |next| json!({ "properties": { "inner": next } }))), Ok(false));
 
         assert!(check(&chain(25, |next| json!({ "allOf": [next, next] }))).is_err());
         assert!(check(&chain(400, |next| next)).is_err());

@@ -1,5 +1,7 @@
 //! Writing for another program: a thought if it is asked for, and then free text or JSON.
 
+mod closing;
+mod cost;
 mod extent;
 mod sampler;
 mod schema;
@@ -41,21 +43,13 @@ pub struct Written {
 }
 
 /// An error that is the caller's to deal with.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub enum Refusal {
     TooLong(String),
     BadSchema(String),
     Invalid(String),
 }
-
-impl std::fmt::Display for Refusal {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let (Self::TooLong(why) | Self::BadSchema(why) | Self::Invalid(why)) = self;
-        f.write_str(why)
-    }
-}
-
-impl std::error::Error for Refusal {}
 
 /// Its parts are made when they are first needed, since most boxes never write.
 pub struct Generator {

@@ -8,6 +8,8 @@ use llguidance::{Matcher, ParserFactory, api::TopLevelGrammar};
 use serde_json::{Value, json};
 use std::sync::Arc;
 
+/// The most that validating one value may take. By estimate, that is a second on a Pi 4.
+const MAX_VALIDATION_STEPS: u64 = 200_000;
 const ADDRESS: &str = "piwit:/schema.json";
 
 pub struct Grammars {
@@ -20,6 +22,10 @@ pub struct Shape {
     pub matcher: Matcher,
     /// The token by which the matcher allows the turn to end.
     pub end: Token,
+    pub is_recursive: bool,
+    /// Whether the matcher alone holds a value to all of the schema.
+    is_exact: bool,
+    schema: Value,
     schemas: boon::Schemas,
     index: boon::SchemaIndex,
 }
@@ -48,7 +54,7 @@ impl Grammars {
     pub fn shape(&self, schema: &Value) -> Result<Shape, Refusal> {
         let refuse =
             |why: String| Refusal::BadSchema(format!("`schema` is refused: {}", brief(&why)));
-        super::extent::check(schema).map_err(refuse)?;
+        let is_recursive = super::extent::check(schema).map_err(refuse)?;
         let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
         // The usual loader would open any file that a `$ref` names.
         compiler.use_loader(Box::new(boon::SchemeUrlLoader::new()));
@@ -56,21 +62,34 @@ impl Grammars {
         compiler.add_resource(ADDRESS, schema.clone()).map_err(explain)?;
         let index = compiler.compile(ADDRESS, &mut schemas).map_err(explain)?;
 
-        // With free white space, a small model may write nothing else. Validation sees to `oneOf`.
-        let mut held = schema.clone();
-        held["x-guidance"] = json!({
-            "whitespace_flexible": false, "item_separator": ", ", "key_separator": ": ", "coerce_one_of": true,
-        });
-        let parser = self.factory.create_parser(TopLevelGrammar::from_json_schema(held));
-        let matcher = Matcher::new(Ok(parser.map_err(|error| refuse(format!("{error:#}")))?));
-        Ok(Shape { matcher, end: self.end, schemas, index })
+        // With free white space, a small model may write nothing else.
+        let parser = |coerce_one_of: bool| {
+            let mut held = schema.clone();
+            held["x-guidance"] = json!({
+                "whitespace_flexible": false, "item_separator": ", ", "key_separator": ": ", "coerce_one_of": coerce_one_of,
+            });
+            self.factory.create_parser(TopLevelGrammar::from_json_schema(held))
+        };
+        // Unless its branches plainly exclude each other, a `oneOf` is held as an `anyOf`.
+        let exact = parser(false);
+        let is_exact = exact.is_ok();
+        let parser =
+            exact.or_else(|_| parser(true)).map_err(|error| refuse(format!("{error:#}")))?;
+        let (matcher, schema) = (Matcher::new(Ok(parser)), schema.clone());
+        Ok(Shape { matcher, end: self.end, is_recursive, is_exact, schema, schemas, index })
     }
 }
 
 impl Shape {
     pub fn validate(&self, text: &str) -> Result<Value, Refusal> {
         let value: Value = serde_json::from_str(text).map_err(invalid)?;
-        self.schemas.validate(&value, self.index).map_err(invalid)?;
+        if super::cost::validation_steps(&self.schema, &value) <= MAX_VALIDATION_STEPS {
+            self.schemas.validate(&value, self.index).map_err(invalid)?;
+        } else if !self.is_exact {
+            return Err(Refusal::Invalid(format!(
+                "Checking the output against the schema would take over {MAX_VALIDATION_STEPS} steps; use `anyOf` for `oneOf`, or lower `max_tokens`."
+            )));
+        }
         Ok(value)
     }
 }

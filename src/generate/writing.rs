@@ -1,5 +1,6 @@
 //! One reply, token by token.
 
+use super::closing;
 use super::sampler::Sampler;
 use super::schema::{Shape, invalid};
 use crate::engine::{Context, Model, Pace, ThoughtMarks, Token};
@@ -74,6 +75,7 @@ impl<'a, 'p> Writing<'a, 'p> {
             (self.model.clone(), &mut shape.matcher, self.tokens.len() + limit);
         let vocab = model.vocab();
         let [brace, bracket, quote, comma] = ["}", "]", "\"", ","].map(|mark| vocab.exactly(mark));
+        let mut may_search = shape.is_recursive;
         while !matcher.is_stopped() {
             // What the schema dictates is read, not written. Its last token is left to the model,
             // which may join it to what follows.
@@ -85,6 +87,13 @@ impl<'a, 'p> Writing<'a, 'p> {
 
             let is_over = self.tokens.len() >= limit;
             if is_over && matcher.is_accepting().map_err(invalid)? {
+                break;
+            }
+            if is_over
+                && std::mem::take(&mut may_search)
+                && let Some(rest) = closing::shortest(matcher, &self.text, self.pace)?
+            {
+                rest.into_iter().for_each(|token| self.add(token as Token, partial));
                 break;
             }
             let unfinished = "it is not complete; raise `max_tokens`";

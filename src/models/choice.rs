@@ -1,8 +1,12 @@
 //! Which model serves. One that is newly named in a configuration file takes over only if it
 //! passes the self-test; until then the one that last served under that file stays.
 
+use crate::base::board;
+use crate::base::cache::Cache;
+use crate::base::files;
+use crate::config::Config;
 use crate::engine::Pace;
-use crate::{cache::Cache, config::Config, files, service::board};
+use crate::models::Store;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -56,7 +60,7 @@ pub fn remember(config: &Config, model: &str) {
 }
 
 pub fn settle(config: &Config, pace: &mut Pace) -> Result<Choice> {
-    let (new, store) = (config.model.clone(), config.store()?);
+    let (new, store) = (config.model.clone(), Store::of(config)?);
     let Some(old) = last(config).filter(|old| *old != new && store.find(old).is_ok()) else {
         return Ok(Choice { model: new, refusal: None });
     };
@@ -71,7 +75,7 @@ pub fn settle(config: &Config, pace: &mut Pace) -> Result<Choice> {
 
 /// A pass holds until piwit, the model or the board changes, and a failure until the next boot.
 pub fn test(config: &Config, model: &str, again: bool, pace: &mut Pace) -> Result<Verdict> {
-    let file = match config.store()?.find(model) {
+    let file = match Store::of(config)?.find(model) {
         Ok(file) => file,
         Err(missing) => return Ok(Err(missing.to_string())),
     };

@@ -1,8 +1,9 @@
 //! A Hugging Face folder with a Llama, BERT or RoBERTa model, to GGUF.
 
 use super::{encoders, tokenizer, weights};
+use crate::base::files;
 use crate::engine::gguf::{self, Header, Kind, Meta, Quant};
-use crate::{files, progress};
+use crate::terminal::progress;
 use anyhow::{Context, Result, bail, ensure};
 use half::f16;
 use serde::{Deserialize, de::DeserializeOwned};

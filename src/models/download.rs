@@ -1,6 +1,6 @@
 //! One file from the hub: resumed where it stopped, and checked against its pin.
 
-use crate::progress;
+use crate::terminal::progress;
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};

@@ -5,29 +5,30 @@ mod convert;
 mod download;
 mod encoders;
 pub mod fit;
-mod name;
+
 mod own;
 mod tokenizer;
 mod twin;
 mod weights;
 
-pub use name::{is_name, is_path, name_for};
+pub use crate::base::model_name::{DEFAULT_MODEL, is_name, is_path, name_for};
 
-use crate::engine::{Chat, Embedder, Model, Ranker, Spotter, gguf::Quant, side_by_side};
-use crate::{cache::Cache, files};
+use crate::base::cache::Cache;
+use crate::base::files;
+use crate::config::Config;
+use crate::engine::{Chat, Embedder, ExtractiveReader, Model, Reranker, gguf::Quant, side_by_side};
 use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexMap;
 use serde::Deserialize;
 use std::path::{Path, PathBuf};
 use std::{fs, rc::Rc};
 
-pub const DEFAULT_MODEL: &str = "minicpm5-1b";
 pub const TWIN: &str = "minicpm5-1b-twin";
 pub const EMBEDDER: &str = "all-minilm-l6-v2";
-const RANKER: &str = "ms-marco-minilm-l6-v2";
-const SPOTTER: &str = "tinyroberta-squad2";
+const RERANKER: &str = "ms-marco-minilm-l6-v2";
+const READER: &str = "tinyroberta-squad2";
 /// The small models that come with every language model.
-pub const COMPANIONS: [&str; 3] = [EMBEDDER, RANKER, SPOTTER];
+pub const COMPANIONS: [&str; 3] = [EMBEDDER, RERANKER, READER];
 
 #[derive(Deserialize)]
 pub struct Pin {
@@ -54,8 +55,8 @@ pub struct Models {
 
 /// The small models that weigh passages against a question.
 pub struct Judges {
-    pub ranker: Ranker,
-    pub spotter: Spotter,
+    pub reranker: Reranker,
+    pub reader: ExtractiveReader,
 }
 
 /// The judges' weights. Unlike the judges, they can move to another thread.
@@ -63,11 +64,12 @@ pub struct JudgeWeights([(Model, PathBuf); 2]);
 
 impl JudgeWeights {
     pub fn into_judges(self) -> Result<Judges> {
-        let [ranker, spotter] = self.0;
+        let [reranker, reader] = self.0;
         Ok(Judges {
-            ranker: Ranker::new(ranker.0, &ranker.1).map_err(|error| unusable(RANKER, error))?,
-            spotter: Spotter::new(spotter.0, &spotter.1)
-                .map_err(|error| unusable(SPOTTER, error))?,
+            reranker: Reranker::new(reranker.0, &reranker.1)
+                .map_err(|error| unusable(RERANKER, error))?,
+            reader: ExtractiveReader::new(reader.0, &reader.1)
+                .map_err(|error| unusable(READER, error))?,
         })
     }
 }
@@ -78,6 +80,10 @@ pub struct Store {
 }
 
 impl Store {
+    pub fn of(config: &Config) -> Result<Self> {
+        Ok(Self::new(&config.state_dir()?))
+    }
+
     pub fn new(state_dir: &Path) -> Self {
         Self { state_dir: state_dir.into(), folder: state_dir.join("models") }
     }
@@ -119,7 +125,7 @@ impl Store {
             let path = self.find(name)?;
             Ok((Model::load(&path, threads).map_err(|error| unusable(name, error))?, path))
         };
-        Ok(JudgeWeights([load(RANKER)?, load(SPOTTER)?]))
+        Ok(JudgeWeights([load(RERANKER)?, load(READER)?]))
     }
 
     /// The names and sizes of the installed models.
@@ -178,12 +184,12 @@ impl Store {
             .with_context(|| format!("can't import {}", source.display()))
     }
 
-    /// Installs the twin, unless it is there. It borrows the spotter's vocabulary.
+    /// Installs the twin, unless it is there. It borrows the extractive reader's vocabulary.
     pub fn make_twin(&self) -> Result<()> {
         if self.find(TWIN).is_ok() {
             return Ok(());
         }
-        let (donor, _lock) = (self.find(SPOTTER)?, self.lock()?);
+        let (donor, _lock) = (self.find(READER)?, self.lock()?);
         log::info!("making {TWIN}");
         let draft = files::draft_for(&self.path(TWIN))?;
         twin::write(&donor, draft.as_file()).with_context(|| format!("can't make {TWIN}"))?;

@@ -1,8 +1,8 @@
 //! GGUF files that the user brings.
 
 use super::{COMPANIONS, Store, TWIN, download, fit, is_name, pins};
+use crate::base::files;
 use crate::engine::{cpu_path, gguf::Header};
-use crate::files;
 use anyhow::{Context, Result, ensure};
 use std::fs::{self, File};
 use std::path::Path;

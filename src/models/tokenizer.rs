@@ -1,8 +1,8 @@
 //! A Hugging Face `tokenizer.json`, as GGUF keys.
 
 use super::convert::{Config, read_json};
+use crate::base::files;
 use crate::engine::gguf::{Header, Meta};
-use crate::files;
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 use serde_json::Value;

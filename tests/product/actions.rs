@@ -196,11 +196,11 @@ fn timers_run_and_outlast_a_crash_but_are_never_late() {
     );
     house.say("lock the cellar door in 2 hours");
     house.daemon = None;
-    // Two hours and a second go by.
+    // Two hours, the grace and a second go by.
     let journal = house.shelf.state().join("actions/box.json");
     let mut stored: Value = serde_json::from_slice(&std::fs::read(&journal).unwrap()).unwrap();
     for timer in stored["timers"].as_array_mut().unwrap() {
-        timer["due"]["since_boot"] = json!(timer["due"]["since_boot"].as_f64().unwrap() - 7201.0);
+        timer["due"]["since_boot"] = json!(timer["due"]["since_boot"].as_f64().unwrap() - 7501.0);
     }
     std::fs::write(&journal, stored.to_string()).unwrap();
     house.start();

@@ -140,3 +140,36 @@ fn eval_lists_misses_and_compares_models() {
         complaint(&mut piwit(&["eval", set])).contains("cases.jsonl, line 2: it needs `intent`")
     );
 }
+
+#[test]
+fn check_names_each_slip_with_its_line() {
+    let folder = tempfile::tempdir().unwrap();
+    let devices = "[[devices]]\nid = 'ligth.hall'\nname = 'Hall'\n\
+        [[devices]]\nid = 'light.a'\nname = 'Roof'\ntopic = 'a/set'\npayload = '{{ brigthness }}'\n\
+        [[devices]]\nid = 'light.b'\nname = 'Loft'\ntopic = 'b/set'\npayload = { on = '1', of = '0' }\n\
+        [[devices]]\nid = 'light.c'\nname = 'C'\ntopic = 'piwit/say'";
+    let devices = write(folder.path(), "devices.toml", devices);
+    let intents = write(folder.path(), "intents.toml", "[intents.Echo]\ntopic = 'piwit/ask'");
+    let said = complaint(&mut piwit(&["check", "--devices", &devices, "--intents", &intents]));
+    for slip in [
+        "line 2: ligth.hall: there is no domain ligth; is it light?",
+        "line 8: light.a: the template uses brigthness",
+        "line 13: light.b: the payload key of",
+        "line 17: light.c: piwit/say is one of piwit's own",
+        "intents.toml, line 2: Echo: piwit/ask",
+    ] {
+        has(&said, slip);
+    }
+    // A file that an earlier release took still serves.
+    assert_eq!(Lines::start(&["parse", "--devices", &devices]).send("loft on")["status"], "ok");
+}
+
+/// Tests run with `--release`, and a reader's panic is caught only if it unwinds.
+#[test]
+fn the_profile_that_ships_is_the_one_that_is_tested() {
+    let manifest: toml::Table = include_str!("../../Cargo.toml").parse().unwrap();
+    let profiles = manifest["profile"].as_table().unwrap();
+    assert!(profiles.keys().eq(["release"]) && profiles["release"].get("panic").is_none());
+    let script = include_str!("../../scripts/build-pi");
+    assert!(script.contains("cargo build --release") && !script.contains("RUSTFLAGS"));
+}

@@ -15,8 +15,11 @@ const COMMAND: &str = "mach mal hell";
 const QUESTION: &str = "Wie oft wechselt man den Filter der Pumpe?";
 
 fn start(port: u16, more: &str, devices: &str, intents: &str) -> House {
-    let mut house =
-        House::new(&format!("[upstream]\nurl = '127.0.0.1:{port}'\n{more}"), devices, intents);
+    let mut house = House::new(
+        &format!("service.publish_escalated = true\n[upstream]\nurl = '127.0.0.1:{port}'\n{more}"),
+        devices,
+        intents,
+    );
     house.start();
     house
 }
@@ -50,8 +53,17 @@ fn propose(
 }
 
 #[test]
-fn what_is_declined_is_published_with_its_candidates() {
+fn nothing_that_is_declined_is_published_by_default() {
     let mut house = House::new("", DEVICES, "");
+    house.start();
+    assert_eq!(house.say(QUESTION)["status"], "unknown");
+    house.client.await_health(|health| health["escalation"]["count"] == 1);
+    assert!(house.client.unread.iter().all(|message| message.topic != "piwit/escalated"));
+}
+
+#[test]
+fn what_is_declined_is_published_with_its_candidates() {
+    let mut house = House::new("service.publish_escalated = true", DEVICES, "");
     house.start();
     assert_eq!(house.client.request("intent", "lantern on")["status"], "ok");
     let reply = house.client.request("intent", json!({ "text": COMMAND, "id": 4 }).to_string());

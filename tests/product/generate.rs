@@ -4,7 +4,7 @@ use crate::support::*;
 use serde_json::{Value, json};
 
 /// It has no end in sight, and each token is a pass.
-fn endless(id: &str) -> String {
+pub fn endless(id: &str) -> String {
     let schema = json!({ "type": "array", "items": { "type": "integer" }, "minItems": 3000 });
     json!({ "id": id, "text": "Count.", "schema": schema, "max_tokens": 3500, "stream": true })
         .to_string()
@@ -94,4 +94,28 @@ fn it_gives_way_and_is_cancelled_running_or_waiting() {
         .await_health(|health| health["errors"]["cancelled"] == 2 && health["counts"]["ok"] == 3);
     assert!(health["context_percent"]["p99"].as_u64() > Some(0), "{health}");
     assert!(health["queue"]["wait_ms"]["p99"].is_u64() && health["shares"]["status"]["ok"] == 0.6);
+}
+
+#[test]
+fn a_recursive_schema_of_many_branches_is_closed_in_time() {
+    let broker = Broker::running();
+    let (_daemon, mut client) = broker.serve(&[]);
+    let args = json!({ "type": "array", "items": { "$ref": "#" } });
+    let branch = |op| {
+        json!({
+            "type": "object", "properties": { "args": args, "op": { "const": format!("op{op}") } },
+            "required": ["args", "op"], "additionalProperties": false,
+        })
+    };
+    let schema = json!({ "oneOf": Vec::from_iter((0..20).map(branch)) });
+    let mut deep = json!({ "args": [], "op": "op0" });
+    for _ in 0..9 {
+        deep = json!({ "args": [deep], "op": "op1" });
+    }
+    let text =
+        format!("Repeat this exactly: {}", deep.to_string().replace(':', ": ").replace(',', ", "));
+    let request = json!({ "text": text, "schema": schema, "max_tokens": 40 });
+    let reply = client.request("generate", request.to_string());
+    assert_eq!(reply["status"], "ok", "{reply}");
+    assert!(reply["text"].as_str().unwrap().matches("args").count() >= 7, "{reply}");
 }

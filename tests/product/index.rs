@@ -50,10 +50,12 @@ fn it_follows_the_folder_and_does_no_work_twice() {
 
     fs::remove_file(shelf.docs().join("copy.md")).unwrap();
     fs::remove_dir_all(shelf.docs().join("yard")).unwrap();
+    shelf.put("empty.md", "");
     assert_eq!(search(&shelf, "shed code").0, Value::Null);
+    // Of files that have vanished, only the vectors are kept, in case they come back.
     let db = rusqlite::Connection::open(shelf.index()).unwrap();
-    let rows = "SELECT (SELECT count(*) FROM vectors) + (SELECT count(*) FROM passages)";
-    assert_eq!(db.query_row(rows, [], |row| row.get::<_, u32>(0)).unwrap(), 0);
+    let rows = "SELECT (SELECT count(*) FROM vectors), (SELECT count(*) FROM passages)";
+    assert_eq!(db.query_row(rows, [], |row| <(u32, u32)>::try_from(row)).unwrap(), (6, 0));
 }
 
 #[test]
@@ -76,28 +78,11 @@ fn a_damaged_index_is_rebuilt_at_the_start_or_in_use() {
 }
 
 #[test]
-fn an_index_of_version_1_keeps_its_vectors() {
+fn an_index_of_a_later_release_is_left_alone() {
     let shelf = Shelf::new();
     shelf.put("shed.md", "# Shed\n\nIts code is 4711.");
-    let before = search(&shelf, "shed code").0;
+    search(&shelf, "shed code");
     let db = rusqlite::Connection::open(shelf.index()).unwrap();
-    db.execute_batch(
-        "DROP TABLE docs; DROP TABLE passages; DROP TABLE terms; DROP TABLE spare;
-        CREATE TABLE docs (name TEXT PRIMARY KEY, stamp TEXT NOT NULL, problem TEXT);
-        CREATE TABLE passages (
-            id INTEGER PRIMARY KEY AUTOINCREMENT, doc TEXT NOT NULL, headings TEXT NOT NULL,
-            before TEXT NOT NULL, text TEXT NOT NULL, vector BLOB);
-        CREATE INDEX by_doc ON passages (doc);
-        CREATE INDEX without_vector ON passages (id) WHERE vector IS NULL;
-        CREATE VIRTUAL TABLE terms USING fts5 (text, before, subject, content = '', contentless_delete = 1);
-        CREATE VIRTUAL TABLE term_counts USING fts5vocab (terms, row);
-        INSERT INTO docs VALUES ('shed.md', '1', NULL);
-        INSERT INTO passages SELECT NULL, 'shed.md', 'Shed', '', 'Its code is 4711.', vector FROM vectors;
-        DROP TABLE vectors; PRAGMA user_version = 1",
-    )
-    .unwrap();
-    assert_eq!(search(&shelf, "shed code"), (before, vec!["shed.md".into()], 0));
-
     db.pragma_update(None, "user_version", 99).unwrap();
     assert!(complaint(&mut shelf.piwit(&["docs", "list"])).contains("a newer piwit"));
 }

@@ -133,3 +133,19 @@ fn an_imported_model_is_listed_and_runs() {
             .send("Where is the stopcock?");
     assert!(reply["usage"]["passes"].as_u64() > Some(0), "{reply}");
 }
+
+#[test]
+fn a_quantisation_is_taken_as_the_docs_spell_it() {
+    let scratch = tempfile::tempdir().unwrap();
+    for spelling in ["q4_k_m", "Q4_K_M", "q4km"] {
+        let folder = scratch.path().join("none");
+        let said = complaint(&mut piwit(&[
+            "model",
+            "import",
+            folder.to_str().unwrap(),
+            "--quant",
+            spelling,
+        ]));
+        has(&said, "can't open");
+    }
+}

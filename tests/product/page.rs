@@ -4,7 +4,7 @@ use crate::support::documents::pdf;
 use crate::support::*;
 use serde_json::json;
 use std::io::{Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpListener;
 
 const MARKUP: &str = "<img src=x onerror=document.title=1>";
 const DEVICES: &str = "[[devices]]\nid = 'light.kitchen'\nname = 'Kitchen Light'\ntopic = 'kitchen/set'\n\
@@ -15,22 +15,6 @@ fn start(more: &str) -> (House, u16) {
     let mut house = House::new(&format!("[web]\nlisten = '127.0.0.1:{port}'\n{more}"), DEVICES, "");
     house.start();
     (house, port)
-}
-
-/// The status and the rest of the answer to a request as it is written.
-fn http(port: u16, head: &str, body: &str) -> (u16, String) {
-    let (mut stream, mut answer) =
-        (TcpStream::connect(("127.0.0.1", port)).unwrap(), String::new());
-    let length = if head.contains("Content-Length") {
-        String::new()
-    } else {
-        format!("Content-Length: {}\r\n", body.len())
-    };
-    stream
-        .write_all(format!("{head}\r\n{length}Connection: close\r\n\r\n{body}").as_bytes())
-        .unwrap();
-    stream.read_to_string(&mut answer).unwrap();
-    (answer[9..12].parse().unwrap(), answer)
 }
 
 /// Opens a page of another site that tries to have the box act, and waits until it has tried.

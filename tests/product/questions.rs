@@ -66,7 +66,7 @@ fn the_answer_is_for_the_product_and_the_code_that_were_named() {
 }
 
 #[test]
-fn a_state_folder_without_the_judges_still_answers() {
+fn a_state_folder_without_the_judges_says_what_to_run() {
     let shelf = Shelf::new();
     shelf.put("kettle.md", KETTLE);
     let models = shelf.state().join("models");
@@ -76,8 +76,8 @@ fn a_state_folder_without_the_judges_still_answers() {
         std::os::unix::fs::symlink(state_dir().join("models").join(&file), models.join(file))
             .unwrap();
     }
-    let (replies, log) = shelf.run(&["ask", "How often do I descale the kettle?"]);
-    assert_eq!(replies[0]["answer"], "Descale it every two months.");
-    assert!(log.contains("piwit model pull"), "{log}");
-    assert_eq!(shelf.run(&["ask", "Who delivers the post?"]).0[0]["status"], "unknown");
+    has(
+        &complaint(&mut shelf.piwit(&["ask", "How often do I descale the kettle?"])),
+        "piwit model pull",
+    );
 }

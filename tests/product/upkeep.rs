@@ -83,14 +83,10 @@ fn a_backup_is_restored_elsewhere_and_has_secrets_only_when_asked() {
 }
 
 #[test]
-fn a_backup_with_any_fault_changes_nothing() {
+fn a_file_that_is_no_sound_backup_changes_nothing() {
     let site = barn();
     site.run(&["backup", &site.path("whole.zip")]);
     let whole = fs::read(site.path("whole.zip")).unwrap();
-    let mut flipped = whole.clone();
-    let name = "sä w.md".as_bytes();
-    let content = whole.windows(name.len()).position(|part| part == name).unwrap() + name.len();
-    flipped[content + 8] ^= 0x10;
     let made = |version: u32, devices: &str, document: &str| {
         let about =
             format!(r#"{{"version":{version},"piwit":"0.1.0","settings":"file","left_out":[]}}"#);
@@ -101,10 +97,8 @@ fn a_backup_with_any_fault_changes_nothing() {
     site.put("docs/shed/sä w.md", "newer");
     for (backup, cause) in [
         (whole[..whole.len() / 2].to_vec(), "not a whole one"),
-        (flipped, "is damaged"),
         (zip(&[("manual.txt", "")]), "no backup"),
         (made(2, "", "docs/b.txt"), "later release"),
-        (made(1, "[[devices]]\nid = 'light.a'", "docs/b.txt"), "devices.toml, line"),
         (made(1, "version = 1", "docs/../escaped.txt"), "escaped.txt"),
     ] {
         let said = complaint(&mut site.piwit(&["restore", &site.put("faulty.zip", backup)]));
@@ -115,6 +109,54 @@ fn a_backup_with_any_fault_changes_nothing() {
     // Format version 1, as it was released.
     site.run(&["restore", &site.put("sound.zip", made(1, "version = 1", "docs/b.txt"))]);
     assert_eq!(site.read("docs/b.txt"), "b");
+}
+
+#[test]
+fn a_backup_is_not_replaced_by_a_poorer_one_unasked() {
+    let site = barn();
+    let file = site.path("backup.zip");
+    site.run(&["backup", &file]);
+    let good = fs::read(&file).unwrap();
+    fs::remove_dir_all(site.path("docs/shed")).unwrap();
+    has(&complaint(&mut site.piwit(&["backup", &file])), "--force");
+    assert_eq!(fs::read(&file).unwrap(), good);
+    has(&site.run(&["backup", "--force", &file]), "Its documents: 0.");
+}
+
+#[test]
+fn the_sound_parts_of_a_backup_come_back_and_the_rest_is_named() {
+    let site = barn();
+    site.put("piwit.toml", format!("intents = 'intents.toml'\n{SETTINGS}"));
+    site.put("intents.toml", "[intents.Broken");
+    site.put("docs/sound.md", "sound");
+    let linked = site.put("nas/linked.md", "linked");
+    symlink(site.path("nas"), site.path("docs/nas")).unwrap();
+    let warned = site.run(&["backup", &site.path("whole.zip")]);
+    ["intents.toml, line 1", "nas/linked.md"].iter().for_each(|part| has(&warned, part));
+
+    let whole = fs::read(site.path("whole.zip")).unwrap();
+    let mut flipped = whole.clone();
+    let name = "sä w.md".as_bytes();
+    let content = whole.windows(name.len()).position(|part| part == name).unwrap() + name.len();
+    flipped[content + 8] ^= 0x10;
+
+    for lost in [
+        linked,
+        site.path("docs/sound.md"),
+        site.path("devices.toml"),
+        site.path("docs/shed/sä w.md"),
+    ] {
+        fs::remove_file(lost).unwrap();
+    }
+    site.put("intents.toml", "version = 1");
+    let said = site.run(&["restore", &site.put("flipped.zip", flipped)]);
+    for part in
+        ["restored in part", "intents.toml is not", "nas/linked.md is not", "sä w.md is damaged"]
+    {
+        has(&said, part);
+    }
+    assert_eq!([site.read("docs/sound.md"), site.read("intents.toml")], ["sound", "version = 1"]);
+    has(&site.read("devices.toml"), "Lantern");
 }
 
 #[test]

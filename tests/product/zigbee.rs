@@ -1,25 +1,8 @@
 //! Zigbee2MQTT's lists, in the form that its documentation gives, and what is sent to its devices.
 
+use crate::support::zigbee::*;
 use crate::support::*;
 use serde_json::{Value, json};
-
-fn binary(name: &str, property: &str, on: Value, off: Value, access: u8) -> Value {
-    json!({"type": "binary", "name": name, "property": property, "access": access, "value_on": on, "value_off": off})
-}
-
-fn numeric(name: &str, least: f64, most: f64) -> Value {
-    json!({"type": "numeric", "name": name, "property": name, "access": 7, "value_min": least, "value_max": most})
-}
-
-fn hardware(number: usize, name: &str, exposes: Value) -> Value {
-    let quality = json!({"type": "numeric", "name": "linkquality", "property": "linkquality", "access": 1, "category": "diagnostic", "description": "x".repeat(2000)});
-    let exposes = [exposes.as_array().unwrap().clone(), vec![quality]].concat();
-    json!({
-        "ieee_address": format!("0x{number:016x}"), "friendly_name": name, "type": "Router", "supported": true, "disabled": false,
-        "endpoints": {"1": {"bindings": [], "clusters": {"input": ["genOnOff"], "output": []}}},
-        "definition": {"model": "M1", "vendor": "Maker", "options": [], "exposes": exposes},
-    })
-}
 
 fn devices(ceiling: &str) -> Value {
     let state = |property| binary("state", property, json!("ON"), json!("OFF"), 7);
@@ -79,7 +62,6 @@ fn five_hundred_devices_are_driven_within_their_ranges_and_followed() {
     let on_top = "[[devices]]\nid = '0x0000000000000001'\narea = 'Galley'\naliases = ['big light']\n\
         [[devices]]\nid = 'toaster'\naliases = ['bread machine']\n[[devices]]\nid = 'sold/lamp'\narea = 'Den'";
     let house = &mut House::new("[zigbee2mqtt]", on_top, "");
-    let group = |id: u32, name: &str, members: [usize; 2]| json!({"id": id, "friendly_name": name, "members": members.map(|number| json!({"ieee_address": format!("0x{number:016x}"), "endpoint": 1}))});
     house.retain("zigbee2mqtt/bridge/devices", devices("kitchen/ceiling_light"));
     house.retain(
         "zigbee2mqtt/bridge/groups",

@@ -1,8 +1,11 @@
 //! The boot partition's devices and intents, which are taken only if piwit would start with them.
 
+use crate::Notes;
 use crate::inbox::{Inbox, Offer};
-use crate::{Notes, files, places::Places, services};
+use crate::places::Places;
+use crate::services;
 use anyhow::{Result, anyhow};
+use piwit_base::files;
 use std::path::Path;
 
 pub fn take(inbox: &mut Inbox, places: &Places, notes: &mut Notes) {

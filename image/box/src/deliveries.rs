@@ -1,8 +1,13 @@
 //! Models, backups and update bundles at the top of the boot partition or a USB stick.
 
+use crate::Notes;
+use crate::boot;
 use crate::inbox::{Inbox, is_clutter};
-use crate::{Notes, boot, files, places::Places, programs, waiting};
+use crate::places::Places;
+use crate::programs;
 use anyhow::{Context, Result};
+use piwit_base::files;
+use piwit_base::inbox as waiting;
 use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 

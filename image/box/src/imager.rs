@@ -1,10 +1,12 @@
 //! What Raspberry Pi Imager leaves for cloud-init. We move it into `piwit.toml`, which then is the
 //! only place that settings come from.
 
+use crate::Notes;
 use crate::boot::Boot;
+use crate::places::Places;
 use crate::sheet::{MAX_FILE, Sheet};
-use crate::{Notes, files, places::Places};
 use anyhow::{Context, Result};
+use piwit_base::files;
 use serde::{Deserialize, de::DeserializeOwned};
 use std::collections::BTreeMap;
 

@@ -1,8 +1,14 @@
 //! The boot partition and USB sticks as inboxes: a file is taken once, and again when it changes.
 
+use crate::Notes;
+use crate::boot;
+use crate::catalogues;
+use crate::deliveries;
 use crate::ledger::{Entry, Ledger};
-use crate::{Notes, boot, catalogues, deliveries, files, format::Format, places::Places};
+use crate::places::Places;
 use anyhow::{Context, Result, ensure};
+use piwit_base::document_format::Format;
+use piwit_base::files;
 use sha2::{Digest, Sha256};
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};

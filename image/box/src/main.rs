@@ -6,17 +6,9 @@
 mod boot;
 mod catalogues;
 mod deliveries;
-#[allow(dead_code)]
-#[path = "../../../src/files.rs"]
-mod files;
-#[allow(dead_code)]
-#[path = "../../../src/docs/readers/format.rs"]
-mod format;
 mod imager;
 mod inbox;
 mod ledger;
-#[path = "../../../src/models/name.rs"]
-mod model_name;
 mod news;
 mod password;
 mod places;
@@ -30,9 +22,6 @@ mod sheet;
 #[cfg(test)]
 mod tests;
 mod upkeep;
-#[allow(dead_code)]
-#[path = "../../../src/inbox.rs"]
-mod waiting;
 
 use anyhow::{Result, anyhow};
 use places::Places;

@@ -1,7 +1,8 @@
 //! How the last update and the last restore went. Both may restart the box, so this is stored.
 
-use crate::{files, places::Places};
+use crate::places::Places;
 use anyhow::Result;
+use piwit_base::files;
 use std::fs;
 
 #[derive(Clone, Copy)]

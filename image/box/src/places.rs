@@ -1,7 +1,7 @@
 //! Where things are on the box.
 
 use crate::boot::Boot;
-use crate::waiting;
+use piwit_base::inbox as waiting;
 use std::fs;
 use std::path::{Path, PathBuf};
 

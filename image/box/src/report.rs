@@ -1,8 +1,11 @@
 //! `piwit-box report`: keeps `status.txt` true, with as few writes to the boot partition as can be.
 
-use crate::files::{self, SPARE_BYTES};
-use crate::{Notes, PROBLEM, news, places::Places};
+use crate::Notes;
+use crate::PROBLEM;
+use crate::news;
+use crate::places::Places;
 use anyhow::Result;
+use piwit_base::files::{self, SPARE_BYTES};
 use std::time::{Duration, Instant};
 use std::{collections::HashMap, fs, path::Path, process::Command, thread};
 

@@ -2,7 +2,9 @@
 //!
 //! It runs before the daemon, since a 2 GB board has no room for two models.
 
-use crate::{Notes, places::Places, programs};
+use crate::Notes;
+use crate::places::Places;
+use crate::programs;
 use anyhow::Result;
 
 pub fn run(places: &Places, notes: &mut Notes) -> Result<()> {

@@ -1,10 +1,12 @@
 //! Turns the settings into the files that the services read. A service whose file is missing
 //! does not start.
 
+use crate::password;
 use crate::places::Places;
+use crate::programs;
 use crate::settings::{Accepted, CERTIFICATE, Settings, Wifi};
-use crate::{files, password, programs};
 use anyhow::Result;
+use piwit_base::files;
 use std::{fs, path::Path};
 use toml::Table;
 

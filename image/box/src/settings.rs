@@ -1,10 +1,12 @@
 //! The owner's settings: what they may be, and the last good ones on the data partition.
 
-use crate::files::{self, Source};
+use crate::password;
 use crate::places::Places;
-use crate::{model_name, password, sheet};
+use crate::sheet;
 use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use piwit_base::files::{self, Source};
+use piwit_base::model_name;
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
@@ -133,18 +135,17 @@ impl Settings {
                 self.wifi.password.clone_from(&earlier.wifi.password);
             }
             let logs_in = self.broker().is_some() && self.mqtt.contains_key("username");
-            if let Some(password) = earlier.mqtt.get("password").filter(|_| logs_in) {
-                self.mqtt.entry("password").or_insert(password.clone());
+            if logs_in {
+                carry_over(&mut self.mqtt, &earlier.mqtt, ["mqtt", "broker", "password"])?;
             }
-            let is_linked = self.home_assistant.contains_key("url");
-            if let Some(token) = earlier.home_assistant.get("token").filter(|_| is_linked) {
-                self.home_assistant.entry("token").or_insert(token.clone());
-            }
-            if let Some((now, before)) = self.upstream.as_mut().zip(earlier.upstream.as_ref())
-                && let Some(key) =
-                    before.get("api_key").filter(|_| now.get("url") == before.get("url"))
-            {
-                now.entry("api_key").or_insert(key.clone());
+            carry_over(
+                &mut self.home_assistant,
+                &earlier.home_assistant,
+                ["home_assistant", "url", "token"],
+            )?;
+            // A server may need no key, so another one simply gets none.
+            if let Some((now, before)) = self.upstream.as_mut().zip(earlier.upstream.as_ref()) {
+                let _ = carry_over(now, before, ["upstream", "url", "api_key"]);
             }
         }
         // The blanked secrets are on the data partition. Without it, the cable and SSH must still work.
@@ -237,6 +238,23 @@ impl Settings {
         ];
         rules.into_iter().filter(|(holds, _)| !holds).map(|(_, mistake)| mistake).collect()
     }
+}
+
+/// Fills in a blank secret from the earlier settings. It never goes to another address.
+fn carry_over(
+    now: &mut Table,
+    before: &Table,
+    [section, address, secret]: [&str; 3],
+) -> Result<()> {
+    let is_blank = now.contains_key(address) && !now.contains_key(secret);
+    if let Some(stored) = before.get(secret).filter(|_| is_blank) {
+        ensure!(
+            now.get(address) == before.get(address),
+            "[{section}] has a new `{address}`, so give its `{secret}` again"
+        );
+        now.insert(secret.into(), stored.clone());
+    }
+    Ok(())
 }
 
 /// OpenSSH's form: the type, and then in Base64 whole fields of which the first is the type again.

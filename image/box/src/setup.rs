@@ -3,12 +3,15 @@
 //! A secret leaves the boot partition only after the data partition has it, so a power cut between
 //! any two steps loses nothing, and the next boot does the rest.
 
+use crate::Notes;
 use crate::imager::Imager;
+use crate::password;
 use crate::places::Places;
+use crate::services;
 use crate::settings::{Accepted, Settings};
 use crate::sheet::Sheet;
-use crate::{Notes, files, password, services};
 use anyhow::{Context, Result};
+use piwit_base::files;
 use std::fs;
 
 const MADE_PASSWORD: &str = "password.txt";

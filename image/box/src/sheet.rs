@@ -1,9 +1,9 @@
 //! `piwit.toml` as the owner typed it. We fill in and blank values, and keep everything else.
 
 use crate::boot::{self, Boot};
-use crate::files::{self, Source};
 use crate::settings::Settings;
 use anyhow::{Result, anyhow};
+use piwit_base::files::{self, Source};
 use std::path::Path;
 use toml::{Table, Value};
 use toml_edit::{DocumentMut, Item};

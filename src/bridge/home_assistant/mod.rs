@@ -4,9 +4,10 @@ mod registry;
 mod services;
 mod socket;
 
-use crate::act::{Errand, Origin};
+use crate::act::Receipt;
 use crate::config::{HomeAssistant, Site};
-use crate::service::{Parcel, Receipt, Service};
+use crate::daemon::{Daemon, Message, Shipment};
+use crate::home::{DeviceSource, Failure, Outgoing, Outlet};
 use anyhow::{Result, bail, ensure};
 use rumqttc::tokio_rustls::rustls::ClientConfig;
 use serde_json::{Map, Value, json};
@@ -24,6 +25,8 @@ const PING_EVERY: Duration = Duration::from_secs(30);
 /// Changes come in bursts. And an entity outside the registry is exposed or hidden with no event.
 const REREAD_SOON: Duration = Duration::from_secs(1);
 const REREAD_EVERY: Duration = Duration::from_secs(300);
+/// The least time that Home Assistant gets to show that a call has arrived.
+const LEAST_PATIENCE: Duration = Duration::from_secs(1);
 const EVENTS: [&str; 5] = [
     "state_changed",
     "entity_registry_updated",
@@ -49,12 +52,14 @@ enum Awaited {
 }
 
 struct Session<'a> {
-    service: &'a Service,
+    daemon: &'a Daemon,
     socket: Socket,
     awaited: HashMap<u64, Awaited>,
     lists: Map<String, Value>,
     exposed: HashSet<String>,
     reread: Instant,
+    /// When the first call expires that was sent since Home Assistant last said anything.
+    answer_by: Option<Instant>,
 }
 
 impl Link {
@@ -72,15 +77,17 @@ impl Link {
         Ok(Some(Self { site, token, tls }))
     }
 
-    pub async fn run(self, service: Arc<Service>) {
+    pub async fn run(self, daemon: Arc<Daemon>) {
         let mut retry = FIRST_RETRY;
         loop {
             let started = Instant::now();
-            let Err(error) = self.serve(&service).await;
+            let Err(error) = self.serve(&daemon).await;
             // The entities stay, so that a command for one is told what is wrong.
-            service.actor().house.heard.forget(|key| key.starts_with(services::STATE_KEY));
+            daemon
+                .tell(Message::ForgetStates(Box::new(|key| key.starts_with(services::STATE_KEY))))
+                .await;
             let Site { host, port, .. } = &self.site;
-            service.set_problem(
+            daemon.set_problem(
                 "home_assistant",
                 Some(format!("Home Assistant at {host}:{port}: {error:#}")),
             );
@@ -93,22 +100,33 @@ impl Link {
         }
     }
 
-    async fn serve(&self, service: &Service) -> Result<std::convert::Infallible> {
+    async fn serve(&self, daemon: &Daemon) -> Result<std::convert::Infallible> {
         let mut socket = Socket::open(&self.site, self.tls.clone(), &self.token).await?;
         for event in EVENTS {
             socket.send(json!({ "type": "subscribe_events", "event_type": event })).await?;
         }
         let (awaited, lists, exposed) = Default::default();
-        let mut session =
-            Session { service, socket, awaited, lists, exposed, reread: Instant::now() };
-        let (mut parcels, mut pings) =
-            (service.outlets.home_assistant.open(), interval(PING_EVERY));
+        let mut session = Session {
+            daemon,
+            socket,
+            awaited,
+            lists,
+            exposed,
+            reread: Instant::now(),
+            answer_by: None,
+        };
+        let (mut shipments, mut pings) =
+            (daemon.open_outlet(Outlet::HomeAssistant), interval(PING_EVERY));
         pings.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         loop {
             tokio::select! {
                 message = session.socket.receive() => session.take(message?).await?,
-                Some(parcel) = parcels.recv() => session.call(parcel).await?,
+                Some(shipment) = shipments.next() => session.call(shipment).await?,
                 () = sleep_until(session.reread) => session.read_lists().await?,
+                // Only the end of the connection keeps a call that is stuck from arriving late.
+                () = sleep_until(session.answer_by.unwrap_or(session.reread)), if session.answer_by.is_some() => {
+                    bail!("it was silent until an action expired")
+                }
                 _ = pings.tick() => session.ping().await?,
             }
         }
@@ -140,9 +158,11 @@ impl Session<'_> {
         Ok(())
     }
 
-    async fn call(&mut self, (delivery, receipt): Parcel) -> Result<()> {
-        let (service, data, seconds) = match delivery.open() {
-            Ok((Errand::Call { service, data }, seconds)) => (service, data, seconds),
+    async fn call(&mut self, (delivery, receipt): Shipment) -> Result<()> {
+        let (service, data, deadline) = match delivery.open(std::time::Instant::now()) {
+            Ok((Outgoing::Call { service, data }, Some(deadline))) => {
+                (service, data, deadline.into())
+            }
             Ok(_) => unreachable!("a message goes to the broker"),
             Err(reason) => {
                 let _ = receipt.send(Err(reason));
@@ -150,19 +170,20 @@ impl Session<'_> {
             }
         };
         let awaited = match data["entity_id"].as_str().filter(|_| service == services::SEARCH) {
-            Some(player) => Awaited::Search(
-                receipt,
-                player.into(),
-                Instant::now() + Duration::from_secs(seconds.into()),
-            ),
+            Some(player) => Awaited::Search(receipt, player.into(), deadline),
             None => Awaited::Call(receipt),
         };
-        self.ask(services::message(&service, data), awaited).await
+        self.ask(services::message(&service, data), awaited).await?;
+        // A service may take long, but the answer to a ping shows that its call has arrived.
+        let deadline = deadline.max(Instant::now() + LEAST_PATIENCE);
+        self.answer_by = Some(self.answer_by.map_or(deadline, |earlier| earlier.min(deadline)));
+        self.socket.send(json!({ "type": "ping" })).await.map(drop)
     }
 
     async fn take(&mut self, mut message: Value) -> Result<()> {
+        self.answer_by = None;
         if message["type"] == "event" {
-            self.follow(&message["event"]);
+            self.follow(&message["event"]).await;
             return Ok(());
         }
         let Some(awaited) = message["id"].as_u64().and_then(|id| self.awaited.remove(&id)) else {
@@ -178,15 +199,15 @@ impl Session<'_> {
             }
             (Awaited::List(list), None) => self.take_list(list, message["result"].take()).await?,
             (Awaited::Call(to) | Awaited::Search(to, ..), Some(error)) => {
-                drop(to.send(Err(format!("Home Assistant says \"{error}\""))))
+                drop(to.send(Err(Failure::Refused(Outlet::HomeAssistant, error))))
             }
-            (Awaited::Call(to), None) => drop(to.send(Ok(true))),
+            (Awaited::Call(to), None) => drop(to.send(Ok(()))),
             (Awaited::Search(to, player, deadline), None) => {
                 match services::play_first(&message["result"], &player) {
                     Some(play) if Instant::now() < deadline && !to.is_closed() => {
                         self.ask(play, Awaited::Call(to)).await?
                     }
-                    _ => drop(to.send(Err("nothing was found in time".into()))),
+                    _ => drop(to.send(Err(Failure::NoMediaFound))),
                 }
             }
         }
@@ -196,27 +217,28 @@ impl Session<'_> {
     async fn take_list(&mut self, list: &'static str, content: Value) -> Result<()> {
         if list == registry::EXPOSED {
             self.exposed = registry::exposed(&content);
-            let entries = json!({ "type": registry::ENTRIES, "entity_ids": self.exposed });
-            self.ask(entries, Awaited::List(registry::ENTRIES)).await?;
-            // Asked for last, so that no change between it and the events is missed.
+            // The events are subscribed to by now, so no later change is missed.
             self.ask(json!({ "type": registry::STATES }), Awaited::List(registry::STATES)).await?;
         }
         if let Some(states) = content.as_array().filter(|_| list == registry::STATES) {
-            states.iter().for_each(|state| self.keep_state(&state["entity_id"], state));
+            for state in states {
+                self.keep_state(&state["entity_id"], state).await;
+            }
+            let entries = json!({ "type": registry::ENTRIES, "entity_ids": registry::reachable(&content, &self.exposed) });
+            self.ask(entries, Awaited::List(registry::ENTRIES)).await?;
         }
         self.lists.insert(list.into(), content);
         if !self.awaited.values().any(|awaited| matches!(awaited, Awaited::List(_))) {
             let (found, rooms) =
                 registry::read(&std::mem::take(&mut self.lists).into(), &self.exposed);
-            self.service.set_problem("home_assistant", None);
-            let house = &mut self.service.actor().house;
-            house.set_found(Origin::HomeAssistant, found);
-            house.rooms = rooms;
+            self.daemon.set_problem("home_assistant", None);
+            self.daemon.tell(Message::Rooms(rooms)).await;
+            self.daemon.tell(Message::Discovered(DeviceSource::HomeAssistant, found)).await;
         }
         Ok(())
     }
 
-    fn follow(&mut self, event: &Value) {
+    async fn follow(&mut self, event: &Value) {
         let Value::Object(data) = &event["data"] else { return };
         let [id, old, new] = ["entity_id", "old_state", "new_state"]
             .map(|key| data.get(key).unwrap_or(&Value::Null));
@@ -229,13 +251,13 @@ impl Session<'_> {
             self.reread = self.reread.min(Instant::now() + REREAD_SOON);
         }
         if event["event_type"] == "state_changed" {
-            self.keep_state(id, new);
+            self.keep_state(id, new).await;
         }
     }
 
-    fn keep_state(&self, id: &Value, state: &Value) {
+    async fn keep_state(&self, id: &Value, state: &Value) {
         if let Some(id) = id.as_str().filter(|id| self.exposed.contains(*id)) {
-            services::keep_state(&mut self.service.actor().house.heard, id, state);
+            self.daemon.tell(services::kept_state(id, state)).await;
         }
     }
 }

@@ -1,8 +1,8 @@
 //! Home Assistant's registries, as our devices.
 
 use super::services::Entity;
-use crate::act::Found;
-use crate::intent::{Device, devices};
+use crate::home::{Device, Discovered, Discovery};
+
 use serde_json::Value;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -43,7 +43,10 @@ fn texts(list: &Value) -> Vec<String> {
 }
 
 /// The exposed entities, and the room of each of Home Assistant's devices.
-pub fn read(lists: &Value, exposed: &HashSet<String>) -> (Vec<Found>, HashMap<String, String>) {
+pub fn read(
+    lists: &Value,
+    exposed: &HashSet<String>,
+) -> (Vec<Discovered>, HashMap<String, String>) {
     let (states, hardware) = (by(&lists[STATES], "entity_id"), by(&lists[DEVICES], "id"));
     let (areas, floors) = (by(&lists[AREAS], "area_id"), by(&lists[FLOORS], "floor_id"));
     // An entity is where its device is, and that where its parent is, unless they say otherwise.
@@ -76,35 +79,39 @@ pub fn read(lists: &Value, exposed: &HashSet<String>) -> (Vec<Found>, HashMap<St
         let identifiers = holder["identifiers"].as_array().into_iter().flatten();
         let addresses =
             identifiers.filter_map(|pair| pair[1].as_str()?.strip_prefix("zigbee2mqtt_"));
+        let addresses: Vec<_> = addresses.map(str::to_owned).collect();
         let device = Device {
             area: text(&area["name"]),
             floor: text(&floor["name"]),
             aliases: texts(&entry["aliases"]),
-            found: devices::Found {
-                keys: addresses.map(str::to_owned).collect(),
-                former_keys: Vec::new(),
-                hidden_members: members
-                    .iter()
-                    .filter(|id| !exposed.contains(*id))
-                    .filter_map(bare)
-                    .collect(),
+            discovery: Discovery {
+                // The registry's own id outlasts a change of the entity's.
+                identity: text(&entry["id"]).map(|id| format!("home_assistant:{id}")),
+                address: addresses.first().cloned(),
+                keys: [id.clone()].into_iter().chain(addresses).collect(),
                 members,
+                hidden: !exposed.contains(id),
                 area_aliases: texts(&area["aliases"]),
                 floor_aliases: texts(&floor["aliases"]),
+                ..Discovery::default()
             },
             ..bare(id)?
         };
-        Some(Found {
-            device,
-            driver: Arc::new(Entity { id: id.clone(), area_ids: area_ids.clone() }),
-        })
+        let driver = Entity { id: id.clone(), area_ids: area_ids.clone() };
+        Some(Discovered { device, driver: exposed.contains(id).then(|| Arc::new(driver) as _) })
     };
-    let mut found: Vec<_> = exposed.iter().filter_map(entity).collect();
+    let mut found: Vec<_> = reachable(&lists[STATES], exposed).iter().filter_map(entity).collect();
     found.sort_by(|a, b| a.device.id.cmp(&b.device.id));
     let room = |(id, device): (&&str, &&Value)| {
         Some((id.to_string(), text(&area_of(&Value::Null, device)["name"])?))
     };
     (found, hardware.iter().filter_map(room).collect())
+}
+
+/// The exposed entities, and those that only their groups and scenes reach.
+pub fn reachable(states: &Value, exposed: &HashSet<String>) -> HashSet<String> {
+    let states = by(states, "entity_id");
+    exposed.iter().flat_map(|id| members(id, &states)).chain(exposed.clone()).collect()
 }
 
 /// What a group or a scene sets, with the members of any group within it.

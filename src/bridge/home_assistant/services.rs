@@ -1,11 +1,12 @@
 //! One entity: the service that carries out each intent, and its state.
 
-use crate::act::{CANT, Driver, Errand, Heard, Plan, State};
-use crate::intent::Intent;
+use crate::daemon::Message;
+use crate::home::{Action, Driver, Failure, Intent, Outgoing, Plan, State, StateCache};
+
 use serde_json::{Map, Value, json};
 use std::{collections::HashMap, sync::Arc};
 
-/// Starts an entity's key in `Heard`. No topic has this character.
+/// Starts an entity's key in `StateCache`. No topic has this character.
 pub const STATE_KEY: char = '#';
 pub const SEARCH: &str = "media_player.search_media";
 const KEPT: [&str; 9] = [
@@ -26,12 +27,13 @@ pub struct Entity {
     pub area_ids: Arc<HashMap<String, String>>,
 }
 
-pub fn keep_state(heard: &mut Heard, id: &str, state: &Value) {
+/// What is worth keeping of an entity's state.
+pub fn kept_state(id: &str, state: &Value) -> Message {
     let kept = KEPT
         .iter()
         .filter_map(|key| Some((key.to_string(), state["attributes"].get(key)?.clone())));
     let kept: Map<_, _> = kept.chain([("state".into(), state["state"].clone())]).collect();
-    heard.put(&format!("{STATE_KEY}{id}"), Value::from(kept).to_string().as_bytes());
+    Message::State(format!("{STATE_KEY}{id}"), Value::from(kept).to_string().into())
 }
 
 pub fn message(name: &str, data: Value) -> Value {
@@ -51,22 +53,22 @@ impl Entity {
         self.id.split('.').next().unwrap_or_default()
     }
 
-    fn heard(&self, heard: &Heard) -> Value {
-        heard.get(&format!("{STATE_KEY}{}", self.id)).unwrap_or_default()
+    fn reported(&self, states: &StateCache) -> Value {
+        states.get(&format!("{STATE_KEY}{}", self.id)).unwrap_or_default()
     }
 }
 
 impl Driver for Entity {
-    fn plan(&self, intent: &Intent, heard: &Heard) -> Result<Plan, String> {
+    fn plan(&self, intent: &Intent, states: &StateCache) -> Result<Plan, Failure> {
         // Home Assistant passes over such an entity, and reports success.
-        let now = self.heard(heard);
+        let now = self.reported(states);
         if now["state"] == "unavailable" {
-            return Err("it is unavailable".into());
+            return Err(Failure::Unavailable);
         }
         let slot = |name| intent.slots.get(name).cloned().unwrap_or_default();
         // It also drops a value that a light has no use for.
         if let Some(modes) =
-            now["supported_color_modes"].as_array().filter(|_| intent.name == "HassLightSet")
+            now["supported_color_modes"].as_array().filter(|_| intent.action == Action::LightSet)
         {
             let has = |wanted: &[&str]| {
                 modes.iter().any(|mode| wanted.iter().any(|wanted| mode == wanted))
@@ -78,45 +80,47 @@ impl Driver for Entity {
                 _ => !has(&["onoff"]),
             };
             if !intent.slots.keys().all(can) {
-                return Err(CANT.into());
+                return Err(Failure::Unsupported);
             }
         }
         let share = |name| slot(name).as_f64().map(|percent| percent / 100.0);
-        let (service, mut data) = match (intent.name.trim_start_matches("Hass"), self.domain()) {
-            ("TurnOn", "lock") => ("lock", json!({})),
-            ("TurnOff", "lock") => ("unlock", json!({})),
-            ("TurnOn", "cover") => ("open_cover", json!({})),
-            ("TurnOff", "cover") => ("close_cover", json!({})),
-            ("TurnOn", "valve") => ("open_valve", json!({})),
-            ("TurnOff", "valve") => ("close_valve", json!({})),
-            ("TurnOn", _) => ("turn_on", json!({})),
-            ("TurnOff", _) => ("turn_off", json!({})),
-            ("LightSet", "light") => (
+        let (service, mut data) = match (&intent.action, self.domain()) {
+            (Action::TurnOn, "lock") => ("lock", json!({})),
+            (Action::TurnOff, "lock") => ("unlock", json!({})),
+            (Action::TurnOn, "cover") => ("open_cover", json!({})),
+            (Action::TurnOff, "cover") => ("close_cover", json!({})),
+            (Action::TurnOn, "valve") => ("open_valve", json!({})),
+            (Action::TurnOff, "valve") => ("close_valve", json!({})),
+            (Action::TurnOn, _) => ("turn_on", json!({})),
+            (Action::TurnOff, _) => ("turn_off", json!({})),
+            (Action::LightSet, "light") => (
                 "turn_on",
                 json!({ "brightness_pct": slot("brightness"), "color_name": slot("color"), "color_temp_kelvin": slot("temperature") }),
             ),
-            ("SetPosition", "cover") => {
+            (Action::SetPosition, "cover") => {
                 ("set_cover_position", json!({ "position": slot("position") }))
             }
-            ("SetPosition", "valve") => {
+            (Action::SetPosition, "valve") => {
                 ("set_valve_position", json!({ "position": slot("position") }))
             }
-            ("FanSetSpeed", "fan") => {
+            (Action::FanSetSpeed, "fan") => {
                 ("set_percentage", json!({ "percentage": slot("percentage") }))
             }
-            ("ClimateSetTemperature", "climate") => {
+            (Action::ClimateSetTemperature, "climate") => {
                 ("set_temperature", json!({ "temperature": slot("temperature") }))
             }
-            ("MediaPause", _) => ("media_pause", json!({})),
-            ("MediaUnpause", _) => ("media_play", json!({})),
-            ("MediaNext", _) => ("media_next_track", json!({})),
-            ("MediaPrevious", _) => ("media_previous_track", json!({})),
-            ("MediaPlayerMute", _) => ("volume_mute", json!({ "is_volume_muted": true })),
-            ("MediaPlayerUnmute", _) => ("volume_mute", json!({ "is_volume_muted": false })),
-            ("SetVolume", _) => ("volume_set", json!({ "volume_level": share("volume_level") })),
-            ("SetVolumeRelative", _) => match share("volume_step") {
+            (Action::MediaPause, _) => ("media_pause", json!({})),
+            (Action::MediaUnpause, _) => ("media_play", json!({})),
+            (Action::MediaNext, _) => ("media_next_track", json!({})),
+            (Action::MediaPrevious, _) => ("media_previous_track", json!({})),
+            (Action::MediaPlayerMute, _) => ("volume_mute", json!({ "is_volume_muted": true })),
+            (Action::MediaPlayerUnmute, _) => ("volume_mute", json!({ "is_volume_muted": false })),
+            (Action::SetVolume, _) => {
+                ("volume_set", json!({ "volume_level": share("volume_level") }))
+            }
+            (Action::SetVolumeRelative, _) => match share("volume_step") {
                 Some(step) => {
-                    let level = now["volume_level"].as_f64().ok_or("its volume is not known")?;
+                    let level = now["volume_level"].as_f64().ok_or(Failure::VolumeUnknown)?;
                     ("volume_set", json!({ "volume_level": (level + step).clamp(0.0, 1.0) }))
                 }
                 None => (
@@ -124,39 +128,36 @@ impl Driver for Entity {
                     json!({}),
                 ),
             },
-            ("MediaSearchAndPlay", "media_player") => {
+            (Action::MediaSearchAndPlay, "media_player") => {
                 let classes = intent.slots.get("media_class").map(|class| [class]);
                 (
                     "search_media",
                     json!({ "search_query": slot("search_query"), "media_filter_classes": classes }),
                 )
             }
-            ("VacuumStart", _) => ("start", json!({})),
-            ("VacuumReturnToBase", _) => ("return_to_base", json!({})),
-            ("VacuumCleanArea", _) => {
+            (Action::VacuumStart, _) => ("start", json!({})),
+            (Action::VacuumReturnToBase, _) => ("return_to_base", json!({})),
+            (Action::VacuumCleanArea, _) => {
                 let id = slot("area").as_str().and_then(|name| self.area_ids.get(name));
-                (
-                    "clean_area",
-                    json!({ "cleaning_area_id": [id.ok_or("Home Assistant has no such room")?] }),
-                )
+                ("clean_area", json!({ "cleaning_area_id": [id.ok_or(Failure::NoSuchRoom)?] }))
             }
-            ("LawnMowerStartMowing", _) => ("start_mowing", json!({})),
-            ("LawnMowerDock", _) => ("dock", json!({})),
-            ("ListAddItem", _) => ("add_item", json!({ "item": slot("item") })),
-            ("ListCompleteItem", _) => {
+            (Action::LawnMowerStartMowing, _) => ("start_mowing", json!({})),
+            (Action::LawnMowerDock, _) => ("dock", json!({})),
+            (Action::ListAddItem, _) => ("add_item", json!({ "item": slot("item") })),
+            (Action::ListCompleteItem, _) => {
                 ("update_item", json!({ "item": slot("item"), "status": "completed" }))
             }
-            ("ListRemoveItem", _) => ("remove_item", json!({ "item": slot("item") })),
-            _ => return Err(CANT.into()),
+            (Action::ListRemoveItem, _) => ("remove_item", json!({ "item": slot("item") })),
+            _ => return Err(Failure::Unsupported),
         };
         data.as_object_mut().expect("each is one").retain(|_, value| !value.is_null());
         data["entity_id"] = self.id.clone().into();
-        let errand = Errand::Call { service: format!("{}.{service}", self.domain()), data };
-        Ok(Plan { errand, slots: intent.slots.clone() })
+        let outgoing = Outgoing::Call { service: format!("{}.{service}", self.domain()), data };
+        Ok(Plan { outgoing, slots: intent.slots.clone() })
     }
 
-    fn state(&self, heard: &Heard) -> Option<State> {
-        let now = self.heard(heard);
+    fn state(&self, states: &StateCache) -> Option<State> {
+        let now = self.reported(states);
         let number = |key: &str| now[key].as_f64();
         let measured =
             if self.domain() == "weather" { "temperature" } else { "current_temperature" };

@@ -18,14 +18,9 @@ const PATIENCE: Duration = Duration::from_secs(15);
 trait Stream: AsyncRead + AsyncWrite + Send + Sync + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Sync + Unpin> Stream for T {}
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("it refuses the token")]
 pub struct Refused;
-
-impl std::fmt::Display for Refused {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str("it refuses the token")
-    }
-}
 
 pub struct Socket {
     stream: WebSocketStream<Box<dyn Stream>>,
@@ -38,6 +33,8 @@ impl Socket {
             let host = site.host.trim_matches(['[', ']']);
             let tcp = TcpStream::connect((host, site.port)).await?;
             tcp.set_nodelay(true)?;
+            // When the connection ends, the kernel is to drop what is unsent.
+            tcp.set_zero_linger()?;
             let stream: Box<dyn Stream> = match tls {
                 Some(tls) => Box::new(
                     TlsConnector::from(tls).connect(host.to_owned().try_into()?, tcp).await?,

@@ -1,46 +1,76 @@
-//! The outlet for device topics and events.
+//! The outlet for device topics, events and timers' notices.
 
 use super::Bridge;
-use crate::act::{Delivery, Errand};
+use crate::act::{Delivery, Receipt};
+use crate::home::{Failure, Outgoing, Outlet};
 use rumqttc::{PubAckReason, PublishNotice, PublishOptions, PublishProperties, PublishResult};
+use std::time::{Duration, Instant};
+use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
+
+/// The least time that the broker gets to acknowledge an action, however soon that expires.
+const LEAST_PATIENCE: Duration = Duration::from_secs(1);
 
 impl Bridge<'_> {
+    /// Takes deliveries for as long as each connection lasts.
     pub(super) async fn deliver(&self) {
-        let mut parcels = self.service.outlets.mqtt.open();
-        while let Some((delivery, receipt)) = parcels.recv().await {
-            let notice = self.send(delivery);
-            tokio::spawn(async move {
-                let outcome = match notice {
-                    Err(reason) => Err(reason),
-                    Ok(notice) => match notice.wait_async().await {
-                        Ok(PublishResult::Qos1(ack)) => match ack.reason {
-                            PubAckReason::Success => Ok(true),
-                            PubAckReason::NoMatchingSubscribers => Ok(false),
-                            reason => Err(format!("the broker refused it ({reason:?})")),
-                        },
-                        _ => return,
-                    },
-                };
-                let _ = receipt.send(outcome);
-            });
+        let mut listening = self.listening.subscribe();
+        while listening.wait_for(|is_listening| *is_listening).await.is_ok() {
+            let (mut queue, hang_up) =
+                (self.daemon.open_outlet(Outlet::Broker), self.hang_up.borrow().clone());
+            while let Some(Some((delivery, receipt))) =
+                hang_up.run_until_cancelled(queue.next()).await
+            {
+                match self.send(delivery) {
+                    Ok((notice, deadline)) => {
+                        tokio::spawn(await_receipt(notice, deadline, hang_up.clone(), receipt));
+                    }
+                    Err(failure) => drop(receipt.send(Err(failure))),
+                }
+            }
+            drop(queue);
+            let is_over =
+                |is_listening: &bool| !is_listening || !self.hang_up.borrow().is_cancelled();
+            drop(listening.wait_for(is_over).await);
         }
     }
 
     /// Never retained, and the broker drops it rather than deliver it after it has expired.
-    fn send(&self, delivery: Delivery) -> Result<PublishNotice, String> {
-        let (Errand::Publish { topic, payload }, seconds) = delivery.open()? else {
+    fn send(&self, delivery: Delivery) -> Result<(PublishNotice, Option<Instant>), Failure> {
+        let now = Instant::now();
+        let (Outgoing::Publish { topic, payload }, deadline) = delivery.open(now)? else {
             unreachable!("a call goes to Home Assistant");
         };
-        if !self.listening.get() {
-            return Err("the broker is not connected".into());
-        }
         if self.topics.is_ours(&topic) {
-            return Err(format!("{topic} is one of piwit's own topics"));
+            return Err(Failure::OwnTopic(topic));
         }
-        let properties =
-            PublishProperties { message_expiry_interval: Some(seconds), ..Default::default() };
+        let message_expiry_interval =
+            deadline.map(|deadline| (deadline - now).as_secs() as u32 + 1);
+        let properties = PublishProperties { message_expiry_interval, ..Default::default() };
         let options = PublishOptions::at_least_once().properties(properties);
         let sent = self.client.try_publish_tracked(topic, payload, options);
-        sent.map_err(|_| "too many messages wait for the broker".into())
+        let deadline = deadline.map(|deadline| deadline.max(now + LEAST_PATIENCE));
+        Ok((sent.map_err(|_| Failure::Overloaded(Outlet::Broker))?, deadline))
+    }
+}
+
+/// An action that is unacknowledged at its expiry may be stuck on its way. Only the end of the
+/// connection keeps it from arriving late.
+async fn await_receipt(
+    notice: PublishNotice,
+    deadline: Option<Instant>,
+    hang_up: CancellationToken,
+    receipt: oneshot::Sender<Receipt>,
+) {
+    let patience =
+        deadline.map_or(Duration::MAX, |it| it.saturating_duration_since(Instant::now()));
+    match tokio::time::timeout(patience, notice.wait_async()).await {
+        Ok(Ok(PublishResult::Qos1(ack))) => drop(receipt.send(match ack.reason {
+            PubAckReason::Success => Ok(()),
+            PubAckReason::NoMatchingSubscribers => Err(Failure::NoSubscriber),
+            reason => Err(Failure::Refused(Outlet::Broker, format!("{reason:?}"))),
+        })),
+        Ok(_) => {}
+        Err(_elapsed) => hang_up.cancel(),
     }
 }

@@ -29,7 +29,7 @@ pub fn device(config: &Config, topics: &Topics, health: &Value) -> Option<(Strin
         (json!({ "state_class": "measurement" }), json!({ "state_class": "total_increasing" }));
     let alarm = json!({ "p": "binary_sensor", "device_class": "problem" });
     let on_if = |key: &str| format!("'ON' if value_json.{key} else 'OFF'");
-    let latency = |kind: &str| format!("value_json.latency_ms.{kind}.p50");
+    let latency = |operation: &str| format!("value_json.latency_ms.{operation}.p50");
     let mut sensors = vec![
         ("Answered", "value_json.counts.ok".into(), total.clone()),
         ("Not understood", "value_json.counts.unknown".into(), total.clone()),

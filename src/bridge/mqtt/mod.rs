@@ -3,6 +3,7 @@
 //! We speak MQTT 5 to the broker, which translates for 3.1.1 clients.
 
 mod actions;
+mod backlog;
 mod discovery;
 mod options;
 mod peers;
@@ -11,34 +12,40 @@ mod states;
 mod topics;
 
 pub use options::options;
+pub use topics::Topics;
 
 use super::zigbee2mqtt::Zigbee2mqtt;
 use crate::config::Config;
-use crate::service::{Announcement, Service, watchdog};
+use crate::daemon::{Announcement, Daemon, watchdog};
 use anyhow::Result;
 use rumqttc::{
     AsyncClient, Event, EventLoop, NoticeFailureReason, Outgoing, Packet, PublishOptions,
     SubscribeReasonCode,
 };
-use std::cell::{Cell, RefCell};
-use std::{collections::HashSet, time::Duration};
-use tokio::{sync::Notify, time};
-use topics::Topics;
+use std::cell::RefCell;
+use std::{collections::HashSet, sync::Arc, time::Duration};
+use tokio::sync::{Notify, broadcast::error::RecvError, watch};
+use tokio::time;
+use tokio_util::sync::CancellationToken;
 
 /// Messages that may wait to be sent. Beyond that they are dropped, with a warning.
 const OUTBOX: usize = 4096;
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LAST_RETRY: Duration = Duration::from_secs(5);
+const UNACKNOWLEDGED: &str = "it did not acknowledge an action before that expired";
 const GOODBYE: Duration = Duration::from_secs(2);
 
 pub struct Bridge<'a> {
-    service: &'a Service,
+    daemon: &'a Arc<Daemon>,
     config: &'a Config,
     topics: Topics,
     client: AsyncClient,
     /// Connected, with every subscription granted.
-    listening: Cell<bool>,
+    listening: watch::Sender<bool>,
     subscribed: Notify,
+    /// Ends the present connection.
+    hang_up: RefCell<CancellationToken>,
+    backlog: RefCell<backlog::Backlog>,
     zigbee: Option<Zigbee2mqtt>,
     /// The devices' state topics that we have subscribed to.
     followed: RefCell<HashSet<String>>,
@@ -48,16 +55,27 @@ pub struct Bridge<'a> {
 /// Serves until `stop` ends, whatever the broker does, and then says goodbye.
 pub async fn run<T>(
     config: &Config,
-    service: &Service,
+    daemon: &Arc<Daemon>,
     stop: impl Future<Output = T>,
 ) -> Result<T> {
     let (client, mut events) =
         AsyncClient::builder(options(config)?).capacity(OUTBOX).try_build()?;
-    let (listening, subscribed, followed) = Default::default();
+    let (listening, subscribed, hang_up, backlog, followed) = Default::default();
     let (topics, zigbee) = (Topics::new(config), config.zigbee2mqtt.as_ref().map(Zigbee2mqtt::new));
     let peers = peers::Peers::new(config).into();
-    let bridge =
-        Bridge { service, config, topics, client, listening, subscribed, zigbee, followed, peers };
+    let bridge = Bridge {
+        daemon,
+        config,
+        topics,
+        client,
+        listening,
+        subscribed,
+        hang_up,
+        backlog,
+        zigbee,
+        followed,
+        peers,
+    };
     // Polling is not safe to cancel, so one future does it from start to end.
     let mut connection = std::pin::pin!(bridge.connect(&mut events));
     let result = tokio::select! {
@@ -68,7 +86,7 @@ pub async fn run<T>(
         () = bridge.pass_on() => unreachable!("the outlet never closes"),
         () = bridge.follow_devices() => unreachable!("devices may always change"),
     };
-    if bridge.listening.get() {
+    if bridge.is_listening() {
         bridge.retain(bridge.topics.status(), "offline");
         if bridge.client.try_disconnect().is_ok() {
             let _ = time::timeout(GOODBYE, connection).await;
@@ -78,6 +96,10 @@ pub async fn run<T>(
 }
 
 impl Bridge<'_> {
+    fn is_listening(&self) -> bool {
+        *self.listening.borrow()
+    }
+
     /// Keeps the connection up until we disconnect. Nothing here may wait for the outbox, since
     /// only this loop empties it.
     async fn connect(&self, events: &mut EventLoop) {
@@ -85,9 +107,19 @@ impl Bridge<'_> {
         let broker = format!("{}:{}", broker.host, broker.port);
         let (mut retry, mut last_trouble) = (FIRST_RETRY, String::new());
         loop {
-            let trouble = match events.poll().await {
+            let hang_up = self.hang_up.borrow().clone();
+            let polled = hang_up.run_until_cancelled(events.poll()).await;
+            let polled = polled
+                .ok_or(UNACKNOWLEDGED.into())
+                .and_then(|it| it.map_err(|error| error.to_string()));
+            let sent_after = self.is_listening().then(|| self.backlog_since()).flatten();
+            let trouble = match polled {
                 Ok(Event::Incoming(Packet::Publish(message))) => {
-                    self.receive(message);
+                    self.receive(message, sent_after).await;
+                    continue;
+                }
+                Ok(Event::Incoming(Packet::UnsubAck(_))) => {
+                    self.backlog.borrow_mut().note_answer();
                     continue;
                 }
                 Ok(Event::Incoming(Packet::ConnAck(_))) => match self.subscribe() {
@@ -98,17 +130,18 @@ impl Bridge<'_> {
                     let granted = |code| matches!(code, &SubscribeReasonCode::Success(_));
                     let granted = ack.return_codes.iter().all(granted);
                     // The first answer on a connection is about the request topics.
-                    if self.listening.get() {
+                    if self.is_listening() {
                         if !granted {
                             let problem = "the broker refuses the topics of some devices, or of the group; check its ACL";
-                            self.service.set_problem("mqtt", Some(problem.into()));
+                            self.daemon.set_problem("mqtt", Some(problem.into()));
                         }
                         continue;
                     }
                     if granted {
                         log::info!("connected to {broker}");
                         (retry, last_trouble) = (FIRST_RETRY, String::new());
-                        self.listening.set(true);
+                        self.daemon.set_problem("broker", None);
+                        self.listening.send_replace(true);
                         self.subscribed.notify_one();
                         self.subscribe_to_devices();
                         continue;
@@ -117,20 +150,23 @@ impl Bridge<'_> {
                 }
                 Ok(Event::Outgoing(Outgoing::Disconnect)) => return,
                 Ok(_) => continue,
-                Err(error) => error.to_string(),
+                Err(trouble) => trouble,
             };
-            if self.listening.replace(false) {
-                self.forget_states();
-            }
-            if trouble != last_trouble {
-                let message = format!("waiting for the broker at {broker}: {trouble}");
-                log::warn!("{message}");
-                watchdog::status(&message);
-                last_trouble = trouble;
-            }
+            self.hang_up.take().cancel();
+            self.backlog.borrow_mut().clear();
+            let was_listening = self.listening.send_replace(false);
             events.clean();
             // An action that may not have arrived is not sent again.
             events.drain_pending_as_failed(NoticeFailureReason::SessionReset);
+            if was_listening {
+                self.forget_states().await;
+            }
+            if trouble != last_trouble {
+                let message = format!("waiting for the broker at {broker}: {trouble}");
+                watchdog::status(&message);
+                self.daemon.set_problem("broker", Some(message));
+                last_trouble = trouble;
+            }
             time::sleep(retry).await;
             retry = LAST_RETRY.min(retry * 2);
         }
@@ -139,27 +175,23 @@ impl Bridge<'_> {
     /// Publishes the status when it changes or the broker is back, and health at intervals too.
     async fn report(&self) {
         let interval = Duration::from_secs(self.config.service.health_interval.0.into());
-        let mut ready = self.service.ready.subscribe();
+        let mut ready = self.daemon.ready.subscribe();
         loop {
             let changed = tokio::select! {
                 _ = ready.changed() => true,
                 () = self.subscribed.notified() => true,
                 () = time::sleep(interval) => false,
-                () = self.service.outlets.new_notices.notified() => false,
+
             };
-            if !self.listening.get() {
+            if !self.is_listening() {
                 continue;
             }
-            for (what, notice) in self.service.outlets.take_notices() {
-                self.publish(self.topics.timer(what), &notice, false);
-            }
             self.review_peers();
-            self.retain(self.topics.health(), &self.service.health().to_string());
+            self.retain(self.topics.health(), &self.daemon.health().to_string());
             if changed {
                 let is_ready = *ready.borrow_and_update();
                 if is_ready && let Err(error) = self.join_group() {
-                    self.service
-                        .set_problem("mqtt", Some(format!("can't join the group: {error}")));
+                    self.daemon.set_problem("mqtt", Some(format!("can't join the group: {error}")));
                 }
                 let status = if is_ready { "online" } else { "starting" };
                 self.retain(self.topics.status(), status);
@@ -171,16 +203,21 @@ impl Bridge<'_> {
 
     fn review_peers(&self) {
         let peers = self.peers.borrow();
-        self.service.set_problem("boxes", peers.warning());
-        self.service.set_peers(peers.compare(&self.service.health()));
+        self.daemon.set_problem("boxes", peers.warning());
+        self.daemon.set_peers(peers.compare(&self.daemon.health()));
     }
 
     /// What can't be sent at once is of no use later.
     async fn pass_on(&self) {
-        let mut announcements = self.service.outlets.announcements();
-        while let Some(announcement) = announcements.recv().await {
+        let mut announcements = self.daemon.announcements();
+        loop {
+            let announcement = match announcements.recv().await {
+                Ok(announcement) => announcement,
+                Err(RecvError::Lagged(_)) => continue,
+                Err(RecvError::Closed) => return,
+            };
             match announcement {
-                _ if !self.listening.get() => {}
+                _ if !self.is_listening() => {}
                 Announcement::Escalated(notice) => {
                     self.publish(self.topics.escalated(), &notice, false)
                 }

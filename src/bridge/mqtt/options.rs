@@ -21,6 +21,12 @@ pub fn options(config: &Config) -> Result<MqttOptions> {
     options.set_clean_start(true).set_keep_alive(KEEP_ALIVE_S).set_last_will(will);
     options.set_max_packet_size(Some(MAX_PACKET)).set_network_options(network);
 
+    // When the connection ends, the kernel is to drop what is unsent rather than go on trying.
+    options.set_socket_connector(|host, network| async {
+        let stream = rumqttc::default_socket_connect(host, network).await?;
+        stream.set_zero_linger().map(|()| stream)
+    });
+
     match (&mqtt.username, &mqtt.password) {
         (Some(username), Some(password)) => options.set_credentials(username, password.clone()),
         (Some(username), None) => options.set_username(username),

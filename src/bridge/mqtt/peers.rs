@@ -1,8 +1,9 @@
 //! The other boxes on our prefix, as their status and health show them, and whose a request is.
 
 use crate::config::Config;
-use crate::service::{Kind, Request};
-use crate::{intent, template::plain};
+use crate::daemon::{Operation, Request, issuer};
+
+use crate::base::json::plain;
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 use std::collections::BTreeMap;
@@ -127,13 +128,14 @@ impl Peers {
     }
 
     /// A dialogue must stay with one box, and a repeated command must meet the box that knows its id.
-    pub fn route(&self, kind: Kind, request: &Request, is_shared: bool) -> Route {
-        if self.group.is_none() || !matches!(kind, Kind::Intent | Kind::Say) {
+    pub fn route(&self, operation: Operation, request: &Request, is_shared: bool) -> Route {
+        if self.group.is_none() || !matches!(operation, Operation::Intent | Operation::Say) {
             return Route::Here;
         }
         let members = || self.online(true).map(|(name, _)| &**name).chain([&*self.node]);
-        let id = request.id.as_ref().filter(|_| kind == Kind::Say).map(plain);
-        let owner = match request.session.as_deref().and_then(intent::node_of_session) {
+        let id = request.id.as_ref().filter(|_| operation == Operation::Say).map(plain);
+        let tokens = [&request.confirmation, &request.session];
+        let owner = match tokens.into_iter().flatten().find_map(|token| issuer(token)) {
             Some(node) if !members().any(|member| member == node) => {
                 return Route::Offline(node.into());
             }

@@ -2,28 +2,35 @@
 
 use super::Bridge;
 use super::peers::Route;
-use crate::service::{Code, Kind, Reply, Request, Respond};
+use crate::daemon::{Code, Operation, Reply, Request, Respond};
+use crate::language::Message;
 use anyhow::Result;
 use rumqttc::{
     Publish, PublishOptions, PublishProperties, QoS, RetainForwardRule, SubscribeFilterInput,
 };
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 impl Bridge<'_> {
     /// On a new connection: every request topic that the group doesn't share.
     pub(super) fn subscribe(&self) -> Result<()> {
-        let is_own = |kind: &Kind| self.config.group.is_none() || !kind.is_shared();
-        let common = Kind::ALL.into_iter().filter(is_own).map(|kind| self.topics.request(kind));
-        let direct = Kind::ALL.map(|kind| self.topics.direct(&self.config.node.0, kind));
+        let is_own = |operation: &Operation| self.config.group.is_none() || !operation.is_shared();
+        let common = Operation::ALL
+            .into_iter()
+            .filter(is_own)
+            .map(|operation| self.topics.request(operation));
+        let direct =
+            Operation::ALL.map(|operation| self.topics.direct(&self.config.node.0, operation));
         self.take_requests(common.chain(direct).chain(self.topics.cancel()))
     }
 
     /// Only a box that is ready takes a share, so that one which restarts turns nobody away.
     pub(super) fn join_group(&self) -> Result<()> {
         let Some(group) = &self.config.group else { return Ok(()) };
-        let shared = Kind::ALL.into_iter().filter(|kind| kind.is_shared());
+        let shared = Operation::ALL.into_iter().filter(|operation| operation.is_shared());
         self.take_requests(
-            shared.map(|kind| format!("$share/{}/{}", group.0, self.topics.request(kind))),
+            shared
+                .map(|operation| format!("$share/{}/{}", group.0, self.topics.request(operation))),
         )
     }
 
@@ -37,19 +44,20 @@ impl Bridge<'_> {
         Ok(self.client.try_subscribe_many(filters)?)
     }
 
-    pub(super) fn receive(&self, message: Publish) {
+    /// `sent_after` is the earliest that it may have arrived, if that is not now.
+    pub(super) async fn receive(&self, message: Publish, sent_after: Option<Instant>) {
         let Ok(topic) = str::from_utf8(&message.topic) else { return };
-        let kind = self.topics.kind_of(topic);
-        if kind.is_none() && !self.topics.cancel().iter().any(|cancel| cancel == topic) {
-            return self.hear(topic, &message.payload);
+        let operation = self.topics.kind_of(topic);
+        if operation.is_none() && !self.topics.cancel().iter().any(|cancel| cancel == topic) {
+            return self.hear(topic, &message.payload).await;
         }
         if message.retain {
             return log::warn!("ignored a retained request on {topic}");
         }
-        let Some(kind) = kind else { return self.service.cancel(&message.payload) };
+        let Some(operation) = operation else { return self.daemon.cancel(&message.payload) };
 
         let properties = message.properties.unwrap_or_default();
-        let (mut request, mut refusal) = Request::parse(kind, &message.payload);
+        let (mut request, mut refusal) = Request::parse(operation, &message.payload);
         let PublishProperties { message_expiry_interval, correlation_data, .. } = properties;
         request.expires =
             message_expiry_interval.map(|seconds| Duration::from_secs(seconds.into()));
@@ -64,9 +72,23 @@ impl Bridge<'_> {
             None => format!("{topic}/reply"),
         };
 
-        let is_shared = topic == self.topics.request(kind);
-        match self.peers.borrow().route(kind, &request, is_shared) {
-            Route::To(node) if refusal.is_none() => {
+        (request.reply_to, request.sent_after) = (Some(reply_to.clone()), sent_after);
+
+        let is_shared = topic == self.topics.request(operation);
+        match self.peers.borrow().route(operation, &request, is_shared) {
+            // What may be stale is not passed on as fresh.
+            Route::To(_) if sent_after.is_some() && refusal.is_none() => {
+                refusal = Some(
+                    Reply::error(Code::Expired, Message::Expired.to_string()).with_id(&request),
+                );
+            }
+            // The box that has the session must also hear of a no that can't be read whole.
+            Route::To(node)
+                if refusal
+                    .as_ref()
+                    .and_then(Reply::fault)
+                    .is_none_or(|it| it.code != Code::BadReplyTopic) =>
+            {
                 let (response_topic, correlation_data) =
                     (Some(reply_to.clone()), correlation_data.clone());
                 let properties = PublishProperties {
@@ -76,7 +98,7 @@ impl Bridge<'_> {
                     ..Default::default()
                 };
                 let (topic, options) = (
-                    self.topics.direct(&node, kind),
+                    self.topics.direct(&node, operation),
                     PublishOptions::at_least_once().properties(properties),
                 );
                 if self.client.try_publish(topic, message.payload, options).is_ok() {
@@ -95,7 +117,7 @@ impl Bridge<'_> {
 
         let client = self.client.clone();
         let node = self.config.group.as_ref().map(|_| self.config.node.0.clone());
-        let respond: Respond = Box::new(move |reply| {
+        let respond: Respond = Arc::new(move |reply| {
             let correlation_data = correlation_data.clone();
             let content_type = Some("application/json".into());
             let properties =
@@ -106,9 +128,6 @@ impl Bridge<'_> {
                 log::warn!("a reply was dropped: {error}");
             }
         });
-        match refusal {
-            Some(reply) => self.service.refuse(kind, reply, respond),
-            None => self.service.submit(kind, request, respond),
-        }
+        self.daemon.submit(operation, request, refusal, respond);
     }
 }

@@ -1,7 +1,8 @@
 //! Every topic that piwit uses, and the rule on where it may send a reply.
 
-use crate::config::{Config, Filter, is_topic};
-use crate::service::Kind;
+use crate::base::topic::is_topic;
+use crate::config::{Config, Filter};
+use crate::daemon::Operation;
 
 const REPLY_LEVELS: [&str; 4] = ["reply", "replies", "response", "responses"];
 const OF_NODES: [&str; 3] = ["status", "health", "acted"];
@@ -23,18 +24,18 @@ impl Topics {
         Self { prefix, node: config.node.0.clone(), allowed, acting }
     }
 
-    pub fn request(&self, kind: Kind) -> String {
-        format!("{}/{}", self.prefix, kind.name())
+    pub fn request(&self, operation: Operation) -> String {
+        format!("{}/{}", self.prefix, operation.name())
     }
 
     /// For one box alone.
-    pub fn direct(&self, node: &str, kind: Kind) -> String {
-        format!("{}/node/{node}/{}", self.prefix, kind.name())
+    pub fn direct(&self, node: &str, operation: Operation) -> String {
+        format!("{}/node/{node}/{}", self.prefix, operation.name())
     }
 
     /// Every box hears the first, since any may have the request.
     pub fn cancel(&self) -> [String; 2] {
-        [self.request(Kind::Generate), self.direct(&self.node, Kind::Generate)]
+        [self.request(Operation::Generate), self.direct(&self.node, Operation::Generate)]
             .map(|it| it + "/cancel")
     }
 
@@ -63,26 +64,21 @@ impl Topics {
         format!("{}/node/{}/health", self.prefix, self.node)
     }
 
-    /// `what` is `finished` or `missed`.
-    pub fn timer(&self, what: &str) -> String {
-        format!("{}/timer/{what}", self.prefix)
-    }
-
     /// Whether it brings any box requests, or tells how one is.
     pub fn is_ours(&self, topic: &str) -> bool {
         let of_node = self.of_node(topic).map(|(_, what)| what);
         let what = of_node.or_else(|| topic.strip_prefix(&self.prefix)?.strip_prefix('/'));
         of_node.is_some_and(|what| OF_NODES.contains(&what))
             || matches!(what, Some("escalated" | "generate/cancel"))
-            || Kind::ALL.iter().any(|kind| Some(kind.name()) == what)
+            || Operation::ALL.iter().any(|operation| Some(operation.name()) == what)
     }
 
-    pub fn kind_of(&self, topic: &str) -> Option<Kind> {
+    pub fn kind_of(&self, topic: &str) -> Option<Operation> {
         let what = match self.of_node(topic) {
             Some((node, what)) if node == self.node => what,
             _ => topic.strip_prefix(&self.prefix)?.strip_prefix('/')?,
         };
-        Kind::ALL.into_iter().find(|kind| kind.name() == what)
+        Operation::ALL.into_iter().find(|operation| operation.name() == what)
     }
 
     /// A client must not be able to make us publish to a device, or to ourselves.

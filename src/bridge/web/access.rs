@@ -1,13 +1,13 @@
 //! Who may use the page: whoever has the password, from our own page alone.
 
 use super::answer::{self, Answer, Refusal, Response};
+use crate::base::files;
 use crate::config::Web;
-use crate::files;
 use anyhow::{Context, Result, bail, ensure};
+use axum::http::{Method, StatusCode, header};
+use axum::http::{request::Parts, uri::Authority};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use heapless::HistoryBuf;
-use hyper::http::{request::Parts, uri::Authority};
-use hyper::{Method, StatusCode, header};
 use std::net::IpAddr;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};

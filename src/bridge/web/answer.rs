@@ -1,8 +1,8 @@
 //! HTTP responses, and the headers that keep a browser from running anything but our own script.
 
-use http_body_util::{BodyExt, Full, combinators::UnsyncBoxBody};
-use hyper::header::{CONTENT_TYPE, HeaderValue};
-use hyper::{StatusCode, body::Bytes};
+use axum::Json;
+use axum::http::{HeaderValue, StatusCode};
+use axum::response::IntoResponse;
 use serde_json::json;
 
 const GUARDS: [(&str, &str); 5] = [
@@ -17,7 +17,8 @@ const GUARDS: [(&str, &str); 5] = [
     ("cache-control", "no-store"),
 ];
 
-pub type Response = hyper::Response<UnsyncBoxBody<Bytes, std::io::Error>>;
+pub use axum::response::Response;
+
 pub type Answer = Result<Response, Refusal>;
 
 pub struct Refusal(pub StatusCode, pub String);
@@ -28,23 +29,17 @@ impl From<anyhow::Error> for Refusal {
     }
 }
 
-pub fn bytes(kind: &'static str, content: impl Into<Bytes>) -> Response {
-    let mut response =
-        Response::new(Full::new(content.into()).map_err(|never| match never {}).boxed_unsync());
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(kind));
-    response
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        (self.0, Json(json!({ "status": "error", "error": { "message": self.1 } }))).into_response()
+    }
 }
 
 pub fn json(value: &impl serde::Serialize) -> Response {
-    bytes("application/json", serde_json::to_vec(value).expect("it is plain data"))
+    Json(value).into_response()
 }
 
-pub fn guarded(answer: Answer) -> Response {
-    let mut response = answer.unwrap_or_else(|Refusal(status, message)| {
-        let mut response = json(&json!({ "status": "error", "error": { "message": message } }));
-        *response.status_mut() = status;
-        response
-    });
+pub async fn guarded(mut response: Response) -> Response {
     for (name, value) in GUARDS {
         response.headers_mut().insert(name, HeaderValue::from_static(value));
     }

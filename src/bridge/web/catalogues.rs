@@ -2,10 +2,10 @@
 
 use super::Visit;
 use super::answer::{self, Answer, Refusal};
-use crate::files::{self, SETTINGS_LIMIT, Source};
-use crate::intent::Sources;
+use crate::base::files::{self, SETTINGS_LIMIT, Source};
+use crate::bridge::check_catalogues;
 use anyhow::{Context, Result};
-use hyper::StatusCode;
+use axum::http::StatusCode;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 use std::path::{Path, PathBuf};
@@ -24,11 +24,12 @@ fn revision(path: &Path) -> String {
     hex::encode(Sha256::digest(files::read_text(path, SETTINGS_LIMIT).unwrap_or_default()))
 }
 
-pub fn read(visit: &Visit) -> Answer {
+pub async fn read(visit: Visit) -> Answer {
+    let visit = &visit;
     let path = path(visit)?;
     let text = files::read_text(&path, SETTINGS_LIMIT)?;
-    let home = visit.service.actor().house.home.clone();
-    let known = home.devices.iter().map(|device| json!([device.name, device.id, device.area]));
+    let home = visit.daemon.home().borrow().clone();
+    let known = home.devices().iter().map(|device| json!([device.name, device.id, device.area]));
     let known: Vec<_> = known.filter(|_| visit.given("which") == "devices").collect();
     Ok(answer::json(
         &json!({ "status": "ok", "revision": hex::encode(Sha256::digest(&text)), "text": text, "known": known }),
@@ -40,7 +41,7 @@ pub async fn write(mut visit: Visit) -> Answer {
     let (server, path) = (visit.server.clone(), path(&visit)?);
     let _turn = server.writing.lock().await;
     let text = files::decode(&visit.read(SETTINGS_LIMIT as usize).await?)?;
-    let (sources, expected) = (Sources::new(&server.config), visit.given("revision").to_owned());
+    let (config, expected) = (server.config.clone(), visit.given("revision").to_owned());
     let save = move || {
         if revision(&path) != expected {
             let message =
@@ -55,7 +56,7 @@ pub async fn write(mut visit: Visit) -> Answer {
                 Source::read(file)
             }
         };
-        sources.load_with(&draft)?;
+        check_catalogues(&config, &draft)?;
         // A link stays a link.
         files::write(&path.canonicalize().unwrap_or(path.clone()), text.as_bytes())?;
         Ok(answer::json(&json!({ "status": "ok", "revision": revision(&path) })))

@@ -2,12 +2,13 @@
 //! never touched on the thread that serves MQTT.
 
 use super::Visit;
-use super::answer::{self, Refusal, Response};
-use crate::files;
+use super::answer::{Refusal, Response};
+use crate::base::files;
 use anyhow::{Context, Result};
-use http_body_util::{BodyExt, StreamBody};
-use hyper::StatusCode;
-use hyper::body::{Body, Bytes, Frame};
+use axum::body::{Body, Bytes, HttpBody};
+use axum::http::{StatusCode, header::CONTENT_TYPE};
+use axum::response::IntoResponse;
+use http_body_util::BodyExt;
 use std::io::{self, BufWriter, Write};
 use std::sync::atomic::Ordering;
 use std::{fs, path::Path, time::Duration};
@@ -43,7 +44,7 @@ pub async fn receive(visit: &mut Visit, folder: &Path, limit: u64) -> Result<Tem
         files::check_room(folder, bytes).map(|()| (file, path))
     };
     let (mut file, path) = open()?;
-    visit.is_long.store(true, Ordering::Relaxed);
+    visit.client.is_long.store(true, Ordering::Relaxed);
 
     let (sender, mut chunks) = mpsc::channel::<Bytes>(CHUNKS_AHEAD);
     let writer = blocking(move || {
@@ -71,24 +72,24 @@ pub fn send(
     kind: &'static str,
     write: impl FnOnce(&mut dyn Write) -> Result<()> + Send + 'static,
 ) -> Response {
-    visit.is_long.store(true, Ordering::Relaxed);
+    visit.client.is_long.store(true, Ordering::Relaxed);
     let (sender, mut chunks) = mpsc::channel(CHUNKS_AHEAD);
     tokio::task::spawn_blocking(move || {
-        let mut out = BufWriter::with_capacity(CHUNK_BYTES, Outlet(sender.clone()));
+        let mut out = BufWriter::with_capacity(CHUNK_BYTES, ChunkWriter(sender.clone()));
         if let Err(error) = write(&mut out).and_then(|()| Ok(out.flush()?)) {
             log::warn!("a download broke off: {error:#}");
             let _ = sender.blocking_send(Err(io::ErrorKind::Other.into()));
         }
     });
     let stream = futures_util::stream::poll_fn(move |context| chunks.poll_recv(context));
-    answer::bytes(kind, "").map(|_| StreamBody::new(stream).boxed_unsync())
+    ([(CONTENT_TYPE, kind)], Body::from_stream(stream)).into_response()
 }
 
-struct Outlet(mpsc::Sender<io::Result<Frame<Bytes>>>);
+struct ChunkWriter(mpsc::Sender<io::Result<Bytes>>);
 
-impl Write for Outlet {
+impl Write for ChunkWriter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let sent = self.0.blocking_send(Ok(Frame::data(Bytes::copy_from_slice(bytes))));
+        let sent = self.0.blocking_send(Ok(Bytes::copy_from_slice(bytes)));
         sent.map(|()| bytes.len()).map_err(|_| io::ErrorKind::BrokenPipe.into())
     }
 

@@ -6,10 +6,13 @@ use super::Visit;
 use super::answer::{self, Answer, Refusal};
 use super::transfer::{self, blocking};
 use crate::backup::{self, Contents, Plan, Reach};
+use crate::base::files;
+use crate::base::inbox;
+use crate::config::Config;
+use crate::models::Store;
 use crate::models::{COMPANIONS, fit, is_name, name_for};
-use crate::{config::Config, files, inbox};
 use anyhow::{Context, Result, anyhow, ensure};
-use hyper::{StatusCode, header};
+use axum::http::{StatusCode, header};
 use serde_json::json;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -39,12 +42,13 @@ fn turn(visit: &Visit) -> Result<OwnedMutexGuard<()>, Refusal> {
 }
 
 fn in_use(visit: &Visit) -> String {
-    visit.service.health()["model"].as_str().unwrap_or_default().into()
+    visit.daemon.health()["model"].as_str().unwrap_or_default().into()
 }
 
-pub fn overview(visit: &Visit) -> Answer {
+pub async fn overview(visit: Visit) -> Answer {
+    let visit = &visit;
     let config = &visit.server.config;
-    let mut models = config.store()?.installed();
+    let mut models = Store::of(config)?.installed();
     models.retain(|(name, _)| !COMPANIONS.contains(&&**name));
     let status =
         config.of_box("status.txt").map(|path| std::fs::read_to_string(path).unwrap_or_default());
@@ -72,7 +76,8 @@ pub async fn back_up(visit: Visit) -> Answer {
     let turn = turn(&visit)?;
     let contents = blocking(move || Contents::list(&config, secrets)).await?;
     if visit.given("check") == "true" {
-        return done(format!("Documents in the backup: {}.", contents.documents));
+        let count = format!("Documents in the backup: {}.", contents.documents);
+        return done([vec![count], contents.warnings].concat().join(" "));
     }
     let mut response = transfer::send(&visit, "application/zip", move |out| {
         let _turn = turn;
@@ -114,7 +119,7 @@ pub async fn update(mut visit: Visit) -> Answer {
 
 pub async fn add_model(mut visit: Visit) -> Answer {
     let (turn, state) = (turn(&visit)?, visit.server.config.state_dir()?);
-    fit::check_daemon(hyper::body::Body::size_hint(&visit.body).lower())
+    fit::check_daemon(axum::body::HttpBody::size_hint(&visit.body).lower())
         .context("The model is refused")?;
     let name = name_for(Path::new(visit.given("name")));
     let file = transfer::receive(&mut visit, &state.join("models"), fit::largest()).await?;
@@ -135,9 +140,10 @@ pub async fn add_model(mut visit: Visit) -> Answer {
     done(said.await?)
 }
 
-pub fn choose_model(visit: &Visit) -> Answer {
+pub async fn choose_model(visit: Visit) -> Answer {
+    let visit = &visit;
     let (config, name) = (&visit.server.config, visit.given("name"));
-    if !is_name(name) || config.store()?.find(name).is_err() {
+    if !is_name(name) || Store::of(config)?.find(name).is_err() {
         return Err(anyhow!("No such model is installed.").into());
     }
     if !config.on_box {
@@ -150,8 +156,9 @@ pub fn choose_model(visit: &Visit) -> Answer {
     done(format!("The box tests {name}, which can take minutes. Then log in again."))
 }
 
-pub fn remove_model(visit: &Visit) -> Answer {
+pub async fn remove_model(visit: Visit) -> Answer {
+    let visit = &visit;
     let name = visit.given("name");
-    visit.server.config.store()?.remove(name, &in_use(visit))?;
+    Store::of(&visit.server.config)?.remove(name, &in_use(visit))?;
     done(format!("Removed {name}."))
 }

@@ -5,8 +5,9 @@ mod replies;
 
 use crate::act::Caller;
 use crate::config::{Config, Wyoming};
-use crate::service::{Kind, Request, Service};
+use crate::daemon::{Daemon, Operation, Request};
 use anyhow::{Result, ensure};
+use futures_util::future::OptionFuture;
 use mdns_sd::{IfKind, ServiceDaemon, ServiceInfo};
 use serde_json::{Value, json};
 use std::{net::SocketAddr, sync::Arc, time::Duration};
@@ -30,25 +31,25 @@ impl Agent {
         Ok(Self { settings: settings.clone(), node: config.node.0.clone() })
     }
 
-    pub async fn run(self, listener: TcpListener, service: Arc<Service>) {
+    pub async fn run(self, listener: TcpListener, daemon: Arc<Daemon>) {
         let announcer =
             self.settings.zeroconf.then(|| announce(self.settings.listen, &self.node)).transpose();
-        service.set_problem(
+        daemon.set_problem(
             "zeroconf",
             announcer.as_ref().err().map(|error| format!("zeroconf: {error:#}")),
         );
         super::accept(listener, |stream, peer| {
             if !self.settings.allow.iter().any(|network| network.0.contains(&peer)) {
-                service.set_problem(
+                daemon.set_problem(
                     "wyoming",
                     Some(format!("Wyoming refused {peer}, which is not in `allow`")),
                 );
                 return None;
             }
-            service.set_problem("wyoming", None);
-            let service = service.clone();
+            daemon.set_problem("wyoming", None);
+            let daemon = daemon.clone();
             Some(async move {
-                if let Err(error) = converse(BufReader::new(stream), &service).await {
+                if let Err(error) = converse(BufReader::new(stream), &daemon).await {
                     log::debug!("Wyoming, with {peer}: {error:#}");
                 }
             })
@@ -84,7 +85,7 @@ fn announce(address: SocketAddr, node: &str) -> Result<ServiceDaemon> {
     Ok(daemon)
 }
 
-async fn converse(mut stream: BufReader<TcpStream>, service: &Service) -> Result<()> {
+async fn converse(mut stream: BufReader<TcpStream>, daemon: &Arc<Daemon>) -> Result<()> {
     loop {
         let event = timeout(IDLE, frames::read(&mut stream)).await?;
         let answer = match &event {
@@ -92,7 +93,7 @@ async fn converse(mut stream: BufReader<TcpStream>, service: &Service) -> Result
             Ok(Some((kind, data))) => match &**kind {
                 "describe" => replies::info(),
                 "ping" => frames::event("pong", json!({ "text": data["text"] })),
-                "transcript" | "recognize" => say(data, service).await,
+                "transcript" | "recognize" => say(data, daemon).await,
                 _ => continue,
             },
             Err(error) => frames::event(
@@ -105,23 +106,21 @@ async fn converse(mut stream: BufReader<TcpStream>, service: &Service) -> Result
     }
 }
 
-async fn say(data: &Value, service: &Service) -> String {
+async fn say(data: &Value, daemon: &Arc<Daemon>) -> String {
     // A client that names no conversation is given one, to answer a question in.
     let mut context = data["context"].as_object().cloned().map_or(json!({}), Value::from);
     if !context["conversation_id"].is_string() {
         context["conversation_id"] = uuid::Uuid::new_v4().to_string().into();
     }
     let device = context["device_id"].as_str();
+    let area = OptionFuture::from(device.map(|id| daemon.room_of(id))).await.flatten();
     let fields = json!({
         "text": data["text"],
         "session": context["conversation_id"].as_str().map(|id| format!("wyoming:{id}")),
-        "area": device.and_then(|id| service.actor().house.rooms.get(id).cloned()),
+        "area": area,
     });
-    let (request, refusal) = Request::parse(Kind::Say, fields.to_string().as_bytes());
+    let (request, refusal) = Request::parse(Operation::Say, fields.to_string().as_bytes());
     let request = Request { caller: Caller::Wyoming { satellite: device.is_some() }, ..request };
-    let reply = match refusal {
-        Some(refusal) => refusal,
-        None => service.ask(Kind::Say, request).await,
-    };
+    let reply = daemon.ask(Operation::Say, request, refusal).await;
     replies::events(&reply, &context)
 }

@@ -1,8 +1,9 @@
 //! Our replies as Wyoming's events.
 
 use super::frames::event;
-use crate::act::Done;
-use crate::service::{Body, Reply};
+use crate::act::{ActionResult, ResultKind};
+use crate::daemon::{Body, Reply, Status};
+use crate::language::Message;
 use serde_json::{Value, json};
 
 pub fn info() -> String {
@@ -21,29 +22,29 @@ pub fn info() -> String {
 
 pub fn events(reply: &Reply, context: &Value) -> String {
     let results = if let Body::Results { results, .. } = &reply.body { &results[..] } else { &[] };
-    let handed: Vec<_> = results.iter().filter(|done| done.outcome == Done::HANDED_OVER).collect();
+    let handed: Vec<_> =
+        results.iter().filter(|done| done.outcome == ResultKind::HandedOver).collect();
     if handed.is_empty() {
         let kind = match reply.status {
-            "ok" | "clarify" => "handled",
-            "unknown" => "not-recognized",
+            Status::Ok | Status::Clarify => "handled",
+            Status::Unknown => "not-recognized",
             _ => "not-handled",
         };
         let text = reply.speech.as_ref().or(reply.fault().map(|fault| &fault.message));
         return event(
             kind,
-            json!({ "text": text, "context": context, "continue_conversation": reply.status == "clarify" }),
+            json!({ "text": text, "context": context, "continue_conversation": reply.status == Status::Clarify }),
         );
     }
     // What piwit did itself. Without a brace, nothing in it can be a template.
     let ours = reply.speech.as_deref().unwrap_or_default().replace('{', "(").replace('}', ")");
-    let intent = |(at, done): (usize, &&Done)| {
+    let intent = |(at, done): (usize, &&ActionResult)| {
         let target = done.target.as_ref().map(|id| json!({ "name": "name", "value": id }));
         let slots = done.slots.iter().map(|(name, value)| json!({ "name": name, "value": value }));
         let is_last = at + 1 == handed.len();
-        let text = template(&done.intent).or(is_last.then_some("Done."));
-        let text = text.map(|text| {
-            if is_last { format!("{text} {ours}").trim().to_owned() } else { text.into() }
-        });
+        let text = Message::HandedOver { action: &done.intent, is_last }.to_string();
+        let text = if is_last { format!("{text} {ours}").trim().to_owned() } else { text };
+        let text = Some(text).filter(|text| !text.is_empty());
         let entities: Vec<_> = target.into_iter().chain(slots).collect();
         event(
             "intent",
@@ -59,19 +60,4 @@ pub fn events(reply: &Reply, context: &Value) -> String {
                 + &event("intents-stop", json!({}))
         }
     }
-}
-
-/// Home Assistant runs an intent's text as a template.
-fn template(intent: &str) -> Option<&'static str> {
-    Some(match intent {
-        "HassGetState" | "HassGetWeather" => "{{ state.name }} is {{ state.state_with_unit }}.",
-        "HassClimateGetTemperature" => {
-            "It is {{ state.attributes.get('current_temperature', state.state) }} degrees."
-        }
-        "HassTimerStatus" => {
-            "{% for timer in slots.timers %}{{ timer.hours_left * 60 + timer.minutes_left }} minutes and \
-             {{ timer.seconds_left }} seconds are left. {% else %}There is no timer.{% endfor %}"
-        }
-        _ => return None,
-    })
 }

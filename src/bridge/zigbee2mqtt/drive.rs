@@ -1,13 +1,14 @@
 //! One Zigbee device or group: its `set` payloads, within what it exposes, and its state.
 
 use super::lists::Expose;
-use crate::act::{CANT, Driver, Errand, Heard, Plan, State, switching};
-use crate::intent::{Intent, whole_if_it_is};
-use crate::template::plain;
+use crate::home::{Action, Driver, Failure, Intent, Outgoing, Plan, State, StateCache, Switching};
+
+use crate::base::json::plain;
+use crate::base::json::whole_if_it_is;
 use serde_json::{Map, Value, json};
 
 /// The bit of `access` that allows a `set`.
-const SETTABLE: u8 = 2;
+pub const SETTABLE: u8 = 2;
 const SETPOINTS: [&str; 3] =
     ["occupied_heating_setpoint", "current_heating_setpoint", "occupied_cooling_setpoint"];
 /// The colours that a command can name, as a lamp shows them best.
@@ -48,36 +49,37 @@ struct Setting<'a> {
 }
 
 impl Driver for Unit {
-    fn plan(&self, intent: &Intent, heard: &Heard) -> Result<Plan, String> {
-        if is_offline(heard, &format!("{}/bridge/state", self.base)) {
-            return Err("Zigbee2MQTT is offline".into());
+    fn plan(&self, intent: &Intent, states: &StateCache) -> Result<Plan, Failure> {
+        if is_offline(states, &format!("{}/bridge/state", self.base)) {
+            return Err(Failure::ZigbeeOffline);
         }
-        if is_offline(heard, &format!("{}/availability", self.topic)) {
-            return Err("it is offline".into());
+        if is_offline(states, &format!("{}/availability", self.topic)) {
+            return Err(Failure::DeviceOffline);
         }
         let mut setting = Setting { unit: self, payload: Map::new(), slots: intent.slots.clone() };
-        let number = |slot| intent.slots.get(slot).and_then(Value::as_f64).ok_or(CANT);
-        match &*intent.name {
-            "HassTurnOn" => setting.switch(true)?,
-            "HassTurnOff" => setting.switch(false)?,
-            "HassLightSet" => setting.light(intent)?,
-            "HassSetPosition" => setting.share("position", number("position")?, 100.0)?,
-            "HassFanSetSpeed" => setting.speed(number("percentage")?)?,
-            "HassClimateSetTemperature" => setting.temperature(number("temperature")?, heard)?,
-            _ => return Err(CANT.into()),
+        let number =
+            |slot| intent.slots.get(slot).and_then(Value::as_f64).ok_or(Failure::Unsupported);
+        match intent.action {
+            Action::TurnOn => setting.switch(true)?,
+            Action::TurnOff => setting.switch(false)?,
+            Action::LightSet => setting.light(intent)?,
+            Action::SetPosition => setting.share("position", number("position")?, 100.0)?,
+            Action::FanSetSpeed => setting.speed(number("percentage")?)?,
+            Action::ClimateSetTemperature => setting.temperature(number("temperature")?, states)?,
+            _ => return Err(Failure::Unsupported),
         }
         let (topic, payload) =
             (format!("{}/set", self.topic), Value::from(setting.payload).to_string());
-        Ok(Plan { errand: Errand::Publish { topic, payload }, slots: setting.slots })
+        Ok(Plan { outgoing: Outgoing::Publish { topic, payload }, slots: setting.slots })
     }
 
-    fn state(&self, heard: &Heard) -> Option<State> {
-        if is_offline(heard, &format!("{}/availability", self.topic))
-            || is_offline(heard, &format!("{}/bridge/state", self.base))
+    fn state(&self, states: &StateCache) -> Option<State> {
+        if is_offline(states, &format!("{}/availability", self.topic))
+            || is_offline(states, &format!("{}/bridge/state", self.base))
         {
             return Some(State::of("unavailable"));
         }
-        let message = heard.get(&self.topic)?;
+        let message = states.get(&self.topic)?;
         let read = |name: &str| {
             let feature = self.features.iter().find(|feature| feature.name == name)?;
             Some((feature, message.get(&feature.property).filter(|value| !value.is_null())?))
@@ -86,7 +88,7 @@ impl Driver for Unit {
             let (feature, value) = read(name)?;
             Some(100.0 * value.as_f64()? / feature.value_max.unwrap_or(usual))
         };
-        let [on, off] = switching(&self.domain).map(|(_, state)| state);
+        let [on, off] = Switching::of(&self.domain).states();
         let switched = |name| {
             let (feature, value) = read(name)?;
             // A contact sensor's `value_on` is false: it is "on" when it is open.
@@ -130,25 +132,25 @@ impl Driver for Unit {
 }
 
 /// Older versions send the word alone.
-fn is_offline(heard: &Heard, topic: &str) -> bool {
-    heard.get(topic).is_some_and(|message| message == "offline" || message["state"] == "offline")
+fn is_offline(states: &StateCache, topic: &str) -> bool {
+    states.get(topic).is_some_and(|message| message == "offline" || message["state"] == "offline")
 }
 
 impl<'a> Setting<'a> {
-    fn feature(&self, name: &str) -> Result<&'a Expose, String> {
+    fn feature(&self, name: &str) -> Result<&'a Expose, Failure> {
         // A composite, such as a colour, may give the access only of its parts.
         let is_settable =
             |feature: &Expose| feature.access & SETTABLE != 0 || feature.kind == "composite";
         let found =
             self.unit.features.iter().find(|feature| feature.name == name && is_settable(feature));
-        found.ok_or(CANT.into())
+        found.ok_or(Failure::Unsupported)
     }
 
     fn set(&mut self, feature: &Expose, value: Value) {
         self.payload.insert(feature.property.clone(), value);
     }
 
-    fn switch(&mut self, on: bool) -> Result<(), String> {
+    fn switch(&mut self, on: bool) -> Result<(), Failure> {
         let (name, choices): (_, &[&str]) = match (&*self.unit.domain, on) {
             ("climate", true) => ("system_mode", &["heat", "auto", "cool"]),
             ("climate", false) => ("system_mode", &["off"]),
@@ -160,12 +162,12 @@ impl<'a> Setting<'a> {
             .filter(|value| !value.is_null());
         let listed =
             choices.iter().find_map(|choice| feature.values.iter().find(|value| value == choice));
-        self.set(feature, exposed.or(listed).ok_or(CANT)?.clone());
+        self.set(feature, exposed.or(listed).ok_or(Failure::Unsupported)?.clone());
         Ok(())
     }
 
     /// Sets a feature to a percentage of its range, whose top is `usual` unless it says otherwise.
-    fn share(&mut self, name: &str, percent: f64, usual: f64) -> Result<(), String> {
+    fn share(&mut self, name: &str, percent: f64, usual: f64) -> Result<(), Failure> {
         let feature = self.feature(name)?;
         let value = (percent / 100.0 * feature.value_max.unwrap_or(usual)).round();
         let least = feature.value_min.unwrap_or(0.0).max(percent.min(1.0));
@@ -173,7 +175,7 @@ impl<'a> Setting<'a> {
         Ok(())
     }
 
-    fn light(&mut self, intent: &Intent) -> Result<(), String> {
+    fn light(&mut self, intent: &Intent) -> Result<(), Failure> {
         let number = |slot| intent.slots.get(slot).and_then(Value::as_f64);
         let colour = intent.slots.get("color").and_then(Value::as_str);
         if number("brightness") == Some(0.0) || colour == Some("black") {
@@ -181,7 +183,7 @@ impl<'a> Setting<'a> {
         }
         self.switch(true)?;
         if let Some(percent) = number("brightness") {
-            self.share("brightness", percent, 254.0).map_err(|_| "it can't be dimmed")?;
+            self.share("brightness", percent, 254.0).map_err(|_| Failure::NotDimmable)?;
         }
         let coloured = self.feature("color_xy").or(self.feature("color_hs"));
         let mut kelvin = number("temperature");
@@ -189,11 +191,10 @@ impl<'a> Setting<'a> {
             (None, _) => {}
             (Some(Some((_, hex))), Ok(feature)) => self.set(feature, json!({ "hex": hex })),
             (Some(Some(("white", _))), Err(_)) => kelvin = Some(4000.0),
-            _ => return Err("it has no such colour".into()),
+            _ => return Err(Failure::NoSuchColour),
         }
         if let Some(kelvin) = kelvin {
-            let feature =
-                self.feature("color_temp").map_err(|_| "it has only one shade of white")?;
+            let feature = self.feature("color_temp").map_err(|_| Failure::OneShadeOfWhite)?;
             let wanted = (1e6 / kelvin).round();
             let mireds = wanted
                 .max(feature.value_min.unwrap_or(wanted))
@@ -206,7 +207,7 @@ impl<'a> Setting<'a> {
         Ok(())
     }
 
-    fn speed(&mut self, percent: f64) -> Result<(), String> {
+    fn speed(&mut self, percent: f64) -> Result<(), Failure> {
         if percent == 0.0 {
             return self.switch(false);
         }
@@ -217,19 +218,20 @@ impl<'a> Setting<'a> {
         let speeds: Vec<_> = speeds.collect();
         let speed = *speeds
             .get(((percent / 100.0 * speeds.len() as f64).ceil() as usize).saturating_sub(1))
-            .ok_or(CANT)?;
+            .ok_or(Failure::Unsupported)?;
         self.set(mode, speed.into());
         self.slots.insert("percentage".into(), speed.into());
         Ok(())
     }
 
-    fn temperature(&mut self, degrees: f64, heard: &Heard) -> Result<(), String> {
-        let cools = self.unit.state(heard).is_some_and(|state| state.value == "cool");
+    fn temperature(&mut self, degrees: f64, states: &StateCache) -> Result<(), Failure> {
+        let cools = self.unit.state(states).is_some_and(|state| state.value == "cool");
         let mut setpoints = SETPOINTS[2..].iter().filter(|_| cools).chain(&SETPOINTS);
-        let feature = setpoints.find_map(|name| self.feature(name).ok()).ok_or(CANT)?;
+        let feature =
+            setpoints.find_map(|name| self.feature(name).ok()).ok_or(Failure::Unsupported)?;
         let (least, most) = (feature.value_min.unwrap_or(5.0), feature.value_max.unwrap_or(35.0));
         if !(least..=most).contains(&degrees) {
-            return Err(format!("it takes {least} to {most} degrees"));
+            return Err(Failure::DegreesOutOfRange { min: least, max: most });
         }
         let step = feature.value_step.filter(|step| *step > 0.0).unwrap_or(0.1);
         let stepped = (least + ((degrees - least) / step).round() * step).min(most);

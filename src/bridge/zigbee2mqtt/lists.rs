@@ -1,14 +1,16 @@
 //! Zigbee2MQTT's lists of devices and groups, as our devices.
 
-use super::drive::Unit;
-use crate::act::Found;
-use crate::config::is_topic;
-use crate::intent::{Device, devices};
+use super::drive::{SETTABLE, Unit};
+use crate::base::topic::is_topic;
+use crate::home::{Device, Discovered, Discovery, Driver};
+
 use serde::Deserialize;
 use serde_json::Value;
 use std::{collections::HashMap, sync::Arc};
 
 const DRIVEN: [&str; 6] = ["light", "switch", "cover", "lock", "climate", "fan"];
+/// What a siren is sounded by.
+const SIREN_PROPERTIES: [&str; 2] = ["warning", "alarm"];
 /// What a sensor exposes, and Home Assistant's class for it.
 const SENSED: [(&str, &str); 11] = [
     ("contact", "opening"),
@@ -83,15 +85,20 @@ struct Part<'a> {
     endpoint: Option<&'a str>,
 }
 
-pub fn found(base: &str, all: &[Hardware], groups: &[Group]) -> Vec<Found> {
-    let usable = all.iter().filter(|hardware| !hardware.disabled);
-    let mut parts: indexmap::IndexMap<_, _> = usable
+/// What piwit can't drive is listed as hidden, since a group or a topic may still switch it.
+pub fn discovered(base: &str, all: &[Hardware], groups: &[Group]) -> Vec<Discovered> {
+    let parts: indexmap::IndexMap<_, _> = all
+        .iter()
         .map(|hardware| (&*hardware.ieee_address, (hardware, parts(base, hardware))))
         .collect();
-    let groups: Vec<_> = groups.iter().filter_map(|group| as_one(base, group, &parts)).collect();
-    let all = parts.drain(..).flat_map(|(_, (_, parts))| parts).chain(groups);
-    let reachable = all.filter(|part| is_topic(&format!("{}/set", part.unit.topic)));
-    reachable.map(|Part { device, unit, .. }| Found { device, driver: Arc::new(unit) }).collect()
+    let groups: Vec<_> = groups.iter().map(|group| as_one(base, group, &parts)).collect();
+    let discover = |Part { mut device, unit, .. }| {
+        device.discovery.hidden |= !is_topic(&format!("{}/set", unit.topic));
+        device.discovery.identity = Some(device.id.clone());
+        let driver = (!device.discovery.hidden).then(|| Arc::new(unit) as Arc<dyn Driver>);
+        Discovered { device, driver }
+    };
+    parts.into_values().flat_map(|(_, parts)| parts).chain(groups).map(discover).collect()
 }
 
 fn spoken(name: &str) -> String {
@@ -120,9 +127,12 @@ fn parts<'a>(base: &str, hardware: &'a Hardware) -> Vec<Part<'a>> {
             ),
             name: spoken(&format!("{name} {}", suffix.unwrap_or_default())),
             domain: domain.into(),
-            found: devices::Found {
+            discovery: Discovery {
+                address: Some(address.clone()),
                 keys: vec![address.clone(), name.clone()],
-                ..Default::default()
+                topics: vec![format!("{base}/{name}"), format!("{base}/{address}")],
+                hidden: hardware.disabled,
+                ..Discovery::default()
             },
             ..Device::default()
         },
@@ -138,7 +148,7 @@ fn parts<'a>(base: &str, hardware: &'a Hardware) -> Vec<Part<'a>> {
         let drive = |expose: &&'a Expose| {
             let endpoint = expose.endpoint.as_deref();
             let mut part = part(&expose.kind, endpoint, expose.features.clone(), endpoint);
-            part.device.found.keys.extend(
+            part.device.discovery.keys.extend(
                 endpoint
                     .into_iter()
                     .flat_map(|end| [format!("{address}/{end}"), format!("{name}/{end}")]),
@@ -158,15 +168,25 @@ fn parts<'a>(base: &str, hardware: &'a Hardware) -> Vec<Part<'a>> {
     if let Some(main) = sensors.first_mut().filter(|main| main.device.domain == "binary_sensor") {
         main.device.name = spoken(name);
     }
+    // Hardware that Zigbee2MQTT doesn't know, or that piwit can't drive, may switch anything.
+    if sensors.is_empty() {
+        let is_siren = exposes
+            .clone()
+            .any(|it| SIREN_PROPERTIES.contains(&&*it.property) && it.access & SETTABLE != 0);
+        let mut unknown = part(if is_siren { "siren" } else { "switch" }, None, Vec::new(), None);
+        unknown.device.discovery.hidden = true;
+        sensors.push(unknown);
+    }
     sensors
 }
 
-/// A group of one kind, or of lights and plugs. What "on" does to another mix is anyone's guess.
+/// A group is offered if it is of one kind, or of lights and plugs. What "on" does to another mix
+/// is anyone's guess.
 fn as_one<'a>(
     base: &str,
     group: &Group,
     all: &indexmap::IndexMap<&str, (&Hardware, Vec<Part>)>,
-) -> Option<Part<'a>> {
+) -> Part<'a> {
     let mut members = Vec::new();
     for member in &group.members {
         let Some((hardware, parts)) = all.get(&*member.ieee_address) else { continue };
@@ -174,20 +194,19 @@ fn as_one<'a>(
             .endpoint
             .and_then(|number| hardware.endpoints.get(&number.to_string())?.name.as_deref());
         let named = parts.iter().any(|part| endpoint.is_some() && part.endpoint == endpoint);
-        let is_meant = |part: &&Part| {
-            DRIVEN.contains(&&*part.unit.domain) && (!named || part.endpoint == endpoint)
-        };
+        let is_meant =
+            |part: &&Part| !part.device.is_sensor() && (!named || part.endpoint == endpoint);
         members.extend(parts.iter().filter(is_meant));
     }
-    let domain =
-        &members.iter().find(|part| part.unit.domain == "light").or(members.first())?.unit.domain;
-    if !members.iter().all(|part| {
+    let offered: Vec<_> = members.iter().filter(|part| !part.device.discovery.hidden).collect();
+    let main = offered.iter().find(|part| part.unit.domain == "light").or(offered.first());
+    let domain = &main.map_or("switch".into(), |part| part.unit.domain.clone());
+    let suits = |part: &&&Part| {
         part.unit.domain == *domain || domain == "light" && part.unit.domain == "switch"
-    }) {
-        return None;
-    }
+    };
+    let hidden = offered.is_empty() || !offered.iter().all(suits);
     let mut features: Vec<Expose> = Vec::new();
-    for feature in members.iter().flat_map(|part| &part.unit.features) {
+    for feature in offered.iter().flat_map(|part| &part.unit.features) {
         match features.iter_mut().find(|known| known.name == feature.name) {
             Some(known) => {
                 known.value_min =
@@ -212,7 +231,13 @@ fn as_one<'a>(
         id: format!("{domain}.group_{}", group.id),
         name: spoken(name),
         domain: domain.clone(),
-        found: devices::Found { keys: vec![name.clone()], members, ..Default::default() },
+        discovery: Discovery {
+            keys: vec![name.clone()],
+            topics: vec![format!("{base}/{name}"), format!("{base}/{}", group.id)],
+            members,
+            hidden,
+            ..Discovery::default()
+        },
         ..Device::default()
     };
     let unit = Unit {
@@ -221,5 +246,5 @@ fn as_one<'a>(
         domain: domain.clone(),
         features,
     };
-    Some(Part { device, unit, endpoint: None })
+    Part { device, unit, endpoint: None }
 }

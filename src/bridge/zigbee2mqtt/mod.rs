@@ -3,8 +3,10 @@
 mod drive;
 pub(super) mod lists;
 
-use crate::act::Origin;
-use crate::{config, service::Service};
+use crate::config;
+use crate::daemon::Daemon;
+use crate::daemon::Message;
+use crate::home::{DeviceSource, MAX_DEVICES};
 use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
 use std::cell::RefCell;
@@ -23,23 +25,24 @@ impl Zigbee2mqtt {
         format!("{}/#", self.base)
     }
 
-    pub fn hear(&self, topic: &str, payload: &[u8], service: &Service) {
-        let Some(name) = topic.strip_prefix(&self.base).and_then(|rest| rest.strip_prefix('/'))
-        else {
-            return;
-        };
+    pub fn hear(&self, topic: &str, payload: &[u8], daemon: &Daemon) -> Option<Message> {
+        let name = topic.strip_prefix(&self.base)?.strip_prefix('/')?;
         let (devices, groups) = &mut *self.lists.borrow_mut();
         let read = match name {
             "bridge/devices" => list(topic, payload).map(|list| *devices = list),
             "bridge/groups" => list(topic, payload).map(|list| *groups = list),
-            _ if name.starts_with("bridge/") && name != "bridge/state" => return,
-            _ if name.split('/').skip(1).any(|level| ["set", "get"].contains(&level)) => return,
-            _ => return service.actor().house.heard.put(topic, payload),
+            _ if name.starts_with("bridge/") && name != "bridge/state" => return None,
+            _ if name.split('/').skip(1).any(|level| ["set", "get"].contains(&level)) => {
+                return None;
+            }
+            _ => return Some(Message::State(topic.into(), payload.into())),
         };
         // After a list that can't be read, the last one stands.
-        service.set_problem("zigbee2mqtt", read.err().map(|error| format!("{error:#}")));
-        let found = lists::found(&self.base, devices, groups);
-        service.actor().house.set_found(Origin::Zigbee2mqtt, found);
+        daemon.set_problem("zigbee2mqtt", read.err().map(|error| format!("{error:#}")));
+        Some(Message::Discovered(
+            DeviceSource::Zigbee2mqtt,
+            lists::discovered(&self.base, devices, groups),
+        ))
     }
 }
 
@@ -55,5 +58,5 @@ pub(super) fn list<T: DeserializeOwned>(topic: &str, payload: &[u8]) -> Result<V
             .inspect_err(|error| log::warn!("left out of {topic}: {error}"))
             .ok()
     };
-    Ok(entries.into_iter().take(crate::intent::devices::MAX_DEVICES).filter_map(read).collect())
+    Ok(entries.into_iter().take(MAX_DEVICES).filter_map(read).collect())
 }

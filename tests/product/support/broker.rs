@@ -8,7 +8,7 @@ use tempfile::TempDir;
 pub struct Broker {
     pub port: u16,
     pub folder: TempDir,
-    process: Option<Process>,
+    pub process: Option<Process>,
 }
 
 pub fn free_port() -> u16 {

@@ -50,13 +50,14 @@ impl Client {
     }
 
     pub fn next(&mut self, topic: &str) -> Publish {
+        let deadline = std::time::Instant::now() + PATIENCE;
         loop {
             if let Some(at) = self.unread.iter().position(|message| message.topic == topic) {
                 return self.unread.remove(at);
             }
             self.unread.push(
                 self.incoming
-                    .recv_timeout(PATIENCE)
+                    .recv_timeout(deadline.saturating_duration_since(std::time::Instant::now()))
                     .unwrap_or_else(|_| panic!("nothing on {topic}")),
             );
         }

@@ -2,6 +2,8 @@ use super::documents::Shelf;
 use super::{Broker, Client, Process, example, warm_up, write};
 use rumqttc::PublishOptions;
 use serde_json::{Value, json};
+use std::io::{Read, Write};
+use std::net::TcpStream;
 use std::process::Command;
 
 /// A daemon with files and a state folder of its own, and a client that hears everything.
@@ -28,6 +30,21 @@ impl House {
         write(&shelf.state(), "intents.toml", format!("version = 1\n{intents}"));
         shelf.put("well-pump.md", std::fs::read(example("docs/well-pump.md")).unwrap());
         Self { client: Client::new(broker.port), broker, shelf, daemon: None }
+    }
+
+    /// Replaces a stretch of one of its files.
+    pub fn edit(&self, name: &str, old: &str, new: &str) {
+        let text = std::fs::read_to_string(self.shelf.state().join(name)).unwrap();
+        assert!(text.contains(old), "{text}");
+        write(&self.shelf.state(), name, text.replace(old, new));
+    }
+
+    /// Says something that must be asked about, with nothing sent.
+    #[track_caller]
+    pub fn say_guarded(&mut self, request: impl ToString) -> Value {
+        let reply = self.say_idly(request.to_string());
+        assert_eq!(reply["confirm"], true, "{}: {reply}", request.to_string());
+        reply
     }
 
     pub fn start(&mut self) {
@@ -109,4 +126,20 @@ impl House {
         assert!(reply["speech"].is_string(), "{reply}");
         reply
     }
+}
+
+/// The status and the rest of the answer to a request as it is written.
+pub fn http(port: u16, head: &str, body: &str) -> (u16, String) {
+    let (mut stream, mut answer) =
+        (TcpStream::connect(("127.0.0.1", port)).unwrap(), String::new());
+    let length = if head.contains("Content-Length") {
+        String::new()
+    } else {
+        format!("Content-Length: {}\r\n", body.len())
+    };
+    stream
+        .write_all(format!("{head}\r\n{length}Connection: close\r\n\r\n{body}").as_bytes())
+        .unwrap();
+    stream.read_to_string(&mut answer).unwrap();
+    (answer[9..12].parse().unwrap(), answer)
 }

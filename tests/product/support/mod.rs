@@ -6,14 +6,16 @@ mod client;
 pub mod documents;
 mod house;
 mod hub;
+pub mod zigbee;
 
 pub use broker::{Broker, free_port};
 pub use browser::Browser;
 pub use client::Client;
-pub use house::House;
+pub use house::{House, http};
 pub use hub::Hub;
+pub use nix::sys::signal::Signal;
 
-use nix::sys::signal::{Signal, kill};
+use nix::sys::signal::kill;
 use nix::unistd::Pid;
 use serde_json::Value;
 use std::io::{BufRead, BufReader, Write};
@@ -96,8 +98,12 @@ impl Process {
         Self(command.spawn().unwrap_or_else(|error| panic!("{command:?}: {error}")))
     }
 
+    pub fn signal(&self, signal: Signal) {
+        kill(Pid::from_raw(self.0.id() as i32), signal).unwrap();
+    }
+
     pub fn terminate(&mut self) -> ExitStatus {
-        kill(Pid::from_raw(self.0.id() as i32), Signal::SIGTERM).unwrap();
+        self.signal(Signal::SIGTERM);
         self.0.wait().unwrap()
     }
 }

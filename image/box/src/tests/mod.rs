@@ -6,7 +6,8 @@ mod setup;
 mod slots;
 mod upkeep;
 
-use crate::{Notes, places::Places};
+use crate::Notes;
+use crate::places::Places;
 use anyhow::Result;
 use std::{fs, path::Path};
 use tempfile::TempDir;

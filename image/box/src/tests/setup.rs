@@ -182,6 +182,21 @@ fn the_bridges_are_off_until_set_and_the_token_is_a_secret() {
 }
 
 #[test]
+fn a_stored_secret_never_follows_a_changed_address() {
+    for (section, secret) in [
+        ("[home_assistant]\nurl = 'http://HOST:8123'", "token"),
+        ("[mqtt]\nbroker = 'mqtt://HOST'\nusername = 'me'", "password"),
+    ] {
+        let card = Card::new();
+        card.put("piwit.toml", format!("{}\n{secret} = 'opaque'", section.replace("HOST", "hub")));
+        lacks(&card.boot(), PROBLEM);
+        card.put("piwit.toml", section.replace("HOST", "elsewhere"));
+        has(&card.boot(), &format!("give its `{secret}` again"));
+        lacks(&card.in_memory("config/piwit.toml").unwrap(), "elsewhere");
+    }
+}
+
+#[test]
 fn imagers_settings_move_into_ours() {
     let (card, key) = (Card::new(), "ab".repeat(32));
     card.put("user-data", format!(

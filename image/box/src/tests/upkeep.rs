@@ -1,7 +1,11 @@
 use super::{Card, KEY, has, lacks, write};
+use crate::PROBLEM;
 use crate::inbox::{take_card, take_stick};
+use crate::programs;
+use crate::report::compose;
+use crate::self_test;
 use crate::upkeep::{choose_model, restore};
-use crate::{PROBLEM, programs, report::compose, self_test, waiting};
+use piwit_base::inbox as waiting;
 use std::{fs, os::unix::fs::symlink};
 
 fn backup_of_a_box(flags: &[&str]) -> Vec<u8> {

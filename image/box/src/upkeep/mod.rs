@@ -5,9 +5,14 @@
 pub mod restore;
 pub mod update;
 
+use crate::places::Places;
+use crate::programs::systemctl;
 use crate::settings::Accepted;
-use crate::{files, model_name, places::Places, programs::systemctl, sheet::Sheet, waiting};
+use crate::sheet::Sheet;
 use anyhow::{Context, Result, ensure};
+use piwit_base::files;
+use piwit_base::inbox as waiting;
+use piwit_base::model_name;
 use std::fs::{self, File};
 use std::path::Path;
 

@@ -1,8 +1,11 @@
 //! Restoring a backup. piwit checks it and places its files; the settings go to the boot partition.
 
+use crate::news::Topic;
+use crate::places::Places;
+use crate::programs;
+use crate::services;
 use crate::settings::{ACCESS, Accepted};
 use crate::sheet::{OLD_NAME, Sheet};
-use crate::{news::Topic, places::Places, programs, services};
 use anyhow::{Context, Result};
 use std::path::Path;
 use toml::Table;

@@ -2,9 +2,13 @@
 //!
 //! The news is stored ahead of each step, so that it is true wherever a power cut falls.
 
+use crate::PROBLEM;
+use crate::news::Topic;
+use crate::places::Places;
 use crate::programs::{self, systemctl};
-use crate::{PROBLEM, files, news::Topic, places::Places, waiting};
 use anyhow::{Context, Result, bail};
+use piwit_base::files;
+use piwit_base::inbox as waiting;
 use std::{fs, path::Path, process::Command};
 
 /// Without the last of these, a system could not be updated again.

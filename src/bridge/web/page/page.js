@@ -9,18 +9,18 @@ let loggedOut = false;
 
 // Saying
 
-async function say(text) {
+async function say(text, confirmation) {
   const speech = make("p", { className: "speech" }, "…");
   const card = make("article", {}, make("small", {}, text), speech);
   // Only the latest question can be answered.
   $("replies").querySelector(".row")?.remove();
   $("replies").prepend(card);
   $("replies").children[MAX_REPLIES]?.remove();
-  const reply = await call("POST", "say", {}, JSON.stringify({ text, session }));
+  const reply = await call("POST", "say", {}, JSON.stringify({ text, session, confirmation }));
   card.dataset.status = reply.status;
   speech.textContent = reply.speech ?? reply.error.message;
   if (reply.confirm && card === $("replies").firstChild) {
-    const button = (word, className) => make("button", { className, onclick: () => say(word) }, word);
+    const button = (word, className) => make("button", { className, onclick: () => say(word, reply.confirmation) }, word);
     card.append(make("div", { className: "row" }, button("Yes", ""), button("No", "quiet")));
   }
   const sources = new Map((reply.sources ?? []).map((source) => [place(source), source]));

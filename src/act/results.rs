@@ -1,0 +1,72 @@
+//! What came of intents, as the `results` of a reply or a notice.
+
+use crate::home::{Action, IntentReport, Outcome};
+use crate::language::Message;
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+/// One intent on one device.
+#[derive(Debug, Serialize)]
+pub struct ActionResult {
+    pub intent: Action,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub slots: Map<String, Value>,
+    pub outcome: ResultKind,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub temperature: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// It is a question that the device has no reading for.
+    #[serde(skip)]
+    pub is_unanswered: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ResultKind {
+    Sent,
+    PassedOn,
+    HandedOver,
+    Done,
+    Read,
+    Failed,
+}
+
+impl ActionResult {
+    pub fn list(reports: &[IntentReport]) -> Vec<Self> {
+        let each = reports
+            .iter()
+            .flat_map(|it| it.devices.iter().map(move |one| (&it.intent.action, one)));
+        each.map(|(action, report)| {
+            let (outcome, state, reason) = match &report.outcome {
+                Outcome::Sent => (ResultKind::Sent, None, None),
+                Outcome::PassedOn => (ResultKind::PassedOn, None, None),
+                Outcome::HandedOver => (ResultKind::HandedOver, None, None),
+                Outcome::Timer(_) => (ResultKind::Done, None, None),
+                Outcome::Read(state) => (ResultKind::Read, state.as_ref(), None),
+                Outcome::Failed(failure) => {
+                    (ResultKind::Failed, None, Some(Message::Failure(failure).to_string()))
+                }
+            };
+            Self {
+                intent: action.clone(),
+                target: report.device.as_ref().map(|device| device.id.clone()),
+                name: report.device.as_ref().map(|device| device.name.clone()),
+                slots: report.slots.clone(),
+                outcome,
+                state: state.map(|state| state.value.clone()),
+                temperature: state.and_then(|state| state.temperature),
+                reason,
+                is_unanswered: outcome == ResultKind::Read
+                    && !state.is_some_and(|it| it.answers(action)),
+            }
+        })
+        .collect()
+    }
+}

@@ -1,0 +1,111 @@
+//! Reading what users save, and writing what must survive a power cut.
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde::de::DeserializeOwned;
+use std::fs::{self, File, Permissions};
+use std::io::{Read, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::Path;
+use tempfile::NamedTempFile;
+
+/// The most that a settings or catalogue file may hold.
+pub const SETTINGS_LIMIT: u64 = 8 << 20;
+/// What large files leave free, for the index.
+pub const SPARE_BYTES: u64 = 64 << 20;
+
+pub fn read_text(path: &Path, limit: u64) -> Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
+        .with_context(|| format!("can't read {}", path.display()))?;
+    let (name, mib) = (path.display(), limit >> 20);
+    ensure!(bytes.len() as u64 <= limit, "{name} is larger than the limit of {mib} MiB");
+    decode(&bytes).with_context(|| name.to_string())
+}
+
+/// Text in UTF-8, or in what its byte order mark says, with Unix line ends.
+pub fn decode(bytes: &[u8]) -> Result<String> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    ensure!(!malformed && !text.contains('\0'), "it is not UTF-8 text; save it as UTF-8");
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// A file's text with its name, for messages that name the line of a mistake.
+#[derive(Clone)]
+pub struct Source {
+    pub name: String,
+    pub text: String,
+}
+
+impl Source {
+    pub fn read(path: &Path) -> Result<Self> {
+        Ok(Self { name: path.display().to_string(), text: read_text(path, SETTINGS_LIMIT)? })
+    }
+
+    pub fn toml<T: DeserializeOwned>(&self) -> Result<T> {
+        toml::from_str(&self.text).map_err(|error| {
+            self.mistake(error.span().map_or(0, |span| span.start), error.message())
+        })
+    }
+
+    /// An error about what stands at byte `offset`.
+    pub fn mistake(&self, offset: usize, message: impl std::fmt::Display) -> anyhow::Error {
+        let line = self.text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
+        anyhow!("{}, line {line}: {message:#}", self.name)
+    }
+}
+
+/// Changes when the file does. The change time also moves when an old copy is put back, or when
+/// permissions are mended.
+pub fn stamp(file: &fs::Metadata) -> String {
+    format!("{} {}.{}", file.len(), file.ctime(), file.ctime_nsec())
+}
+
+/// Replaces a file, so that a reader or a power cut finds the old content or the new.
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    let attempt = || {
+        let mut draft = draft_for(path)?;
+        draft.write_all(bytes)?;
+        install(draft.path(), path)
+    };
+    attempt().with_context(|| format!("can't write {}", path.display()))
+}
+
+/// An empty file beside `path`, removed when dropped unless it was installed.
+pub fn draft_for(path: &Path) -> Result<NamedTempFile> {
+    let folder = folder_of(path);
+    fs::create_dir_all(folder)?;
+    Ok(tempfile::Builder::new().permissions(Permissions::from_mode(0o644)).tempfile_in(folder)?)
+}
+
+/// Moves a finished file into place, and waits until the card has both it and its name.
+pub fn install(draft: &Path, path: &Path) -> Result<()> {
+    File::open(draft)?.sync_all()?;
+    fs::rename(draft, path)?;
+    Ok(File::open(folder_of(path))?.sync_all()?)
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// The path itself, or else the nearest folder above it that exists.
+pub fn nearest(path: &Path) -> &Path {
+    path.ancestors().find(|above| above.exists()).unwrap_or(Path::new("."))
+}
+
+/// What may still be written where `path` is, or would be. Root has a reserve beyond that.
+pub fn free_bytes(path: &Path) -> Result<u64> {
+    let disk = rustix::fs::statvfs(nearest(path))?;
+    Ok(disk.f_bavail.saturating_mul(disk.f_frsize))
+}
+
+pub fn check_room(path: &Path, bytes: u64) -> Result<()> {
+    let (needed, free) = (bytes.saturating_add(SPARE_BYTES), free_bytes(path)?);
+    let [needed_mib, free_mib] = [needed, free].map(|bytes| bytes >> 20);
+    ensure!(
+        needed <= free,
+        "the disk is too full: it takes {needed_mib} MiB, and {free_mib} MiB are free"
+    );
+    Ok(())
+}

@@ -1,0 +1,92 @@
+//! Every path of the page, and who may use it.
+
+use super::answer::{self, Answer, Refusal, Response};
+use super::{Site, Visit, access, catalogues, documents, upkeep};
+use crate::daemon::{self, Operation};
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::http::{StatusCode, header::CONTENT_TYPE, request::Parts};
+use axum::middleware::{map_request_with_state, map_response};
+use axum::routing::{delete, get, post, put};
+use serde_json::json;
+
+const SCRIPT: &str = "text/javascript; charset=utf-8";
+const FILES: [(&str, &str, &str); 5] = [
+    ("/", "text/html; charset=utf-8", include_str!("page/index.html")),
+    ("/page.css", "text/css; charset=utf-8", include_str!("page/page.css")),
+    ("/page.js", SCRIPT, include_str!("page/page.js")),
+    ("/common.js", SCRIPT, include_str!("page/common.js")),
+    ("/upkeep.js", SCRIPT, include_str!("page/upkeep.js")),
+];
+
+pub fn router(site: Site) -> Router {
+    let logged_in = Router::new()
+        .route("/api/session", delete(log_out))
+        .route("/api/health", get(health))
+        .route("/api/say", post(say))
+        .route("/api/documents", get(documents::list).put(documents::add).delete(documents::remove))
+        .route("/api/excerpt", post(documents::excerpt))
+        .route("/document", get(documents::original))
+        .route("/api/catalogue", get(catalogues::read).put(catalogues::write))
+        .route("/api/upkeep", get(upkeep::overview))
+        .route("/api/backup", get(upkeep::back_up).put(upkeep::restore))
+        .route("/api/update", put(upkeep::update))
+        .route(
+            "/api/model",
+            put(upkeep::add_model).post(upkeep::choose_model).delete(upkeep::remove_model),
+        )
+        .route_layer(map_request_with_state(site.clone(), check_session));
+    let with_file = |router: Router<Site>, (path, kind, text)| {
+        router.route(path, get(move || async move { ([(CONTENT_TYPE, kind)], text) }))
+    };
+    FILES
+        .into_iter()
+        .fold(logged_in, with_file)
+        .route("/api/session", post(log_in))
+        .fallback(async || Refusal(StatusCode::NOT_FOUND, "There is no such page.".into()))
+        .layer(map_request_with_state(site.clone(), check_origin))
+        .layer(map_response(answer::guarded))
+        .with_state(site)
+}
+
+async fn check_origin(
+    State(site): State<Site>,
+    head: Parts,
+    request: Request,
+) -> Result<Request, Refusal> {
+    site.server.access.check_origin(&head).map(|()| request)
+}
+
+async fn check_session(
+    State(site): State<Site>,
+    head: Parts,
+    request: Request,
+) -> Result<Request, Refusal> {
+    site.server.access.check_session(&head).map(|()| request)
+}
+
+async fn log_in(mut visit: Visit) -> Answer {
+    let password = visit.read(access::MAX_PASSWORD_BYTES).await?;
+    visit.server.access.log_in(visit.client.address, &password)
+}
+
+async fn log_out(State(site): State<Site>, head: Parts) -> Response {
+    site.server.access.log_out(&head)
+}
+
+async fn say(mut visit: Visit) -> Answer {
+    let body = visit.read(daemon::MAX_REQUEST_BYTES).await?;
+    let (request, refusal) = daemon::Request::parse(Operation::Say, &body);
+    let request = daemon::Request { from_page: true, ..request };
+    Ok(answer::json(&visit.daemon.ask(Operation::Say, request, refusal).await))
+}
+
+async fn health(State(Site { server, daemon }): State<Site>) -> Response {
+    let mut all = daemon.recent();
+    all["health"] = daemon.health();
+    all["temperatures"] =
+        json!(server.temperatures.lock().await.oldest_ordered().collect::<Vec<_>>());
+    all["timers"] = json!(daemon.timers().await);
+    all["has_password"] = server.access.has_password().into();
+    answer::json(&all)
+}

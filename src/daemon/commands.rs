@@ -1,0 +1,67 @@
+//! From the words of a command to its reply.
+
+use super::{Body, Code, Reply, Request};
+use crate::engine::Pace;
+use crate::language::{Brief, Message};
+use crate::understand::{Dialogue, Parser, Referral, Verdict, agreement};
+
+pub struct Commands {
+    pub parser: Option<Parser>,
+    /// Whether a reply lists the readings that were weighed.
+    pub explain: bool,
+    pub has_upstream: bool,
+}
+
+pub struct Reading {
+    pub reply: Reply,
+    pub referral: Referral,
+    /// What to ask the upstream model, if it may understand what ours did not.
+    pub brief: Option<Brief>,
+}
+
+impl Commands {
+    /// `acts` tells that the intents will be carried out.
+    pub fn read(
+        &mut self,
+        request: &Request,
+        acts: bool,
+        dialogue: &mut Dialogue,
+        pace: &mut Pace,
+    ) -> Reading {
+        let plain = |reply, referral| Reading { reply, referral, brief: None };
+        let lacking = |message| plain(Reply::error(Code::NotConfigured, message), Referral::Only);
+        let Some(parser) = &mut self.parser else {
+            return lacking("Start piwit with --devices or --intents.".into());
+        };
+        if !parser.has_intents() {
+            return lacking(Message::NoCatalogue.to_string());
+        }
+        let said = request.said(acts);
+        let parsed = match parser.parse(&said, dialogue, pace) {
+            Ok(parsed) => parsed,
+            Err(error) => return plain(Reply::failure(&error), Referral::No),
+        };
+        let unknown = |reason: Message| Body::Unknown { reason: reason.to_string(), sources: None };
+        let (body, brief) = match parsed.verdict {
+            Verdict::Intents(intents) => (Body::of_intents(intents), None),
+            Verdict::Clarify(question) => (Body::Clarify { question }, None),
+            // The session has lapsed, or piwit has restarted since it asked.
+            Verdict::Declined(_) if acts && agreement(said.text) == Some(true) => {
+                return plain(Reply::decided(unknown(Message::QuestionEnded), pace), Referral::No);
+            }
+            Verdict::Declined(reason) => {
+                let is_open = self.has_upstream && reason.is_doubt();
+                (
+                    unknown(Message::Declined(&reason)),
+                    is_open.then(|| parser.brief(&said, pace).ok()).flatten(),
+                )
+            }
+        };
+        let candidates = self.explain.then_some(parsed.candidates);
+        Reading {
+            reply: Reply { candidates, ..Reply::decided(body, pace) },
+            referral: parsed.referral,
+            brief,
+        }
+    }
+}

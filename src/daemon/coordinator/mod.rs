@@ -1,0 +1,260 @@
+//! The one task that owns the devices, the sessions, the gate and the timers.
+//!
+//! It takes one message at a time, passes what concerns the gate on as an event, and performs the
+//! effects that come back.
+
+mod mailbox;
+
+pub use mailbox::{FollowUp, Mailbox, Message, Opening, Ruling, Turn, mailbox};
+
+use super::sessions::{Hearing, Sessions, Speaker, new_token};
+use super::{Announcement, Daemon, clock, lock, outlets::Outlets, queue, storage::Storage};
+use crate::act::{Effect, Event, Gate, Refusal, Surroundings};
+use crate::config::Config;
+use crate::home::House;
+use anyhow::Result;
+use futures_util::FutureExt;
+use mailbox::{Arrival, Inbox, TurnRequest};
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use tokio::time::{MissedTickBehavior, interval};
+
+/// How often the timers are looked at, while there are any.
+const TICK: Duration = Duration::from_millis(250);
+/// How often the owner's files are looked at when no command comes.
+const LOOK_EVERY: Duration = Duration::from_secs(1);
+/// How many marks that fit nothing a problem names.
+const MAX_NAMED_MARKS: usize = 20;
+
+struct Coordinator {
+    daemon: Arc<Daemon>,
+    house: House,
+    /// The room of each of Home Assistant's devices, by its id there.
+    rooms: HashMap<String, String>,
+    sessions: Sessions,
+    /// The sessions in which a turn is under way, each with the requests that wait for it to end.
+    turns: HashMap<String, VecDeque<TurnRequest>>,
+    gate: Gate,
+    outlets: Outlets,
+    storage: Storage,
+}
+
+pub fn start(config: &Config, daemon: &Arc<Daemon>, inbox: Inbox) -> Result<()> {
+    let (storage, journal, house) = Storage::open(config, daemon)?;
+    let gate = Gate::new(config, journal, &clock::now());
+    let (rooms, sessions, turns, outlets) = Default::default();
+    let coordinator = Coordinator {
+        daemon: daemon.clone(),
+        house,
+        rooms,
+        sessions,
+        turns,
+        gate,
+        outlets,
+        storage,
+    };
+    coordinator.share_home();
+    let (running, daemon) = (tokio::spawn(coordinator.run(inbox)), daemon.clone());
+    tokio::spawn(async move {
+        while !running.is_finished() {
+            daemon.recent_stall();
+            tokio::time::sleep(clock::PULSE).await;
+        }
+        // Without its gate and timers, piwit had better be started again.
+        daemon.stop();
+    });
+    Ok(())
+}
+
+impl Coordinator {
+    async fn run(mut self, mut inbox: Inbox) {
+        let [mut ticks, mut looks] = [TICK, LOOK_EVERY].map(interval);
+        [&mut ticks, &mut looks]
+            .into_iter()
+            .for_each(|it| it.set_missed_tick_behavior(MissedTickBehavior::Delay));
+        loop {
+            tokio::select! {
+                biased;
+                Some(follow_up) = inbox.follow_ups.recv() => self.follow_up(follow_up).await,
+                _ = ticks.tick(), if self.gate.needs_ticks() => {
+                    self.storage.catch_up(&mut self.house).await;
+                    self.drive_gate(Event::Tick, None).await;
+                }
+                _ = looks.tick() => self.storage.look(&mut self.house).await,
+                Some(arrival) = inbox.arrivals.recv() => match arrival {
+                    Arrival::FromBridge(message) => self.take(message).await,
+                    Arrival::Turn(request) => self.begin_turn(request).await,
+                },
+            }
+            self.share_home();
+        }
+    }
+
+    async fn take(&mut self, message: Message) {
+        match message {
+            Message::Discovered(source, devices) => {
+                self.house.set_discovered(source, devices);
+                self.storage.save_names(&mut self.house.names).await;
+            }
+            Message::Rooms(rooms) => self.rooms = rooms,
+            Message::State(key, payload) => self.house.states.put(&key, &payload),
+            Message::ForgetStates(filter) => self.house.states.forget(filter),
+            Message::ActedElsewhere(id) => {
+                drop(self.drive_gate(Event::ActedElsewhere { id }, None).await)
+            }
+            Message::RoomOf(device, reply) => drop(reply.send(self.rooms.get(&device).cloned())),
+            Message::Timers(reply) => drop(reply.send(self.gate.timers(&clock::now()))),
+        }
+    }
+
+    async fn follow_up(&mut self, follow_up: FollowUp) {
+        match follow_up {
+            FollowUp::Order(order, speaker, reply) => {
+                self.storage.catch_up(&mut self.house).await;
+                let event = Event::Order { order, token: new_token(&self.daemon.node) };
+                if let Some(ruling) = self.drive_gate(event, Some(speaker)).await {
+                    let _ = reply.send(ruling);
+                }
+            }
+            FollowUp::EndTurn(session, dialogue) => {
+                *self.sessions.dialogue(&session, Instant::now()) = dialogue;
+                for waiting in self.turns.remove(&session).unwrap_or_default() {
+                    self.begin_turn(waiting).await;
+                }
+            }
+            FollowUp::EndQuestion { session, token } => {
+                let of_session = session.and_then(|session| self.sessions.question(&session));
+                self.withdraw(token.into_iter().chain(of_session).collect());
+            }
+            FollowUp::EndAllQuestions => self.withdraw(self.sessions.questions()),
+            FollowUp::OutletOpened(outlet, sender) => self.outlets.open(outlet, sender),
+            FollowUp::Completed(event) => drop(self.drive_gate(event, None).await),
+        }
+    }
+
+    /// A request that is dropped here gets `busy`.
+    async fn begin_turn(&mut self, request: TurnRequest) {
+        let waiting: usize = self.turns.values().map(VecDeque::len).sum();
+        if let Some(line) = request.speaker.session.as_ref().and_then(|it| self.turns.get_mut(it)) {
+            return line.extend((waiting < queue::SLOTS).then_some(request));
+        }
+        let TurnRequest { speaker, utterance, reply } = request;
+        self.storage.catch_up(&mut self.house).await;
+        self.share_home();
+        let ruling = match utterance.map(|it| self.sessions.hear(&speaker, it, Instant::now())) {
+            Some(Hearing::Yes(event)) => self.drive_gate(event, None).await,
+            Some(Hearing::Displaced) => Some(Ruling::Refused(Refusal::QuestionEnded)),
+            Some(Hearing::No(token)) => {
+                self.withdraw(vec![token]);
+                Some(Ruling::Declined)
+            }
+            Some(Hearing::Other(ended)) => {
+                self.withdraw(ended);
+                None
+            }
+            None => None,
+        };
+        let _ = reply.send(
+            ruling.map_or_else(|| Opening::Turn(self.turn(speaker.session)), Opening::Answer),
+        );
+    }
+
+    fn turn(&mut self, session: Option<String>) -> Turn {
+        let dialogue = session.as_ref().map(|session| {
+            self.turns.insert(session.clone(), VecDeque::new());
+            std::mem::take(self.sessions.dialogue(session, Instant::now()))
+        });
+        Turn {
+            session,
+            dialogue: dialogue.unwrap_or_default(),
+            mailbox: self.daemon.mailbox.clone(),
+        }
+    }
+
+    fn withdraw(&mut self, tokens: Vec<String>) {
+        for token in tokens {
+            self.tell_gate(Event::Withdrawn { token });
+        }
+    }
+
+    fn tell_gate(&mut self, event: Event) -> Vec<Effect> {
+        let (moment, connected) = (&clock::now(), &self.outlets.connected());
+        let world = Surroundings { house: &self.house, connected, moment, instant: Instant::now() };
+        let effects = self.gate.handle(event, world);
+        lock(&self.daemon.health).running_timers = self.gate.timers(moment).len();
+        effects
+    }
+
+    /// Gives the gate an event, and performs the effects. `speaker` is the one who would be asked.
+    async fn drive_gate(&mut self, event: Event, speaker: Option<Speaker>) -> Option<Ruling> {
+        let (mut ruling, mut is_saved) = (None, true);
+        for effect in self.tell_gate(event) {
+            match effect {
+                Effect::Save(json) => is_saved = self.storage.save_journal(json).await,
+                Effect::Refuse(refusal) => ruling = Some(Ruling::Refused(refusal)),
+                Effect::CarryOut(steps) => {
+                    ruling = Some(Ruling::Passed {
+                        reports: self.outlets.send(steps).boxed(),
+                        is_saved,
+                    });
+                }
+                Effect::Ask { token, question, intents } => {
+                    let Speaker { session, address } =
+                        speaker.clone().expect("only an order is asked about");
+                    let session = session.unwrap_or_else(|| new_token(&self.daemon.node));
+                    let replaced =
+                        self.sessions.asked(&session, token.clone(), address, Instant::now());
+                    self.withdraw(Vec::from_iter(replaced));
+                    ruling = Some(Ruling::Asked { session, token, question, intents });
+                }
+                Effect::ShareId(id) => {
+                    drop(self.daemon.announcements.send(Announcement::Acted(id)))
+                }
+                Effect::RunTimer { timer, steps } => {
+                    self.when_done(
+                        self.outlets
+                            .send(steps)
+                            .map(move |reports| Event::TimerRan { timer, reports }),
+                    );
+                }
+                Effect::Notify { notice, delivery } => {
+                    self.when_done(
+                        self.outlets
+                            .post(delivery)
+                            .map(move |receipt| Event::Notified { notice, receipt }),
+                    );
+                }
+                Effect::CountMiss { title, speech } => {
+                    let mut health = lock(&self.daemon.health);
+                    health.missed_timers += 1;
+                    health.miss(&title, &speech);
+                }
+            }
+        }
+        ruling
+    }
+
+    fn when_done(&self, event: impl Future<Output = Event> + Send + 'static) {
+        let mailbox = self.daemon.mailbox.clone();
+        tokio::spawn(async move { mailbox.follow_up(FollowUp::Completed(event.await)) });
+    }
+
+    /// Lets the parser and the bridges see the devices, if those have changed.
+    fn share_home(&self) {
+        let home = self.house.home();
+        if Arc::ptr_eq(home, &self.daemon.home.borrow()) {
+            return;
+        }
+        self.daemon.home.send_replace(home.clone());
+        let idle = &home.idle_marks[..home.idle_marks.len().min(MAX_NAMED_MARKS)];
+        let problem = || {
+            format!(
+                "these entries of the devices file fit no device, so they guard nothing: {}",
+                idle.join(", ")
+            )
+        };
+        self.daemon
+            .set_problem("marks", (!idle.is_empty() && self.house.has_any_list()).then(problem));
+    }
+}

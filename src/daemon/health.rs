@@ -1,0 +1,197 @@
+//! The figures behind the health topic. They take the same memory after months as after a minute.
+
+use super::escalation::Setback;
+use super::{Code, Operation, Reply, Status, queue};
+
+use crate::config::Config;
+use crate::engine;
+use crate::library;
+use crate::understand;
+use heapless::HistoryBuf;
+use serde_json::{Map, Value, json};
+use std::{collections::BTreeMap, time::Instant};
+
+/// Percentiles are over this many of the latest replies of a operation.
+const WINDOW: usize = 256;
+/// What the page shows.
+const MISSES: usize = 30;
+const PLOTTED: usize = 100;
+
+pub struct Health {
+    pub model: String,
+    /// What never changes.
+    about: Map<String, Value>,
+    started: Instant,
+    statuses: BTreeMap<&'static str, u64>,
+    errors: BTreeMap<Code, u64>,
+    /// By `Stage`.
+    stages: [u64; 3],
+    /// The model's own writing that was checked: what failed, and what passed.
+    outputs: [u64; 2],
+    context_use: HistoryBuf<u32, WINDOW>,
+    pub waits: HistoryBuf<u32, WINDOW>,
+    /// Commands and questions that our own model has had its say on, and those of them it declined.
+    weighed: u64,
+    pub declined: u64,
+    pub upstream: UpstreamCounts,
+    pub peers: Value,
+    latencies: [HistoryBuf<u32, WINDOW>; Operation::ALL.len()],
+    plotted: HistoryBuf<u32, PLOTTED>,
+    misses: HistoryBuf<(Instant, String, String), MISSES>,
+    pub running_timers: usize,
+    pub missed_timers: u64,
+    pub commands: Option<understand::ParserStatus>,
+    pub documents: Option<library::Counts>,
+    /// What background work last failed with, by part.
+    pub problems: BTreeMap<&'static str, String>,
+}
+
+/// What came of the requests that went to the upstream model.
+#[derive(Default, serde::Serialize)]
+pub struct UpstreamCounts {
+    answered: u64,
+    declined: u64,
+    invalid: u64,
+    failed: u64,
+}
+
+impl UpstreamCounts {
+    pub fn count(&mut self, setback: Option<&Setback>) {
+        *match setback {
+            None => &mut self.answered,
+            Some(Setback::Declined) => &mut self.declined,
+            Some(Setback::Invalid(_)) => &mut self.invalid,
+            Some(Setback::Failed(_)) => &mut self.failed,
+        } += 1;
+    }
+}
+
+impl Health {
+    pub fn new(config: &Config, instance: &str) -> Self {
+        let about = [
+            ("threads", json!(config.threads.0)),
+            ("instance", json!(instance)),
+            ("group", json!(config.group.as_ref().map(|group| &group.0))),
+            ("health_interval", json!(config.service.health_interval.0)),
+        ];
+        Self {
+            model: config.model.clone(),
+            about: about.into_iter().map(|(key, value)| (key.into(), value)).collect(),
+            started: Instant::now(),
+            statuses: [Status::Ok, Status::Clarify, Status::Unknown, Status::Error]
+                .map(|status| (status.name(), 0))
+                .into(),
+            errors: BTreeMap::new(),
+            stages: [0; 3],
+            outputs: [0; 2],
+            context_use: HistoryBuf::new(),
+            waits: HistoryBuf::new(),
+            weighed: 0,
+            declined: 0,
+            upstream: UpstreamCounts::default(),
+            peers: json!({}),
+            latencies: Default::default(),
+            plotted: HistoryBuf::new(),
+            misses: HistoryBuf::new(),
+            running_timers: 0,
+            missed_timers: 0,
+            commands: None,
+            documents: None,
+            problems: BTreeMap::new(),
+        }
+    }
+
+    pub fn count(&mut self, reply: &Reply) {
+        *self.statuses.entry(reply.status.name()).or_default() += 1;
+        if let Some(error) = reply.fault() {
+            *self.errors.entry(error.code).or_default() += 1;
+        }
+        reply.stage.iter().for_each(|stage| self.stages[*stage as usize] += 1);
+        reply.trace.is_valid.iter().for_each(|is_valid| self.outputs[usize::from(*is_valid)] += 1);
+        if reply.trace.context_use > 0 {
+            self.context_use.write(reply.trace.context_use.into());
+        }
+    }
+
+    /// Refusals are instant and would flatter the percentiles, so they are left out.
+    pub fn time(&mut self, operation: Operation, reply: &Reply) {
+        if let Some(ms) = reply.ms.filter(|_| reply.stage.is_some()) {
+            self.latencies[operation as usize].write(ms);
+            self.plotted.write(ms);
+            self.weighed +=
+                u64::from(matches!(operation, Operation::Intent | Operation::Ask | Operation::Say));
+        }
+    }
+
+    pub fn miss(&mut self, text: &str, why: &str) {
+        self.misses.write((Instant::now(), text.into(), why.into()));
+    }
+
+    pub fn recent(&self) -> Value {
+        let miss = |(when, text, why): &(Instant, _, _)| json!({ "age_s": when.elapsed().as_secs(), "text": text, "why": why });
+        json!({
+            "misses": self.misses.oldest_ordered().map(miss).collect::<Vec<_>>(),
+            "latencies": self.plotted.oldest_ordered().collect::<Vec<_>>(),
+        })
+    }
+
+    pub fn report(&self, ready: bool, depth: usize) -> Value {
+        let latencies = Operation::ALL
+            .iter()
+            .zip(&self.latencies)
+            .filter(|(operation, _)| operation.has_text() || **operation == Operation::Generate);
+        let latencies =
+            latencies.map(|(operation, window)| (operation.name().into(), percentiles(window)));
+        let ([fast, model, escalated], [invalid, valid]) = (self.stages, self.outputs);
+        let stages = [("fast", fast), ("model", model), ("escalated", escalated)];
+        let mut report = json!({
+            "status": if ready { "online" } else { "starting" },
+            "version": env!("CARGO_PKG_VERSION"),
+            "model": self.model,
+            "cpu": engine::cpu_path(),
+            "kernels": engine::kernels(),
+            "uptime_s": self.started.elapsed().as_secs(),
+            "queue": { "depth": depth, "capacity": 2 * queue::SLOTS, "wait_ms": percentiles(&self.waits) },
+            "counts": self.statuses,
+            "errors": self.errors,
+            "shares": { "stage": shares(stages.into()), "status": shares(self.statuses.clone()) },
+            "model_output": { "checked": invalid + valid, "invalid": invalid, "invalid_rate": share(invalid, invalid + valid) },
+            "context_percent": percentiles(&self.context_use),
+            "escalation": {
+                "count": self.declined,
+                "rate": share(self.declined, self.weighed),
+                "upstream": self.upstream,
+            },
+            "peers": self.peers,
+            "latency_ms": latencies.collect::<Map<_, _>>(),
+            "commands": self.commands,
+            "documents": self.documents,
+            "timers": { "running": self.running_timers, "missed": self.missed_timers },
+            "problems": self.problems,
+        });
+        let fields = report.as_object_mut().expect("it is an object");
+        fields.extend(self.about.clone());
+
+        report
+    }
+}
+
+/// To three places. A request that is still upstream counts as declined, and not yet as weighed.
+fn share(part: u64, whole: u64) -> f64 {
+    (1000.0 * part as f64 / whole.max(part).max(1) as f64).round() / 1000.0
+}
+
+fn shares(counts: BTreeMap<&str, u64>) -> Value {
+    let whole = counts.values().sum();
+    counts.into_iter().map(|(name, count)| (name, share(count, whole))).collect()
+}
+
+fn percentiles(window: &[u32]) -> Value {
+    json!({ "p50": percentile(window, 50), "p95": percentile(window, 95), "p99": percentile(window, 99) })
+}
+
+pub fn percentile<T: Ord + Copy>(values: &[T], percent: usize) -> Option<T> {
+    let mut sorted = values.to_vec();
+    sorted.sort_unstable();
+    sorted.get(sorted.len() * percent / 100).copied()
+}

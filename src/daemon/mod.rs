@@ -1,0 +1,240 @@
+//! Between the bridges and the decisions: a request's stages, and the state that they share.
+//!
+//! Each request is a task that runs `stages::serve`. It has the `model_thread` do what needs a
+//! model, through the `queue`. The devices, the sessions, the gate and the timers belong to one
+//! task, the `coordinator`, which stages and bridges reach by messages.
+
+mod clock;
+mod commands;
+mod coordinator;
+mod documents;
+mod escalation;
+#[cfg(test)]
+mod gate_properties;
+mod generation;
+mod health;
+mod job;
+pub mod model_thread;
+mod outlets;
+mod pipeline;
+mod queue;
+mod reply;
+mod request;
+mod sessions;
+mod stages;
+mod storage;
+pub mod watchdog;
+
+pub use coordinator::Message;
+pub use documents::Documents;
+pub use escalation::Upstream;
+pub use health::percentile;
+pub use outlets::{OutletQueue, Shipment};
+pub use pipeline::Pipeline;
+pub use queue::MAX_FILE_BYTES;
+pub use reply::{Body, Code, Reply, Stage, Status};
+pub use request::{MAX_FIELD_BYTES, MAX_REQUEST_BYTES, Operation, Request};
+pub use sessions::issuer;
+
+use crate::config::{self, Config};
+use crate::home::{Home, Outlet, StateCache};
+use crate::language;
+use job::Job;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
+use tokio::sync::{broadcast, mpsc, oneshot, watch};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+/// Announcements that may wait for the MQTT bridge. Beyond that the oldest are dropped.
+const MAX_ANNOUNCEMENTS: usize = 4096;
+/// How long the last replies may take when piwit stops.
+const LAST_REPLIES: Duration = Duration::from_secs(2);
+
+/// Takes the one reply that a request gets, after any `partial` ones.
+pub type Respond = Arc<dyn Fn(Reply) + Send + Sync>;
+
+/// For whoever is listening on the broker just then.
+#[derive(Clone)]
+pub enum Announcement {
+    /// A request that was declined, as JSON.
+    Escalated(String),
+    /// The id of a command that has passed the gate.
+    Acted(String),
+}
+
+/// What the bridges, the stages and the model thread share.
+pub struct Daemon {
+    settings: config::Service,
+    node: String,
+    /// Tells this run from any other of the same node.
+    pub instance: String,
+    queue: queue::Queue,
+    health: Mutex<health::Health>,
+    stalls: Mutex<clock::StallDetector>,
+    /// Turns true when the models are loaded and requests are taken.
+    pub ready: watch::Sender<bool>,
+    /// The devices as they now are. Only the coordinator changes this.
+    home: watch::Sender<Arc<Home>>,
+    mailbox: coordinator::Mailbox,
+    announcements: broadcast::Sender<Announcement>,
+    pub upstream: OnceLock<Arc<dyn Upstream>>,
+    requests: TaskTracker,
+    stopping: CancellationToken,
+}
+
+impl Daemon {
+    /// Opens what is stored, and starts the coordinator.
+    pub fn start(config: &Config) -> anyhow::Result<Arc<Self>> {
+        let instance = format!("{:016x}", fastrand::u64(..));
+        let (mailbox, inbox) = coordinator::mailbox();
+        let daemon = Arc::new(Self {
+            settings: config.service.clone(),
+            node: config.node.0.clone(),
+            queue: queue::Queue::default(),
+            health: Mutex::new(health::Health::new(config, &instance)),
+            stalls: Mutex::new(clock::StallDetector::new(Instant::now())),
+            instance,
+            ready: watch::Sender::new(false),
+            home: watch::Sender::default(),
+            mailbox,
+            announcements: broadcast::Sender::new(MAX_ANNOUNCEMENTS),
+            upstream: OnceLock::new(),
+            requests: TaskTracker::new(),
+            stopping: CancellationToken::new(),
+        });
+        coordinator::start(config, &daemon, inbox).map(|()| daemon)
+    }
+
+    /// Starts on a request. `refusal` is its reply if it could not be read.
+    pub fn submit(
+        self: &Arc<Self>,
+        operation: Operation,
+        request: Request,
+        refusal: Option<Reply>,
+        respond: Respond,
+    ) {
+        let job = Job::new(self.clone(), operation, request, respond);
+        self.requests.spawn(async move {
+            match refusal {
+                Some(refusal) => job.refuse(refusal),
+                None => job.finish(stages::serve(&job).await.unwrap_or_else(|refusal| *refusal)),
+            }
+        });
+    }
+
+    /// Submits a request that asks for no stream, and waits for its reply.
+    pub async fn ask(
+        self: &Arc<Self>,
+        operation: Operation,
+        mut request: Request,
+        refusal: Option<Reply>,
+    ) -> Reply {
+        request.sent_after = self.recent_stall().map(|stall| stall.start);
+        let (sender, mut replies) = mpsc::channel(1);
+        self.submit(
+            operation,
+            request,
+            refusal,
+            Arc::new(move |reply| drop(sender.try_send(reply))),
+        );
+        replies.recv().await.unwrap_or_else(Reply::stopping)
+    }
+
+    /// Ends the `generate` requests with the id that a payload names.
+    pub fn cancel(&self, payload: &[u8]) {
+        request::id_to_cancel(payload).iter().for_each(|id| self.queue.cancel(id));
+    }
+
+    /// Tells the coordinator something, and waits if its mailbox is full.
+    pub async fn tell(&self, mut message: Message) {
+        // The cache would not keep it, so it need not take room in the mailbox.
+        if let Message::State(_, payload) = &mut message
+            && payload.len() > StateCache::MAX_MESSAGE_BYTES
+        {
+            *payload = Vec::new();
+        }
+        self.mailbox.send(message).await;
+    }
+
+    /// The deliveries for a connection that has just come up. It counts as up until this is dropped.
+    pub fn open_outlet(&self, outlet: Outlet) -> OutletQueue {
+        let (sender, queue) = outlets::channel(outlet);
+        self.mailbox.follow_up(coordinator::FollowUp::OutletOpened(outlet, sender));
+        queue
+    }
+
+    pub fn home(&self) -> watch::Receiver<Arc<Home>> {
+        self.home.subscribe()
+    }
+
+    pub fn announcements(&self) -> broadcast::Receiver<Announcement> {
+        self.announcements.subscribe()
+    }
+
+    /// The room of one of Home Assistant's devices, by its id there.
+    pub async fn room_of(&self, device: &str) -> Option<String> {
+        let (reply, room) = oneshot::channel();
+        self.tell(Message::RoomOf(device.into(), reply)).await;
+        room.await.ok()?
+    }
+
+    /// A sentence for each timer.
+    pub async fn timers(&self) -> Vec<String> {
+        let (reply, timers) = oneshot::channel();
+        self.tell(Message::Timers(reply)).await;
+        let status = |timer| language::Message::TimerStatus(timer).to_string();
+        timers.await.unwrap_or_default().iter().map(status).collect()
+    }
+
+    /// The time for which this process stood still, if it has only just come back.
+    pub fn recent_stall(&self) -> Option<Range<Instant>> {
+        lock(&self.stalls).pulse(Instant::now())
+    }
+
+    /// Has the model thread stop at its next batch, and refuses whatever is waiting.
+    pub fn stop(&self) {
+        self.stopping.cancel();
+        self.queue.close();
+    }
+
+    /// Returns when each request has had its reply, or after a short while.
+    pub async fn drain(&self) {
+        self.requests.close();
+        let _ = tokio::time::timeout(LAST_REPLIES, self.requests.wait()).await;
+    }
+
+    pub fn health(&self) -> serde_json::Value {
+        let mut report = lock(&self.health).report(*self.ready.borrow(), self.queue.depth());
+        let fields = report.as_object_mut().expect("it is an object");
+        fields.extend(crate::base::board::readings("/".as_ref()));
+        report
+    }
+
+    pub fn set_peers(&self, peers: serde_json::Value) {
+        lock(&self.health).peers = peers;
+    }
+
+    /// The latest misses and latencies. Misses hold what was said, so they are not in health.
+    pub fn recent(&self) -> serde_json::Value {
+        lock(&self.health).recent()
+    }
+
+    /// Sets or clears what is wrong with a part. A problem is logged when it is new.
+    pub fn set_problem(&self, part: &'static str, problem: Option<String>) {
+        let problems = &mut lock(&self.health).problems;
+        match problem {
+            Some(problem) if problems.insert(part, problem.clone()).as_ref() != Some(&problem) => {
+                log::error!("{problem}");
+            }
+            Some(_) => {}
+            None => drop(problems.remove(part)),
+        }
+    }
+}
+
+/// These locks guard only counters and queues, which a panic elsewhere leaves usable.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,197 @@
+//! The one thread that owns the models. Commands come first, then questions, then `generate`, then
+//! upkeep. Longer work lets what is more urgent through between two of its batches.
+
+use super::commands::Commands;
+use super::{Daemon, Documents, Pipeline, lock};
+use crate::config::Config;
+use crate::engine::{Cancelled, Pace, heartbeat};
+use crate::generate::Generator;
+use crate::models::{Models, choice};
+use crate::understand::{CatalogueFiles, Knowledge};
+use anyhow::Result;
+use std::time::{Duration, Instant};
+
+/// How often an idle thread proves that it is alive.
+const IDLE_BEAT: Duration = Duration::from_millis(250);
+/// How often the catalogues are checked for changes.
+const RELOAD_EVERY: Duration = Duration::from_secs(1);
+/// How often the folder of documents is checked for changes.
+const RESCAN_EVERY: Duration = Duration::from_secs(30);
+/// How long start-up may spend on reading documents, so that a small shelf is whole at `online`.
+const HEAD_START: Duration = Duration::from_secs(2);
+
+/// Serves the queue until the daemon stops.
+pub fn run(config: &Config, daemon: &Daemon) -> Result<()> {
+    match ModelThread::open(config, daemon).and_then(ModelThread::serve) {
+        Err(error) if error.is::<Cancelled>() => Ok(()),
+        other => other,
+    }
+}
+
+struct ModelThread<'a> {
+    daemon: &'a Daemon,
+    config: Config,
+    models: Models,
+    catalogue_files: CatalogueFiles,
+    commands: Commands,
+    documents: Documents,
+    generator: Generator,
+}
+
+impl<'a> ModelThread<'a> {
+    fn open(config: &Config, daemon: &'a Daemon) -> Result<Self> {
+        let mut check = || still_open(daemon);
+        let pace = &mut Pace::new(&mut check);
+        let choice = choice::settle(config, pace)?;
+        let config = Config { model: choice.model, ..config.clone() };
+        lock(&daemon.health).model.clone_from(&config.model);
+        daemon.set_problem("model", choice.refusal);
+        let Pipeline { mut commands, mut documents, catalogue_files, models, .. } =
+            Pipeline::open(&config, pace)?;
+        choice::remember(&config, &config.model);
+        // The page and `piwit/escalated` show the readings that were weighed.
+        (commands.explain, commands.has_upstream) = (true, config.upstream.is_some());
+        let started = Instant::now();
+        while let Some(shelf) = documents.shelf.as_mut().filter(|shelf| shelf.unread() > 0)
+            && started.elapsed() < HEAD_START
+        {
+            shelf.work(pace)?;
+        }
+        let generator = Generator::new(&models);
+        Ok(Self { daemon, config, models, catalogue_files, commands, documents, generator })
+    }
+
+    fn serve(mut self) -> Result<()> {
+        follow_home(self.daemon, &mut self.commands);
+        self.report_documents(None);
+        self.daemon.ready.send_replace(true);
+        let (mut reloaded, mut rescanned) = (Instant::now(), Instant::now());
+        let (mut calibrating, mut indexing) = (true, true);
+        loop {
+            serve_commands(self.daemon, &mut self.commands)?;
+            if serve_documents(self.daemon, &mut self.commands, &mut self.documents)
+                || self.generate()
+            {
+                // The request may have changed the folder, or met damage in the index.
+                indexing = true;
+                continue;
+            }
+            if is_due(&mut reloaded, RELOAD_EVERY) && self.catalogue_files.changed() {
+                calibrating |= self.reload()?;
+            }
+            calibrating = calibrating && self.calibrate()?;
+            let has_cause = self.documents.shelf.as_ref().is_some_and(|shelf| shelf.needs_rescan());
+            let rescan = is_due(&mut rescanned, RESCAN_EVERY) || has_cause;
+            indexing = (indexing || rescan) && self.index(rescan)?;
+            if !calibrating && !indexing {
+                self.daemon.queue.wait(IDLE_BEAT);
+            }
+        }
+    }
+
+    /// Serves one `generate` request. Between two of its batches, every command and one request
+    /// about the documents are served. Returns whether there was one.
+    fn generate(&mut self) -> bool {
+        let Some((task, cancelled)) = self.daemon.queue.pop_generation() else { return false };
+        let mut overtake = || {
+            serve_commands(self.daemon, &mut self.commands)?;
+            serve_documents(self.daemon, &mut self.commands, &mut self.documents);
+            if cancelled.is_cancelled() { Err(Cancelled) } else { Ok(()) }
+        };
+        task(&mut self.generator, &mut Pace::new(&mut overtake));
+        true
+    }
+
+    /// Learns the intents anew. Returns whether that worked.
+    fn reload(&mut self) -> Result<bool, Cancelled> {
+        let mut overtake = || serve_commands(self.daemon, &mut self.commands);
+        let pace = &mut Pace::new(&mut overtake);
+        let learnt = self
+            .catalogue_files
+            .load()
+            .and_then(|it| Knowledge::learn(it, &self.config, &self.models, pace));
+        let adopted = learnt.map(|knowledge| {
+            log::info!("reloaded the devices and intents");
+            self.commands.parser.as_mut().map(|parser| parser.set_knowledge(knowledge)).is_some()
+        });
+        self.settle("catalogue", adopted)
+    }
+
+    /// Returns whether there is more to do.
+    fn calibrate(&mut self) -> Result<bool, Cancelled> {
+        let (daemon, Some(parser)) = (self.daemon, &mut self.commands.parser) else {
+            return Ok(false);
+        };
+        // It uses the commands' own context, so it gives way altogether and is tried again.
+        let mut give_way =
+            || if daemon.queue.depth() > 0 { Err(Cancelled) } else { still_open(daemon) };
+        let step = parser.calibrate(&mut Pace::new(&mut give_way));
+        lock(&daemon.health).commands = Some(parser.status());
+        self.settle("calibration", step.or_else(|error| error.downcast().map(|Cancelled| true)))
+    }
+
+    /// Returns whether there is more to do.
+    fn index(&mut self, rescan: bool) -> Result<bool, Cancelled> {
+        let Some(shelf) = &mut self.documents.shelf else { return Ok(false) };
+        let mut overtake = || serve_commands(self.daemon, &mut self.commands);
+        let pace = &mut Pace::new(&mut overtake);
+        let scanned = if rescan { shelf.rescan(pace) } else { Ok(()) };
+        let step = scanned.and_then(|()| self.documents.work(pace));
+        still_open(self.daemon)?;
+        self.report_documents(step.as_ref().err());
+        Ok(step.unwrap_or(false))
+    }
+
+    fn report_documents(&self, error: Option<&anyhow::Error>) {
+        let absence = || self.documents.shelf.as_ref()?.problem();
+        self.daemon
+            .set_problem("documents", error.map(|error| format!("{error:#}")).or_else(absence));
+        lock(&self.daemon.health).documents = self.documents.counts();
+    }
+
+    /// A failure of background work is reported once, and counts as nothing more to do.
+    fn settle(&self, part: &'static str, step: Result<bool>) -> Result<bool, Cancelled> {
+        still_open(self.daemon)?;
+        self.daemon.set_problem(part, step.as_ref().err().map(|error| format!("{error:#}")));
+        Ok(step.unwrap_or(false))
+    }
+}
+
+fn serve_commands(daemon: &Daemon, commands: &mut Commands) -> Result<(), Cancelled> {
+    loop {
+        heartbeat();
+        let task = daemon.queue.pop_command();
+        follow_home(daemon, commands);
+        let Some(task) = task else { return still_open(daemon) };
+        task(commands, &mut Pace::new(&mut || still_open(daemon)));
+    }
+}
+
+/// Serves one request about the documents. Returns whether there was one.
+fn serve_documents(daemon: &Daemon, commands: &mut Commands, documents: &mut Documents) -> bool {
+    let Some(task) = daemon.queue.pop_documents() else { return false };
+    task(documents, &mut Pace::new(&mut || serve_commands(daemon, commands)));
+    true
+}
+
+/// Gives the parser the devices as the coordinator has them.
+fn follow_home(daemon: &Daemon, commands: &mut Commands) {
+    let home = daemon.home.borrow().clone();
+    if let Some(parser) = &mut commands.parser
+        && parser.set_home(home)
+    {
+        lock(&daemon.health).commands = Some(parser.status());
+    }
+}
+
+fn still_open(daemon: &Daemon) -> Result<(), Cancelled> {
+    if daemon.stopping.is_cancelled() { Err(Cancelled) } else { Ok(()) }
+}
+
+fn is_due(last: &mut Instant, every: Duration) -> bool {
+    let due = last.elapsed() >= every;
+    if due {
+        *last = Instant::now();
+    }
+    due
+}

@@ -1,0 +1,68 @@
+//! The models and what works with them. The daemon and the command line both open one.
+
+use super::commands::Commands;
+use super::sessions::{Sessions, new_token};
+use super::{Body, Documents, Operation, Reply, Request};
+use crate::config::Config;
+use crate::engine::{Pace, cpu_path, side_by_side};
+use crate::home::Home;
+use crate::language::LANGUAGE;
+use crate::models::{Models, Store};
+use crate::understand::{CatalogueFiles, Dialogue, Knowledge, Parser};
+use anyhow::Result;
+use std::time::Instant;
+
+/// The two halves have a context each, so that a command can interrupt a question.
+pub struct Pipeline {
+    pub commands: Commands,
+    pub documents: Documents,
+    pub catalogue_files: CatalogueFiles,
+    pub models: Models,
+    /// For `reply`. In the daemon, the coordinator has the sessions.
+    sessions: Sessions,
+    node: String,
+}
+
+impl Pipeline {
+    pub fn open(config: &Config, pace: &mut Pace) -> Result<Self> {
+        let (store, threads) = (Store::of(config)?, config.threads.0 as usize);
+        let judges = || config.docs.as_ref().map(|_| store.judge_weights(threads));
+        let (models, judges) = side_by_side(|| store.load(&config.model, threads), judges);
+        let (models, judges) = (models?, judges.transpose()?);
+        log::info!("{} on {} with {} threads", config.model, cpu_path(), config.threads.0);
+        let mut catalogue_files = CatalogueFiles::new(config);
+        let mut parser = None;
+        if config.devices.is_some() || config.intents.is_some() || config.finds_devices() {
+            let loaded = catalogue_files.load()?;
+            let home = Home::new(&loaded.owner_files, &[], LANGUAGE).into();
+            let knowledge = Knowledge::learn(loaded, config, &models, pace)?;
+            parser = Some(Parser::new(knowledge, home, config, &models)?);
+        }
+        let documents = match config.docs.as_ref().zip(judges) {
+            Some((folder, judges)) => Documents::open(folder, &models, judges, pace)?,
+            None => Documents::default(),
+        };
+        let commands = Commands { parser, explain: false, has_upstream: false };
+        let (sessions, node) = (Sessions::default(), config.node.0.clone());
+        Ok(Self { commands, documents, catalogue_files, models, sessions, node })
+    }
+
+    /// A reply on the calling thread. Nothing is carried out or escalated.
+    pub fn reply(&mut self, operation: Operation, request: &Request) -> Reply {
+        let (pace, now) = (&mut Pace::default(), Instant::now());
+        if operation != Operation::Intent {
+            return self.documents.reply(operation, request, &mut |_| (), pace);
+        }
+        let mut session = request.session.clone();
+        let known = session.as_ref().map(|name| std::mem::take(self.sessions.dialogue(name, now)));
+        let mut dialogue: Dialogue = known.unwrap_or_default();
+        let reply = self.commands.read(request, false, &mut dialogue, pace).reply;
+        if let Body::Clarify { .. } = reply.body {
+            session.get_or_insert_with(|| new_token(&self.node));
+        }
+        if let Some(name) = &session {
+            *self.sessions.dialogue(name, now) = dialogue;
+        }
+        Reply { session, ..reply }
+    }
+}

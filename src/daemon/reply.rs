@@ -1,0 +1,301 @@
+//! Every reply that piwit gives.
+
+use super::{Operation, Request};
+use crate::act::{ActionResult, ResultKind};
+use crate::engine::{Cancelled, Pace, Trace, Usage};
+use crate::generate::Written;
+use crate::home::{Home, Intent, IntentReport};
+use crate::language::Message;
+use crate::library::{Excerpt, Listed, Refused, Source, Style};
+use crate::understand::Scored;
+use serde::Serialize;
+use serde_json::Value;
+use std::time::Instant;
+
+#[derive(Debug, Serialize)]
+pub struct Reply {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<Value>,
+    pub status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stage: Option<Stage>,
+    /// From arrival to reply, with the time in the queue.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ms: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+    /// For `say`: the sentence to show or speak.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub speech: Option<String>,
+    #[serde(flatten)]
+    pub body: Body,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session: Option<String>,
+    /// What was considered, for `parse --explain`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub candidates: Option<Vec<Scored>>,
+    /// In a group: the box that replies.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node: Option<String>,
+    #[serde(skip)]
+    pub trace: Trace,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Ok,
+    Partial,
+    Clarify,
+    Unknown,
+    Error,
+}
+
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::Partial => "partial",
+            Self::Clarify => "clarify",
+            Self::Unknown => "unknown",
+            Self::Error => "error",
+        }
+    }
+}
+
+/// Who decided: code and the small classifiers alone, the language model too, or the upstream one.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Stage {
+    Fast,
+    Model,
+    Escalated,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+pub enum Body {
+    Intents {
+        intents: Vec<Intent>,
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        confirm: bool,
+    },
+    /// What came of intents that passed the gate.
+    Results {
+        intents: Vec<Intent>,
+        results: Vec<ActionResult>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        error: Option<Fault>,
+    },
+    /// Nothing happens unless the session's next words agree.
+    Confirm {
+        question: String,
+        confirm: bool,
+        /// The token by which a yes says that it answers this question.
+        confirmation: String,
+        intents: Vec<Intent>,
+    },
+    Excerpt(Excerpt),
+    Written(Written),
+    Answer {
+        answer: String,
+        style: Style,
+        #[serde(serialize_with = "crate::base::json::two_places")]
+        confidence: f32,
+        sources: Vec<Source>,
+    },
+    Passages {
+        sources: Vec<Source>,
+    },
+    /// A piece of what is being written, ahead of the whole.
+    Partial {
+        text: String,
+    },
+    Documents {
+        total: usize,
+        documents: Vec<Listed>,
+    },
+    Changed {
+        doc: String,
+    },
+    Clarify {
+        question: String,
+    },
+    Unknown {
+        reason: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        sources: Option<Vec<Source>>,
+    },
+    Error {
+        error: Fault,
+    },
+}
+
+#[derive(Debug, Serialize)]
+pub struct Fault {
+    pub code: Code,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Code {
+    BadRequest,
+    BadReplyTopic,
+    TooLarge,
+    Busy,
+    Expired,
+    NotReady,
+    NotConfigured,
+    Duplicate,
+    NotCarriedOut,
+    Cancelled,
+    InvalidOutput,
+    Offline,
+    Internal,
+}
+
+impl Stage {
+    fn of(usage: Usage) -> Self {
+        if usage.passes > 0 { Self::Model } else { Self::Fast }
+    }
+}
+
+impl Body {
+    pub(super) fn of_intents(intents: Vec<Intent>) -> Self {
+        Self::Intents { confirm: intents.iter().any(|intent| intent.confirm), intents }
+    }
+}
+
+impl Reply {
+    pub fn new(body: Body) -> Self {
+        let status = match body {
+            Body::Intents { .. } | Body::Answer { .. } | Body::Passages { .. } => Status::Ok,
+            Body::Documents { .. } | Body::Changed { .. } | Body::Excerpt(_) => Status::Ok,
+            Body::Written(_) => Status::Ok,
+            Body::Results { error: Some(_), .. } => Status::Error,
+            Body::Results { reason: Some(_), .. } => Status::Unknown,
+            Body::Results { .. } => Status::Ok,
+            Body::Partial { .. } => Status::Partial,
+            Body::Clarify { .. } | Body::Confirm { .. } => Status::Clarify,
+            Body::Unknown { .. } => Status::Unknown,
+            Body::Error { .. } => Status::Error,
+        };
+        let (id, stage, ms, usage, speech, session, candidates, node, trace) = Default::default();
+        Self { id, status, stage, ms, usage, speech, body, session, candidates, node, trace }
+    }
+
+    /// With another body, and the status that goes with it.
+    pub(super) fn with(self, body: Body) -> Self {
+        let Self { status, body, .. } = Self::new(body);
+        Self { status, body, ..self }
+    }
+
+    /// A reply that was worked out at the cost which `pace` has counted.
+    pub(super) fn decided(body: Body, pace: &Pace) -> Self {
+        let (stage, usage) = (Some(Stage::of(pace.usage)), Some(pace.usage));
+        Self { stage, usage, trace: pace.trace, ..Self::new(body) }
+    }
+
+    pub(super) fn failure(error: &anyhow::Error) -> Self {
+        if error.is::<Cancelled>() {
+            return Self::stopping();
+        }
+        if let Some(Refused(message)) = error.downcast_ref() {
+            return Self::error(Code::BadRequest, message);
+        }
+        log::error!("{error:#}");
+        Self::error(Code::Internal, format!("{error:#}"))
+    }
+
+    /// Adds what an earlier stage of the same request has cost.
+    pub(super) fn add_cost_of(&mut self, earlier: &Self) {
+        if let Some((usage, more)) = self.usage.as_mut().zip(earlier.usage) {
+            (usage.tokens, usage.passes) = (usage.tokens + more.tokens, usage.passes + more.passes);
+            self.stage = Some(Stage::of(*usage));
+        }
+    }
+
+    /// `is_saved` tells whether the journal could be written.
+    pub(super) fn with_results(
+        self,
+        reports: &[IntentReport],
+        home: &Home,
+        is_saved: bool,
+    ) -> Self {
+        let results = ActionResult::list(reports);
+        let has = |kind| results.iter().any(|result| result.outcome == kind);
+        let mut speech = Message::Report(home, reports).to_string();
+        if !is_saved && has(ResultKind::Done) {
+            speech = format!("{speech} {}", Message::NotSaved);
+        }
+        let error = has(ResultKind::Failed)
+            .then(|| Fault { code: Code::NotCarriedOut, message: speech.clone() });
+        let reason = results.iter().all(|result| result.is_unanswered).then(|| speech.clone());
+        let intents = reports.iter().map(|report| report.intent.clone()).collect();
+        Self {
+            speech: Some(speech),
+            ..self.with(Body::Results { intents, results, reason, error })
+        }
+    }
+
+    /// Every reply to something said has a sentence.
+    pub(super) fn spoken(self, operation: Operation) -> Self {
+        let sentence = match &self.body {
+            Body::Answer { answer: text, .. }
+            | Body::Clarify { question: text }
+            | Body::Confirm { question: text, .. } => Some(&**text),
+            _ => self.miss(),
+        };
+        let sentence = sentence.filter(|_| operation == Operation::Say).map(str::to_owned);
+        Self { speech: self.speech.or(sentence), ..self }
+    }
+
+    /// Why the request came to nothing, or to less than it asked for.
+    pub(super) fn miss(&self) -> Option<&str> {
+        match &self.body {
+            Body::Unknown { reason, .. } | Body::Results { reason: Some(reason), .. } => {
+                Some(reason)
+            }
+            _ => Some(&self.fault()?.message),
+        }
+    }
+
+    pub fn fault(&self) -> Option<&Fault> {
+        match &self.body {
+            Body::Error { error } | Body::Results { error: Some(error), .. } => Some(error),
+            _ => None,
+        }
+    }
+
+    pub fn error(code: Code, message: impl Into<String>) -> Self {
+        Self::new(Body::Error { error: Fault { code, message: message.into() } })
+    }
+
+    pub fn too_large(bytes: usize) -> Self {
+        Self::error(Code::TooLarge, super::request::too_large(bytes, super::MAX_REQUEST_BYTES))
+    }
+
+    pub(super) fn cancelled() -> Self {
+        Self::error(Code::Cancelled, "The request was cancelled.")
+    }
+
+    pub(super) fn stopping() -> Self {
+        Self::error(Code::NotReady, Message::Stopping.to_string())
+    }
+
+    pub fn with_id(self, request: &Request) -> Self {
+        Self { id: request.id.clone(), ..self }
+    }
+
+    /// Completes the reply to a request that arrived at `received`.
+    pub fn to(self, request: &Request, received: Instant) -> Self {
+        Self { ms: received.elapsed().as_millis().try_into().ok(), ..self.with_id(request) }
+    }
+
+    pub fn json(&self) -> String {
+        serde_json::to_string(self).expect("a reply is plain data")
+    }
+}

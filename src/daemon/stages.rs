@@ -1,0 +1,108 @@
+//! The stages of a request, from its arrival to its reply.
+
+use super::commands::Reading;
+use super::coordinator::{Opening, Ruling};
+use super::escalation::{self, Case};
+use super::job::{Job, Refused};
+use super::{Body, Code, Operation, Reply};
+use crate::act::Refusal;
+use crate::language::Message;
+use crate::understand::Referral;
+
+pub async fn serve(job: &Job) -> Result<Reply, Refused> {
+    job.check_ready()?;
+    match job.operation {
+        Operation::Say | Operation::Intent => command(job).await,
+        Operation::Generate => job.generate().await,
+        operation => {
+            let (reply, case) = job.consult_documents(operation).await?;
+            Ok(escalation::escalate(job, reply, case).await)
+        }
+    }
+}
+
+/// Something that a person said. On `intent` it is only understood; on `say` it is also carried
+/// out, or answered from the documents.
+async fn command(job: &Job) -> Result<Reply, Refused> {
+    let acts = job.operation == Operation::Say;
+
+    // 1. The session. A yes or a no settles its open question, and needs no model.
+    let mut turn = match job.begin_turn().await? {
+        Opening::Turn(turn) => turn,
+        Opening::Answer(ruling) => {
+            return Ok(conclude(job, job.reply_without_model(), ruling).await);
+        }
+    };
+
+    // 2. Understanding, on the model thread.
+    let Reading { mut reply, referral, brief } = job.understand(&mut turn).await?;
+    let mut case = brief.map(Case::Command);
+
+    // The session's next request waits for this turn, so it ends before anything slow.
+    let asks_documents = acts && referral != Referral::No && job.has_documents();
+    let turn = (!asks_documents && case.is_none()).then_some(turn);
+
+    // 3. The documents, for what may be a question to them.
+    if asks_documents {
+        let consulted = job.consult_documents(Operation::Ask).await;
+        let (answer, passages) = consulted.unwrap_or_else(|refusal| (*refusal, None));
+        reply = better_of(reply, answer, referral);
+        case = case.filter(|_| referral != Referral::Only).or(passages);
+    }
+
+    // 4. The upstream model, if nothing here could help.
+    let mut reply = escalation::escalate(job, reply, case).await;
+
+    // 5. The gate, and 6. the outlets.
+    match &mut reply.body {
+        Body::Intents { intents, .. } if acts => {
+            let ruling = job.put_to_gate(std::mem::take(intents)).await?;
+            drop(turn);
+            Ok(conclude(job, reply, ruling).await)
+        }
+        _ => Ok(reply),
+    }
+}
+
+/// An answer from the documents wins. Otherwise a command that was understood stands.
+fn better_of(mut parsed: Reply, mut answer: Reply, referral: Referral) -> Reply {
+    answer.add_cost_of(&parsed);
+    match (&parsed.body, &mut answer.body) {
+        (_, Body::Answer { .. }) => {}
+        (Body::Intents { .. } | Body::Clarify { .. }, _) => {
+            (parsed.usage, parsed.stage) =
+                (answer.usage.or(parsed.usage), answer.stage.or(parsed.stage));
+            return parsed;
+        }
+        (Body::Unknown { reason: first, .. }, Body::Unknown { reason, .. })
+            if referral == Referral::First =>
+        {
+            *reason = format!("{first} {reason}");
+        }
+        _ => {}
+    }
+    Reply { session: parsed.session, candidates: parsed.candidates, ..answer }
+}
+
+/// Gives a reply its body from the gate's ruling, once the outlets have their receipts.
+async fn conclude(job: &Job, reply: Reply, ruling: Ruling) -> Reply {
+    let error = |code, message: Message| Reply::error(code, message.to_string());
+    let unknown = |message: Message| Body::Unknown { reason: message.to_string(), sources: None };
+    match ruling {
+        Ruling::Passed { reports, is_saved } => {
+            reply.with_results(&reports.await, &job.home(), is_saved)
+        }
+        Ruling::Asked { session, token, question, intents } => Reply {
+            session: Some(session),
+            ..reply.with(Body::Confirm { question, confirm: true, confirmation: token, intents })
+        },
+        Ruling::Declined => reply.with(unknown(Message::NothingDone)),
+        Ruling::Refused(Refusal::QuestionEnded) => reply.with(unknown(Message::QuestionEnded)),
+        Ruling::Refused(Refusal::AnsweredTooEarly) => {
+            reply.with(unknown(Message::AnsweredTooEarly))
+        }
+        Ruling::Refused(Refusal::Expired) => error(Code::Expired, Message::Expired),
+        Ruling::Refused(Refusal::Repeated) => error(Code::Duplicate, Message::Repeated),
+        Ruling::Refused(Refusal::Busy) => error(Code::Busy, Message::TooManyCommands),
+    }
+}

@@ -1,0 +1,75 @@
+//! What an intent asks for.
+
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+/// Defines `Action` with a variant for each built-in intent, which is named `Hass` and the variant.
+macro_rules! actions {
+    ($($variant:ident),* $(,)?) => {
+        #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
+        #[serde(from = "String", into = "String")]
+        pub enum Action {
+            $($variant,)*
+            /// One of the owner's intents, by its name.
+            Own(String),
+        }
+
+        impl Action {
+            /// Its name in replies and events, which for a built-in one is Home Assistant's.
+            pub fn name(&self) -> &str {
+                match self {
+                    $(Self::$variant => concat!("Hass", stringify!($variant)),)*
+                    Self::Own(name) => name,
+                }
+            }
+        }
+
+        impl From<String> for Action {
+            fn from(name: String) -> Self {
+                match name.strip_prefix("Hass") {
+                    $(Some(stringify!($variant)) => Self::$variant,)*
+                    _ => Self::Own(name),
+                }
+            }
+        }
+    };
+}
+
+actions! {
+    TurnOn, TurnOff, LightSet, SetPosition, FanSetSpeed, ClimateSetTemperature,
+    GetState, GetWeather, ClimateGetTemperature,
+    MediaPause, MediaUnpause, MediaNext, MediaPrevious, MediaPlayerMute, MediaPlayerUnmute,
+    MediaSearchAndPlay, SetVolume, SetVolumeRelative,
+    VacuumStart, VacuumCleanArea, VacuumReturnToBase, LawnMowerStartMowing, LawnMowerDock,
+    ShoppingListAddItem, ShoppingListCompleteItem, ListAddItem, ListCompleteItem, ListRemoveItem,
+    StartTimer, CancelTimer, CancelAllTimers, PauseTimer, UnpauseTimer, IncreaseTimer,
+    DecreaseTimer, TimerStatus,
+}
+
+impl Action {
+    pub fn is_about_timers(&self) -> bool {
+        matches!(
+            self,
+            Self::StartTimer
+                | Self::CancelTimer
+                | Self::CancelAllTimers
+                | Self::PauseTimer
+                | Self::UnpauseTimer
+                | Self::IncreaseTimer
+                | Self::DecreaseTimer
+                | Self::TimerStatus
+        )
+    }
+}
+
+impl From<Action> for String {
+    fn from(action: Action) -> Self {
+        action.name().into()
+    }
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}

@@ -1,0 +1,131 @@
+//! The devices file, as TOML or as a spreadsheet's CSV.
+
+use super::device::{Device, MAX_ALIASES, MAX_DEVICES, MAX_NAME_BYTES};
+use super::devices_csv;
+use crate::base::files::Source;
+use crate::base::template::Template;
+use anyhow::{Result, ensure};
+use serde::Deserialize;
+use std::collections::HashSet;
+use toml::Spanned;
+
+const VERSION: u32 = 1;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    version: Option<crate::config::Within<VERSION>>,
+    #[serde(default)]
+    devices: Vec<Spanned<Device>>,
+}
+
+/// The devices, each with its place in the file. `bridged` allows entries that only add to a
+/// device which a bridge finds.
+pub fn read(source: &Source, bridged: bool) -> Result<Vec<Spanned<Device>>> {
+    let is_table =
+        [".csv", ".tsv"].iter().any(|ending| source.name.to_lowercase().ends_with(ending));
+    let File { version, devices: written } = if is_table {
+        File { version: None, devices: devices_csv::read(source)? }
+    } else {
+        source.toml()?
+    };
+    // A file that states only its version is empty on purpose, not by accident.
+    ensure!(version.is_some() || !written.is_empty(), "{} has no devices", source.name);
+    ensure!(written.len() <= MAX_DEVICES, "{} has over {MAX_DEVICES} devices", source.name);
+    let mut ids = HashSet::new();
+    let check = |device: Spanned<Device>| {
+        let at = device.span().start;
+        let device =
+            tidy(device.into_inner(), bridged).map_err(|problem| source.mistake(at, problem))?;
+        ensure!(
+            ids.insert(device.id.clone()),
+            source.mistake(at, format!("the id {} is used twice", device.id))
+        );
+        Ok(Spanned::new(at..at, device))
+    };
+    written.into_iter().map(check).collect()
+}
+
+fn tidy(mut device: Device, bridged: bool) -> Result<Device> {
+    for text in [&mut device.area, &mut device.floor, &mut device.class] {
+        *text = text.take().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());
+    }
+    (device.id, device.name) = (device.id.trim().into(), device.name.trim().into());
+    ensure!(!device.id.is_empty(), "a device has no id");
+    if device.domain.trim().is_empty() {
+        device.domain = device.id.split_once('.').unwrap_or_default().0.into();
+    }
+    let Device { id, name, domain, topic, payload, .. } = &device;
+    if !bridged {
+        ensure!(name.contains(char::is_alphanumeric), "{id} has no name");
+        ensure!(
+            id.contains('.') || !domain.is_empty(),
+            "{id} needs a domain, such as light or switch"
+        );
+    }
+    ensure!(topic.is_some() || payload.is_none(), "{id} has a payload but no topic");
+    topic.iter().try_for_each(Template::check_topic)?;
+    let key = |text: &str| text.trim().to_lowercase().replace([' ', '-'], "_");
+    (device.domain, device.class) = (key(&device.domain), device.class.as_deref().map(key));
+    let names = [&device.id, &device.name]
+        .into_iter()
+        .chain(&device.area)
+        .chain(&device.floor)
+        .chain(&device.aliases);
+    ensure!(
+        names.map(String::len).max() <= Some(MAX_NAME_BYTES),
+        "a name is over {MAX_NAME_BYTES} bytes"
+    );
+    ensure!(device.aliases.len() <= MAX_ALIASES, "{} has over {MAX_ALIASES} aliases", device.id);
+    Ok(device)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn devices(name: &str, text: &str) -> Result<Vec<Device>> {
+        let devices = read(&Source { name: name.into(), text: text.into() }, false)?;
+        Ok(devices.into_iter().map(Spanned::into_inner).collect())
+    }
+
+    #[test]
+    fn a_spreadsheet_gives_what_toml_gives() {
+        let toml = "[[devices]]\nid = 'fan.loft'\nname = 'Big Fan'\narea = 'Loft'\naliases = ['whirly', 'b']";
+        let expected = devices("d.toml", toml).unwrap();
+        assert_eq!(expected[0].domain, "fan");
+        for csv in [
+            "id,name,area,aliases\nfan.loft,Big Fan,Loft,\"whirly, b\"\n",
+            "My devices;;\n\nRoom;Entity ID;NAME;Notes;Alias\n;;;;\n Loft ;fan.loft;Big Fan;old;whirly|b\n",
+            "id\tname\tdomain\tarea\taliases\nfan.loft\tBig Fan\tFan\tLoft\twhirly;b",
+        ] {
+            assert_eq!(devices("D.CSV", csv).unwrap(), expected, "{csv}");
+        }
+    }
+
+    #[test]
+    fn a_column_on_confirmation_is_honoured_however_it_is_headed() {
+        for heading in
+            ["confirm", "Needs confirmation", "Confirm?", "requires_confirm", "Ask first"]
+        {
+            let csv = format!("id,name,Confirmed by,{heading}\nfan.a,A,Jo,Yes\nfan.b,B,Jo,");
+            let marks = Vec::from_iter(devices("d.csv", &csv).unwrap().iter().map(|it| it.confirm));
+            assert_eq!(marks, [true, false], "{heading}");
+        }
+        let error = devices("d.csv", "id,name,Skip confirmation\nfan.a,A,no").unwrap_err();
+        assert!(error.to_string().contains("line 1: the column \"Skip confirmation\""), "{error}");
+    }
+
+    #[test]
+    fn a_mistake_names_its_line() {
+        for (csv, message) in [
+            ("id,name\nfan.a,A\n\nfan.a,B\n", "d.csv, line 4: the id fan.a is used twice"),
+            ("id,name\nfan,A\n", "d.csv, line 2: fan needs a domain"),
+            ("id,name\nfan.a,A, big\n", "d.csv, line 2: the row has more cells"),
+            ("fan.a,A\n", "d.csv has no header row"),
+        ] {
+            let error = devices("d.csv", csv).unwrap_err().to_string();
+            assert!(error.starts_with(message), "{error}");
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! The owner's devices: what they are, what can be done to them, and which of them are guarded.
+//!
+//! A `Home` is one fixed view of the devices, merged from the owner's files and from what the
+//! bridges have discovered. The `House` holds the current view together with all that changes:
+//! the bridges' lists, their drivers and the last reported states. Nothing here touches a socket.
+
+mod action;
+mod device;
+mod devices_csv;
+pub mod devices_file;
+mod driver;
+mod guard;
+mod house;
+mod intent;
+mod kinds;
+mod merge;
+mod names;
+mod outcome;
+mod states;
+#[cfg(test)]
+mod tests;
+pub mod wired;
+
+pub use action::Action;
+pub use device::{Device, Discovery, MAX_DEVICES};
+pub use driver::{Discovered, Driver, Outgoing, Outlet, Plan};
+pub use house::{DeviceSource, House, OwnerFiles};
+pub use intent::{Intent, OwnIntent};
+pub use kinds::{NameHints, Purpose, Switching, is_known_domain, nearest_domain};
+pub use names::Names;
+pub use outcome::{DeviceReport, Failure, IntentReport, MissCause, Outcome, TimerReply, TimerView};
+pub use states::{State, StateCache};
+
+use indexmap::IndexSet;
+use std::collections::HashMap;
+
+/// Devices by their number in `Home::devices`, ascending.
+pub type Ids = Vec<usize>;
+
+#[derive(Default)]
+pub struct Home {
+    /// The devices that can be spoken to, and after them the hidden ones.
+    all: Vec<Device>,
+    offered: usize,
+    by_id: HashMap<String, usize>,
+    guard: guard::Guard,
+    /// The ids of entries in the devices file that add to a device which no bridge has.
+    pub unmatched: Vec<String>,
+    /// The ids of entries that were meant to guard a device, and guard nothing.
+    pub idle_marks: Vec<String>,
+}
+
+impl Home {
+    pub fn new(files: &OwnerFiles, discovered: &[Device], hints: &dyn NameHints) -> Self {
+        let merge::Merged { devices: mut all, unmatched, idle_marks } =
+            merge::merge(&files.devices, discovered, hints);
+        all.sort_by_key(|device| device.discovery.hidden);
+        let offered = all.partition_point(|device| !device.discovery.hidden);
+        // Where two devices share an id, it stands for the one that is offered.
+        let by_id = all.iter().enumerate().rev().map(|(at, it)| (it.id.clone(), at)).collect();
+        let guard = guard::Guard::default();
+        let mut home = Self { all, offered, by_id, guard, unmatched, idle_marks };
+        home.guard = guard::Guard::new(&home, files.guarded_intents.clone(), hints);
+        home
+    }
+
+    /// The devices that can be spoken to.
+    pub fn devices(&self) -> &[Device] {
+        &self.all[..self.offered]
+    }
+
+    pub fn number(&self, id: &str) -> Option<usize> {
+        self.by_id.get(id).copied().filter(|at| *at < self.offered)
+    }
+
+    pub fn device(&self, id: &str) -> Option<&Device> {
+        Some(&self.all[self.number(id)?])
+    }
+
+    /// A device and all that it sets as a group or a scene, however deeply that is nested.
+    fn reach(&self, device: usize) -> IndexSet<usize> {
+        let (mut reached, mut next) = (IndexSet::from([device]), 0);
+        while let Some(&group) = reached.get_index(next) {
+            reached.extend(self.members(group));
+            next += 1;
+        }
+        reached
+    }
+
+    fn members(&self, group: usize) -> impl Iterator<Item = usize> {
+        self.all[group].discovery.members.iter().filter_map(|id| self.by_id.get(id).copied())
+    }
+
+    /// What has to be left out so that these are: their members, and the groups that hold any.
+    pub fn with_relatives(&self, ids: Ids) -> Ids {
+        let mut all: Ids = ids.iter().flat_map(|id| self.members(*id)).chain(ids.clone()).collect();
+        all.sort_unstable();
+        let holds_one =
+            |group: &usize| self.members(*group).any(|id| all.binary_search(&id).is_ok());
+        let groups: Ids = (0..self.offered).filter(holds_one).collect();
+        all.extend(groups);
+        all.sort_unstable();
+        all
+    }
+}

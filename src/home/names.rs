@@ -1,0 +1,128 @@
+//! What discovered devices have been called. An entry of the devices file that marks one by its
+//! name must not lose hold of it in a rename, also if piwit was off or is restored from a backup.
+
+use super::{Device, MAX_DEVICES};
+use crate::base::versioned::Versioned;
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+/// How many former keys of one device are kept. The oldest go first.
+const MAX_FORMER: usize = 16;
+/// Beyond this many records, those of devices that are not listed are dropped.
+const MAX_RECORDS: usize = 3 * MAX_DEVICES;
+
+#[derive(Default, Deserialize, Serialize)]
+pub struct Names {
+    /// By a device's identity: its keys, and then its former ones, newest first. The first key of
+    /// a Zigbee device is its address.
+    keys: BTreeMap<String, Vec<String>>,
+    /// The identities whose first key is this one.
+    #[serde(skip)]
+    by_first_key: HashMap<String, Vec<String>>,
+    #[serde(skip)]
+    pub is_unsaved: bool,
+}
+
+impl Versioned for Names {
+    const VERSION: u32 = 1;
+    const CONTENT: &str = "devices' former names";
+}
+
+impl Names {
+    pub fn path(state_dir: &Path, node: &str) -> PathBuf {
+        state_dir.join(format!("names/{node}.json"))
+    }
+
+    /// Where a restore puts a backup's names. Every node adds these to its own.
+    pub fn restored_path(state_dir: &Path) -> PathBuf {
+        state_dir.join("names/restored/names.json")
+    }
+
+    /// Those of every node in a state folder, for a backup. None if there are none.
+    pub fn gather(state_dir: &Path) -> Option<Self> {
+        let entries = std::fs::read_dir(state_dir.join("names")).ok()?.flatten();
+        let own = entries
+            .map(|entry| entry.path())
+            .filter(|path| path.extension().is_some_and(|it| it == "json"));
+        let mut all = Self::default();
+        for path in own.chain([Self::restored_path(state_dir)]) {
+            all.absorb(Self::read(&path).unwrap_or_default());
+        }
+        (!all.keys.is_empty()).then_some(all)
+    }
+
+    /// Records the present keys of a bridge's devices. `before` is its last list.
+    pub(super) fn follow(&mut self, before: &[Device], listed: &[Device]) {
+        // A list that was cleared is no sign that the devices are gone.
+        if listed.is_empty() {
+            return;
+        }
+        let present: HashSet<_> =
+            listed.iter().filter_map(|it| it.discovery.identity.as_ref()).collect();
+        let count = self.keys.len();
+        // A group's number is used again once it is free. Hardware that comes back is the same.
+        let gone = before.iter().filter(|device| !device.discovery.members.is_empty());
+        for identity in gone.filter_map(|device| device.discovery.identity.as_ref()) {
+            if !present.contains(identity) {
+                self.keys.remove(identity);
+            }
+        }
+        if self.keys.len() > MAX_RECORDS {
+            self.keys.retain(|identity, _| present.contains(identity));
+        }
+        self.is_unsaved |= self.keys.len() < count;
+        for discovery in listed.iter().map(|device| &device.discovery) {
+            let Some(identity) = &discovery.identity else { continue };
+            let known = self.keys.remove(identity).unwrap_or_default();
+            let all = joined(&discovery.keys, &known);
+            self.is_unsaved |= all != known;
+            self.keys.insert(identity.clone(), all);
+        }
+        self.index();
+    }
+
+    /// Adds another box's records to ours.
+    pub(super) fn absorb(&mut self, other: Self) {
+        for (identity, theirs) in other.keys {
+            let ours = self.keys.entry(identity).or_default();
+            let all = joined(&ours[..ours.len().min(MAX_FORMER)], &theirs);
+            self.is_unsaved |= all != *ours;
+            *ours = all;
+        }
+        self.index();
+    }
+
+    fn index(&mut self) {
+        self.by_first_key.clear();
+        for (identity, keys) in &self.keys {
+            let same = keys.first().map(|key| self.by_first_key.entry(key.clone()).or_default());
+            same.into_iter().for_each(|same| same.push(identity.clone()));
+        }
+    }
+
+    /// A device with the keys that it had before. The names that its hardware has had count too,
+    /// since the bridge may now offer that hardware as another kind of device, or not at all.
+    pub(super) fn with_former_keys(&self, device: &Device) -> Device {
+        let mut device = device.clone();
+        let discovery = &mut device.discovery;
+        let own = discovery.identity.iter().filter_map(|identity| self.keys.get(identity));
+        let same_hardware = discovery.address.iter().filter_map(|it| self.by_first_key.get(it));
+        // A key that goes on from another, as `relay/left` does, is that of one gang alone.
+        let of_hardware = same_hardware.flatten().flat_map(|identity| {
+            let keys = &self.keys[identity];
+            keys.iter().filter(|key| {
+                !key.rsplit_once('/').is_some_and(|(whole, _)| keys.iter().any(|it| it == whole))
+            })
+        });
+        let former = own.flatten().chain(of_hardware).filter(|key| !discovery.keys.contains(key));
+        discovery.former_keys = former.cloned().collect();
+        device
+    }
+}
+
+/// The present keys, and then the newest of the others.
+fn joined(present: &[String], known: &[String]) -> Vec<String> {
+    let former = known.iter().filter(|key| !present.contains(key)).take(MAX_FORMER);
+    present.iter().chain(former).cloned().collect()
+}

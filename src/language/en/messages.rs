@@ -1,0 +1,74 @@
+//! The English for each message.
+
+use super::{reasons, reports, wording};
+use crate::home::{Action, Home, MissCause};
+use crate::language::Message;
+use crate::language::message::MAX_CHOICES;
+
+pub fn say(message: &Message) -> String {
+    match *message {
+        Message::WhichDevice(home, choices) => which_device(home, choices),
+        Message::WhichValue(slot) => format!("What {slot}?"),
+        Message::Declined(reason) => reasons::declined(reason),
+        Message::Confirm(home, intents) => format!("Shall I {}?", wording::commands(intents, home)),
+        Message::NothingDone => "All right, I have done nothing.".into(),
+        Message::QuestionEnded => "That question is no longer open, so I have done nothing.".into(),
+        Message::AnsweredTooEarly => {
+            "That yes came before my question, so I have done nothing.".into()
+        }
+        Message::Expired => "That took too long, so I have done nothing.".into(),
+        Message::Repeated => {
+            "I have already acted on a request with this id, and won't again.".into()
+        }
+        Message::TooManyCommands => "There have been too many commands within a minute.".into(),
+        Message::Report(home, intents) => reports::report(intents, home),
+        Message::HandedOver { action, is_last } => {
+            reading_template(action).unwrap_or(if is_last { "Done." } else { "" }).into()
+        }
+        Message::NotSaved => "I couldn't save that, so a restart would undo it.".into(),
+        Message::Failure(failure) => reasons::failed(failure),
+        Message::Commands(home, intents) => wording::commands(intents, home),
+        Message::TimerTitle(timer) => format!("The {}", reports::title(timer)),
+        Message::TimerStatus(timer) => reports::status(timer),
+        Message::TimerFinished(timer) => format!("The {} has finished.", reports::title(timer)),
+        Message::TimerMissed(timer, cause) => match (&*timer.commands, reasons::missed(cause)) {
+            ("", why) => format!("The {} was missed: {why}.", reports::title(timer)),
+            (commands, why) if *cause == MissCause::Interrupted => {
+                format!("I was to {commands}, and can't tell whether I did: {why}.")
+            }
+            (commands, why) => format!("I did not {commands}: {why}."),
+        },
+        Message::NotInDocuments => "The documents don't say.".into(),
+        Message::DocumentsUnread(files) => {
+            format!("No answer yet; {files} files are still unread.")
+        }
+        Message::NoCatalogue => "There are no devices or intents yet.".into(),
+        Message::Starting => "piwit is starting; wait for `online`.".into(),
+        Message::Stopping => "piwit is stopping.".into(),
+    }
+}
+
+fn which_device(home: &Home, choices: &[usize]) -> String {
+    if choices.len() > MAX_CHOICES {
+        return "Which one, or in which room?".into();
+    }
+    match &wording::distinct_names(home, choices)[..] {
+        [others @ .., last] if !others.is_empty() => format!("{} or {last}?", others.join(", ")),
+        only => format!("Do you mean {}?", only.concat()),
+    }
+}
+
+/// Home Assistant runs an intent's text as a template.
+fn reading_template(action: &Action) -> Option<&'static str> {
+    Some(match action {
+        Action::GetState | Action::GetWeather => "{{ state.name }} is {{ state.state_with_unit }}.",
+        Action::ClimateGetTemperature => {
+            "It is {{ state.attributes.get('current_temperature', state.state) }} degrees."
+        }
+        Action::TimerStatus => {
+            "{% for timer in slots.timers %}{{ timer.hours_left * 60 + timer.minutes_left }} minutes and \
+             {{ timer.seconds_left }} seconds are left. {% else %}There is no timer.{% endfor %}"
+        }
+        _ => return None,
+    })
+}

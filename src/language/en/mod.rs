@@ -1,0 +1,90 @@
+//! English.
+
+mod cues;
+mod document_words;
+mod messages;
+mod prompts;
+mod purposes;
+mod quantities;
+mod reasons;
+mod reports;
+mod states;
+mod wording;
+mod words;
+
+use super::text::listed;
+use super::{CommandFiles, Cues, DocumentWords, Language, Message, Prompts, Quantity, Unit, Word};
+use rust_stemmers::{Algorithm, Stemmer};
+
+/// Words that say nothing about a text's subject.
+const FUNCTION_WORDS: &str = "a about after also am an and any are as at be been being but by can \
+    could did do does for from had has have he her his how i if in into is it its many may me much \
+    must my of on or our please s she should so some than that the their them then there these \
+    they this those to us was we were what when where which who whom whose why will with would you \
+    your";
+
+pub struct English;
+
+impl Language for English {
+    fn words(&self, text: &str) -> Vec<Word> {
+        words::words(text)
+    }
+
+    fn stem(&self, word: &str) -> String {
+        Stemmer::create(Algorithm::English).stem(word).into_owned()
+    }
+
+    fn is_function_word(&self, word: &str) -> bool {
+        listed(FUNCTION_WORDS, word)
+    }
+
+    fn quantity_at(&self, words: &[Word]) -> Option<(Quantity, usize)> {
+        quantities::quantity_at(words)
+    }
+
+    fn unit_named(&self, word: &str) -> Option<Unit> {
+        quantities::unit_named(word)
+    }
+
+    fn plural(&self, noun: &str) -> String {
+        format!("{noun}{}", if noun.ends_with("ch") { "es" } else { "s" })
+    }
+
+    fn looks_past(&self, word: &str) -> bool {
+        word.ends_with("ed") && !word.ends_with("eed")
+    }
+
+    fn looks_progressive(&self, word: &str) -> bool {
+        word.ends_with("ing")
+    }
+
+    fn with_digits(&self, text: &str) -> String {
+        text2num::replace_numbers_in_text(text, &text2num::Language::english(), 0.0)
+    }
+
+    fn cues(&self) -> &'static Cues {
+        &cues::CUES
+    }
+
+    fn document_words(&self) -> &'static DocumentWords {
+        &document_words::DOCUMENT_WORDS
+    }
+
+    fn prompts(&self) -> &'static Prompts {
+        &prompts::PROMPTS
+    }
+
+    fn say(&self, message: &Message) -> String {
+        messages::say(message)
+    }
+
+    fn command_files(&self) -> CommandFiles {
+        CommandFiles {
+            home_intents: include_str!("home.toml"),
+            negatives: include_str!("negatives.txt"),
+            things: include_str!("things.toml"),
+            kinds: include_str!("kinds.toml"),
+            phrases: include_str!("phrases.toml"),
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Why a command is declined, and why an action failed.
+
+use super::wording::{duration, some_of};
+use crate::home::{Failure, MissCause, Outlet};
+use crate::language::{Reason, ValueProblem};
+
+pub fn declined(reason: &Reason) -> String {
+    match reason {
+        Reason::NoMatch => "That is none of the known commands.".into(),
+        Reason::Unclear => "It is not clear enough what is meant.".into(),
+        Reason::Question => "That is a question, not a command.".into(),
+        Reason::Statement => "That is a statement, not a command.".into(),
+        Reason::Negated => "That says what not to do.".into(),
+        Reason::OtherTime => {
+            "Only now, or a delay such as \"in ten minutes\", can be given as the time.".into()
+        }
+        Reason::Condition => "Conditions are not supported.".into(),
+        Reason::TakenBack => "The command was taken back.".into(),
+        Reason::TooManyParts(most) => format!("A request may have at most {most} parts."),
+        Reason::UnknownName(word) => format!("There is no room or device called {word}."),
+        Reason::UnusedName(words) => format!("It is not clear what to do with \"{words}\"."),
+        Reason::UnusedValue(words) => format!("It is not clear what \"{words}\" is for."),
+        Reason::AmbiguousName(words) => format!("It is not clear which {words} is meant."),
+        Reason::UnclearException => "It is not clear what to leave out.".into(),
+        Reason::NoDeviceNamed => "No device is named.".into(),
+        Reason::NoDeviceFits(words) => format!("No device fits \"{words}\"."),
+        Reason::NoDeviceInThisRoom => "There is no such device in this room.".into(),
+        Reason::NoDeviceOfDomain { domain, in_place } => {
+            format!(
+                "There is no {}{}.",
+                domain.replace('_', " "),
+                if *in_place { " there" } else { "" }
+            )
+        }
+        Reason::NoDeviceLeft => "That leaves no device.".into(),
+        Reason::DeviceCannot(name) => format!("{name} can't do that."),
+        Reason::MustBeNamed => "Locks, gates, garage doors and sirens have to be named.".into(),
+        Reason::OnlyKeptOn(names) => format!("I turn off {} only by name.", some_of(names)),
+        Reason::BadValue { slot: Some(slot), problem } => {
+            format!("For {slot}, {}.", of_value(problem))
+        }
+        Reason::BadValue { slot: None, problem } => {
+            format!("That can't be used: {}.", of_value(problem))
+        }
+        Reason::SeveralValues(slot) => format!("More than one {slot} is named."),
+        Reason::RelativeValue => "Say the value to set, not how much to change it by.".into(),
+    }
+}
+
+fn of_value(problem: &ValueProblem) -> String {
+    match problem {
+        ValueProblem::OtherScale => "the scale is not the one that it takes".into(),
+        ValueProblem::OtherUnit { wanted, said } => format!("the unit is {wanted}, not {said}"),
+        ValueProblem::BelowMinimum { value, minimum } => {
+            format!("{value} is below the minimum of {minimum}")
+        }
+        ValueProblem::AboveMaximum { value, maximum } => {
+            format!("{value} is above the maximum of {maximum}")
+        }
+        ValueProblem::NotWhole(value) => format!("{value} is not a whole number"),
+    }
+}
+
+/// The end of a sentence that starts "I couldn't …: ".
+pub fn failed(failure: &Failure) -> String {
+    let name = |outlet: &Outlet| match outlet {
+        Outlet::Broker => "the broker",
+        Outlet::HomeAssistant => "Home Assistant",
+    };
+    match failure {
+        Failure::Unsupported => "it has no such function".into(),
+        Failure::NotDimmable => "it can't be dimmed".into(),
+        Failure::NoSuchColour => "it has no such colour".into(),
+        Failure::OneShadeOfWhite => "it has only one shade of white".into(),
+        Failure::DegreesOutOfRange { min, max } => format!("it takes {min} to {max} degrees"),
+        Failure::VolumeUnknown => "its volume is not known".into(),
+        Failure::NoSuchRoom => "Home Assistant has no such room".into(),
+        Failure::NoMediaFound => "nothing was found in time".into(),
+        Failure::Unavailable => "it is unavailable".into(),
+        Failure::DeviceOffline => "it is offline".into(),
+        Failure::ZigbeeOffline => "Zigbee2MQTT is offline".into(),
+        Failure::DeviceGone => "it is no longer there".into(),
+        Failure::NoRoute => "nothing is set up to carry that out".into(),
+        Failure::Template(complaint) => complaint.clone(),
+        Failure::OwnTopic(topic) => format!("{topic} is one of piwit's own topics"),
+        Failure::Expired => "the command expired first".into(),
+        Failure::NotConnected(outlet) => format!("{} is not connected", name(outlet)),
+        Failure::Overloaded(outlet) => format!("too many messages wait for {}", name(outlet)),
+        Failure::Unacknowledged(outlet) => {
+            format!("{} did not confirm it, so it may or may not have happened", name(outlet))
+        }
+        Failure::NoSubscriber => "nothing listens on its topic".into(),
+        Failure::Refused(Outlet::Broker, code) => format!("the broker refused it ({code})"),
+        Failure::Refused(Outlet::HomeAssistant, words) => {
+            format!("Home Assistant says \"{words}\"")
+        }
+        Failure::NoSuchTimer => "there is no such timer".into(),
+        Failure::SeveralTimers => "there are several; say its name or its length".into(),
+        Failure::TimerConfirmed => "its time was confirmed; cancel it, and set it anew".into(),
+        Failure::TimerOutOfRange { max_days } => {
+            format!("a timer runs for 1 second to {max_days} days")
+        }
+        Failure::TooManyTimers(count) => format!("there are {count} timers already"),
+        Failure::TimerTooShort(left) => format!("it has only {} left", duration(*left)),
+    }
+}
+
+/// The end of a sentence that starts "I did not …: ".
+pub fn missed(cause: &MissCause) -> &'static str {
+    match cause {
+        MissCause::TimeUnknown => "the box was off, and can't tell for how long",
+        MissCause::DueWhileOff => "it fell due while piwit was off",
+        MissCause::TooLate => "piwit got to it too late",
+        MissCause::Interrupted => "piwit stopped just then",
+        MissCause::NewlyGuarded => "it needs a confirmation that it did not need then",
+        MissCause::DevicesChanged => "the devices are no longer those that were agreed to",
+    }
+}

@@ -1,0 +1,171 @@
+//! Commands, lists and durations in plain words.
+
+use crate::base::json::plain;
+use crate::home::{Action, Device, Home, Intent};
+use crate::language::text::spoken;
+use indexmap::IndexMap;
+use serde_json::{Map, Value};
+
+/// A longer list is cut short.
+const MAX_NAMED: usize = 4;
+
+/// Each intent's verb, that verb's participle, and the rest, with `{}` for the devices.
+static VERBS: [(Action, &str, &str, &str); 24] = [
+    (Action::LightSet, "set", "setting", "{} to {values}"),
+    (Action::SetPosition, "set", "setting", "{} to {values}"),
+    (Action::FanSetSpeed, "set", "setting", "{} to {values}"),
+    (Action::ClimateSetTemperature, "set", "setting", "{} to {values}"),
+    (Action::SetVolume, "set", "setting", "the volume of {} to {values}"),
+    (Action::SetVolumeRelative, "turn", "turning", "{} {values}"),
+    (Action::MediaPause, "pause", "pausing", "{}"),
+    (Action::MediaUnpause, "resume", "resuming", "{}"),
+    (Action::MediaNext, "skip", "skipping", "ahead on {}"),
+    (Action::MediaPrevious, "skip", "skipping", "back on {}"),
+    (Action::MediaPlayerMute, "mute", "muting", "{}"),
+    (Action::MediaPlayerUnmute, "unmute", "unmuting", "{}"),
+    (Action::MediaSearchAndPlay, "play", "playing", "{values} on {}"),
+    (Action::VacuumStart, "start", "starting", "{}"),
+    (Action::VacuumCleanArea, "send", "sending", "{} to clean {values}"),
+    (Action::VacuumReturnToBase, "send", "sending", "{} to its dock"),
+    (Action::LawnMowerStartMowing, "start", "starting", "{}"),
+    (Action::LawnMowerDock, "send", "sending", "{} to its dock"),
+    (Action::ShoppingListAddItem, "add", "adding", "{values} to the shopping list"),
+    (Action::ShoppingListCompleteItem, "tick", "ticking", "{values} off the shopping list"),
+    (Action::ListAddItem, "add", "adding", "{values} to {}"),
+    (Action::ListCompleteItem, "tick", "ticking", "{values} off {}"),
+    (Action::ListRemoveItem, "remove", "removing", "{values} from {}"),
+    (Action::StartTimer, "start", "starting", "the timer"),
+];
+
+/// An action, as "turn on Lamp" and as "turning on Lamp".
+pub struct Phrase {
+    pub plain: String,
+    pub going: String,
+}
+
+pub fn phrase(intent: &Intent, domain: &str, devices: &str, slots: &Map<String, Value>) -> Phrase {
+    let (verb, going, rest) = match (&intent.action, domain) {
+        (Action::TurnOn, "lock") => ("lock", "locking", "{}"),
+        (Action::TurnOff, "lock") => ("unlock", "unlocking", "{}"),
+        (Action::TurnOn, "cover" | "valve") => ("open", "opening", "{}"),
+        (Action::TurnOff, "cover" | "valve") => ("close", "closing", "{}"),
+        (Action::TurnOn, "scene" | "script") => ("start", "starting", "{}"),
+        (Action::TurnOn, _) => ("turn", "turning", "on {}"),
+        (Action::TurnOff, _) => ("turn", "turning", "off {}"),
+        (action, _) => match VERBS.iter().find(|known| known.0 == *action) {
+            Some(&(_, verb, going, rest)) => (verb, going, rest),
+            None => return labelled(intent, devices, slots),
+        },
+    };
+    let values = slots.iter().filter(|(name, _)| *name != "media_class");
+    let values =
+        list(&values.map(|(name, value)| quantity(name, value, domain)).collect::<Vec<_>>());
+    let rest: Vec<_> = rest.split("{}").map(|part| part.replace("{values}", &values)).collect();
+    let rest = rest.join(devices);
+    Phrase { plain: format!("{verb} {rest}"), going: format!("{going} {rest}") }
+}
+
+fn labelled(intent: &Intent, devices: &str, slots: &Map<String, Value>) -> Phrase {
+    let label = match &intent.own {
+        Some(own) => own.label.clone(),
+        None => {
+            spoken(intent.action.name().trim_start_matches("Hass")).replace("timer", "the timer")
+        }
+    };
+    let slots = slots.iter().map(|(name, value)| format!("{} {}", spoken(name), plain(value)));
+    let details: Vec<_> =
+        [devices.to_owned()].into_iter().filter(|text| !text.is_empty()).chain(slots).collect();
+    let plain =
+        if details.is_empty() { label } else { format!("{label} ({})", details.join(", ")) };
+    Phrase { going: format!("sent: {plain}"), plain }
+}
+
+fn quantity(slot: &str, value: &Value, domain: &str) -> String {
+    match (slot, value.as_f64()) {
+        (_, None) => plain(value),
+        ("temperature", _) if domain == "light" => format!("{value} kelvin"),
+        ("temperature", Some(degrees)) => format!("{degrees} degrees"),
+        ("volume_step", Some(step)) => {
+            format!("{} by {}%", if step < 0.0 { "down" } else { "up" }, step.abs())
+        }
+        _ => format!("{value}%"),
+    }
+}
+
+/// Intents as an order, with every device named, since a person may have to agree to it.
+pub fn commands(intents: &[Intent], home: &Home) -> String {
+    let command = |intent: &Intent| {
+        if !intent.later.is_empty() {
+            return format!(
+                "{} in {}",
+                commands(&intent.later, home),
+                duration(intent.seconds(""))
+            );
+        }
+        let ids: Vec<_> = intent.targets.iter().filter_map(|id| home.number(id)).collect();
+        let mut by_domain: IndexMap<&str, Vec<_>> = IndexMap::new();
+        // Those that the question is about come first, in case the list is cut.
+        let mut named: Vec<_> = ids.iter().zip(distinct_names(home, &ids)).collect();
+        named.sort_by_cached_key(|(id, _)| !home.guards(intent, Some(**id), None));
+        for (id, name) in named {
+            by_domain.entry(&home.devices()[*id].domain).or_default().push(name);
+        }
+        if by_domain.is_empty() {
+            by_domain.insert("", Vec::new());
+        }
+        let phrases = by_domain
+            .iter()
+            .map(|(domain, names)| phrase(intent, domain, &some_of(names), &intent.slots).plain);
+        list(&phrases.collect::<Vec<_>>())
+    };
+    list(&intents.iter().map(command).collect::<Vec<_>>())
+}
+
+/// The devices' names, told apart by their rooms where they are equal.
+pub fn distinct_names(home: &Home, ids: &[usize]) -> Vec<String> {
+    let devices = || ids.iter().map(|id| &home.devices()[*id]);
+    let name = |device: &Device| {
+        let has_namesake =
+            devices().any(|other| other.id != device.id && other.name == device.name);
+        match &device.area {
+            Some(area) if has_namesake => format!("{} in {area}", device.name),
+            _ => device.name.clone(),
+        }
+    };
+    devices().map(name).collect()
+}
+
+pub fn list(items: &[String]) -> String {
+    match items {
+        [others @ .., last] if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+pub fn some_of(names: &[String]) -> String {
+    if names.len() <= MAX_NAMED {
+        return list(names);
+    }
+    format!("{} and {} more", names[..MAX_NAMED - 1].join(", "), names.len() + 1 - MAX_NAMED)
+}
+
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub fn duration(seconds: f64) -> String {
+    let whole = seconds.round().max(1.0) as u64;
+    let parts = [(whole / 3600, "hour"), (whole / 60 % 60, "minute"), (whole % 60, "second")];
+    list(
+        &parts
+            .iter()
+            .filter(|part| part.0 > 0)
+            .map(|(count, unit)| counted(*count, unit))
+            .collect::<Vec<_>>(),
+    )
+}
+
+pub fn sentence(words: &str) -> String {
+    let mut letters = words.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
+}

@@ -1,0 +1,56 @@
+//! All that piwit says to a person. Errors that only a program can cause are not among these.
+
+use super::{LANGUAGE, Reason};
+use crate::home::{Action, Failure, Home, Intent, IntentReport, MissCause, TimerView};
+use std::fmt;
+
+/// A question lists the devices only if there are no more than this.
+pub const MAX_CHOICES: usize = 4;
+
+pub enum Message<'a> {
+    /// Asks which of these devices is meant.
+    WhichDevice(&'a Home, &'a [usize]),
+    /// Asks for a slot's value, by its name in words.
+    WhichValue(&'a str),
+    Declined(&'a Reason),
+    /// Asks whether to carry these out.
+    Confirm(&'a Home, &'a [Intent]),
+    /// The reply to a no.
+    NothingDone,
+    /// The reply to a yes whose question is no longer open.
+    QuestionEnded,
+    /// The reply to a yes that arrived before its question was sent.
+    AnsweredTooEarly,
+    Expired,
+    Repeated,
+    TooManyCommands,
+    /// What came of intents that passed the gate.
+    Report(&'a Home, &'a [IntentReport]),
+    /// What Home Assistant is to say when it has carried an intent out, as a Jinja template.
+    HandedOver {
+        action: &'a Action,
+        is_last: bool,
+    },
+    /// Follows a report on a timer that could not be stored.
+    NotSaved,
+    /// Why an action failed, as the end of a sentence.
+    Failure(&'a Failure),
+    /// Intents as an order, as part of a sentence.
+    Commands(&'a Home, &'a [Intent]),
+    TimerTitle(&'a TimerView),
+    TimerStatus(&'a TimerView),
+    TimerFinished(&'a TimerView),
+    TimerMissed(&'a TimerView, &'a MissCause),
+    NotInDocuments,
+    /// No answer was found while this many files were still to be read.
+    DocumentsUnread(usize),
+    NoCatalogue,
+    Starting,
+    Stopping,
+}
+
+impl fmt::Display for Message<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&LANGUAGE.say(self))
+    }
+}

@@ -1,0 +1,69 @@
+//! Why a command is declined.
+
+use super::Message;
+use std::fmt;
+
+/// A string in it is the speaker's own words, unless it says otherwise.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Reason {
+    /// It is like none of the intents.
+    NoMatch,
+    /// No one reading is likely enough.
+    Unclear,
+    Question,
+    Statement,
+    Negated,
+    OtherTime,
+    Condition,
+    TakenBack,
+    /// With the most that a request may have.
+    TooManyParts(usize),
+    UnknownName(String),
+    UnusedName(String),
+    UnusedValue(String),
+    AmbiguousName(String),
+    UnclearException,
+    NoDeviceNamed,
+    NoDeviceFits(String),
+    NoDeviceInThisRoom,
+    NoDeviceOfDomain {
+        domain: String,
+        in_place: bool,
+    },
+    NoDeviceLeft,
+    /// With the name of the device.
+    DeviceCannot(String),
+    MustBeNamed,
+    /// With the names of the devices, all of which should stay on.
+    OnlyKeptOn(Vec<String>),
+    /// `slot` is its name in words, or None in the answer to a question about it.
+    BadValue {
+        slot: Option<String>,
+        problem: ValueProblem,
+    },
+    /// With the slot's name in words.
+    SeveralValues(String),
+    RelativeValue,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ValueProblem {
+    OtherScale,
+    OtherUnit { wanted: String, said: String },
+    BelowMinimum { value: f64, minimum: f64 },
+    AboveMaximum { value: f64, maximum: f64 },
+    NotWhole(f64),
+}
+
+impl Reason {
+    /// Whether the words were not understood, rather than understood and refused.
+    pub fn is_doubt(&self) -> bool {
+        matches!(self, Self::NoMatch | Self::Unclear)
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        Message::Declined(self).fmt(f)
+    }
+}

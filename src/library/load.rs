@@ -1,0 +1,83 @@
+//! Reads one file on a thread of its own, so that no request waits for it and no fault spreads.
+
+use super::index::{Doc, MAX_PASSAGES};
+use super::passages::{self, Passage};
+use super::readers::{self, Format, NotNow};
+use super::scan::ScannedFile;
+use anyhow::{Result, anyhow, ensure};
+use sha2::{Digest, Sha256};
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::{sync::Arc, thread, time::Duration};
+
+/// Ends the stamp of a file that is to be tried again at the next start.
+pub const RETRY: &str = " retry";
+
+pub enum Loaded {
+    /// The index has this content already, as this document.
+    Known(i64),
+    New(Box<Doc>, Vec<Passage>),
+}
+
+pub struct Load {
+    pub file: ScannedFile,
+    result: Receiver<Result<Loaded>>,
+}
+
+impl Load {
+    /// `known` has the documents that the file may turn out to be, by their digests.
+    pub fn start(file: ScannedFile, known: Arc<HashMap<String, i64>>) -> Result<Self> {
+        let (send, result) = mpsc::channel();
+        let copy = file.clone();
+        thread::Builder::new().name("reader".into()).spawn(move || {
+            // On Linux this lowers only this thread and its children, so that the model comes first.
+            let _ = rustix::process::nice(5);
+            send.send(load(&copy, &known))
+        })?;
+        Ok(Self { file, result })
+    }
+
+    /// The result, unless it takes longer. A file that can't be read gives a document with a problem.
+    pub fn wait(&self, patience: Duration) -> Option<Loaded> {
+        let error = match self.result.recv_timeout(patience) {
+            Ok(Ok(loaded)) => return Some(loaded),
+            Ok(Err(error)) => error,
+            Err(RecvTimeoutError::Disconnected) => anyhow!("corrupt: its reader failed"),
+            Err(RecvTimeoutError::Timeout) => return None,
+        };
+        let mut doc = labelled(&self.file);
+        doc.problem = Some(format!("{error:#}"));
+        if error.is::<NotNow>() || error.is::<io::Error>() {
+            doc.stamp += RETRY;
+        }
+        Some(Loaded::New(doc.into(), Vec::new()))
+    }
+}
+
+fn labelled(file: &ScannedFile) -> Doc {
+    Doc { name: file.name.clone(), stamp: file.stamp.clone(), ..Doc::default() }
+}
+
+fn load(file: &ScannedFile, known: &HashMap<String, i64>) -> Result<Loaded> {
+    let format = Format::of(&file.name, file.bytes.clone().map_err(|problem| anyhow!(problem))?)?;
+    let mut content = BufReader::with_capacity(1 << 16, File::open(&file.path)?);
+    let mut sum = Sha256::new();
+    while let bytes @ [_, ..] = content.fill_buf()? {
+        sum.update(bytes);
+        let taken = bytes.len();
+        content.consume(taken);
+    }
+    let digest = format!("{format:?} {}", hex::encode(sum.finalize()));
+    if let Some(doc) = known.get(&digest) {
+        return Ok(Loaded::Known(*doc));
+    }
+    let document = readers::read(format, &file.path)?;
+    let passages = passages::split(&document.blocks);
+    ensure!(passages.len() <= MAX_PASSAGES, "too large; the limit is {MAX_PASSAGES} sentences");
+    let (title, pages, warning) = (document.title, document.pages, document.warning);
+    let doc =
+        Doc { digest, title, pages, warning, passages: passages.len() as u32, ..labelled(file) };
+    Ok(Loaded::New(doc.into(), passages))
+}

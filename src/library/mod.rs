@@ -1,0 +1,254 @@
+//! Questions answered from a folder of documents.
+//!
+//! In: `scan` → `load` → `readers` → `passages` → `index`, driven by `follow`.
+//! Out: `retrieve` → `answer`.
+
+mod absence;
+mod answer;
+mod excerpt;
+mod folder;
+mod follow;
+mod index;
+mod lists;
+mod load;
+mod passages;
+mod products;
+mod readers;
+mod report;
+mod retrieve;
+mod scan;
+mod terms;
+
+pub use answer::{Answer, Answerer, Question, Style, proposal};
+pub use excerpt::Excerpt;
+pub use folder::{Refused, check_folder, check_name, inside, open};
+pub use readers::Format;
+#[cfg(any(test, fuzzing))]
+pub use readers::fuzz;
+pub use report::{Counts, Listed, Source};
+pub use scan::files;
+
+use crate::engine::{Embedder, Pace};
+use anyhow::{Result, ensure};
+use follow::Follower;
+use index::Index;
+use sha2::{Digest, Sha256};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+/// How often a folder that is away, or has missing files, is looked at.
+const WATCH_EVERY: Duration = Duration::from_secs(2);
+
+/// A restore touches this file, so that a running piwit looks at the folder before its next answer.
+pub fn restore_marker(state_dir: &Path) -> PathBuf {
+    state_dir.join("restored")
+}
+
+/// One folder of documents with its index.
+pub struct Shelf {
+    /// The folder as it is configured, and its full path as far as that is known.
+    given: PathBuf,
+    folder: PathBuf,
+    state_dir: PathBuf,
+    embedder: Rc<Embedder>,
+    index: Index,
+    follower: Follower,
+    /// Why the folder could not be opened at the last scan. What is in the index then still serves.
+    away: Option<String>,
+    scanned: Instant,
+    /// The stamp that the restore marker had at the last scan.
+    restored: Option<String>,
+}
+
+/// Each folder has its own index, under a name that comes from its full path.
+fn open_index(folder: &Path, state_dir: &Path, embedder: &Embedder) -> Result<(Index, Follower)> {
+    let name = hex::encode(&Sha256::digest(folder.as_os_str().as_encoded_bytes())[..8]);
+    let index = Index::open(&state_dir.join("index").join(name + ".sqlite"), embedder.id())?;
+    let follower = Follower::new(&index)?;
+    Ok((index, follower))
+}
+
+impl Shelf {
+    /// The folder need not be there yet.
+    pub fn open(
+        given: &Path,
+        state_dir: &Path,
+        embedder: Rc<Embedder>,
+        pace: &mut Pace,
+    ) -> Result<Self> {
+        let folder = given.canonicalize().or_else(|_| std::path::absolute(given))?;
+        let (index, follower) = open_index(&folder, state_dir, &embedder)?;
+        let (given, state_dir, scanned) = (given.into(), state_dir.into(), Instant::now());
+        let mut shelf = Self {
+            given,
+            folder,
+            state_dir,
+            embedder,
+            index,
+            follower,
+            away: None,
+            scanned,
+            restored: None,
+        };
+        shelf.rescan(pace).map(|()| shelf)
+    }
+
+    /// Looks for changes in the folder, which `work` then takes in.
+    pub fn rescan(&mut self, pace: &mut Pace) -> Result<()> {
+        (self.scanned, self.restored) = (Instant::now(), self.restore_stamp());
+        let opened = check_folder(&self.given);
+        self.away = opened.as_ref().err().map(|error| format!("{error:#}"));
+        let Ok(folder) = opened else { return Ok(()) };
+        // A link that led nowhere has got its target, or another.
+        if folder != self.folder {
+            (self.index, self.follower) = open_index(&folder, &self.state_dir, &self.embedder)?;
+            self.folder = folder;
+        }
+        self.with_index(pace, |shelf, pace| {
+            shelf.follower.rescan(&shelf.folder, &shelf.index, pace)
+        })
+    }
+
+    fn restore_stamp(&self) -> Option<String> {
+        Some(crate::base::files::stamp(&restore_marker(&self.state_dir).metadata().ok()?))
+    }
+
+    /// Whether there is cause to look at the folder before the usual time.
+    pub fn needs_rescan(&self) -> bool {
+        self.restore_stamp() != self.restored
+            || self.problem().is_some() && self.scanned.elapsed() > WATCH_EVERY
+    }
+
+    /// Why files are missing.
+    pub fn problem(&self) -> Option<String> {
+        self.away.clone().or(self.follower.absences.problem.clone())
+    }
+
+    /// Does a little indexing. Returns false when there was none left.
+    pub fn work(&mut self, pace: &mut Pace) -> Result<bool> {
+        self.with_index(pace, |shelf, pace| {
+            shelf.follower.step(&mut shelf.index, &shelf.embedder, pace)
+        })
+    }
+
+    /// How many files are still to be read. Until then an answer may be missed.
+    pub fn unread(&self) -> usize {
+        self.follower.unread().count()
+    }
+
+    pub fn counts(&self) -> Counts {
+        Counts::of(self.follower.settled(&self.index), self.unread())
+    }
+
+    /// Every file, by name.
+    pub fn list(&self, scope: Option<&str>) -> Vec<Listed> {
+        let waiting = self.follower.unread().map(|file| Listed::waiting(&file.name));
+        let mut all: Vec<_> =
+            self.follower.settled(&self.index).map(Listed::of).chain(waiting).collect();
+        all.retain(|listed| scope.is_none_or(|scope| folder::is_within(&listed.doc, scope)));
+        all.sort_by(|a, b| a.doc.cmp(&b.doc));
+        all
+    }
+
+    pub fn add(
+        &mut self,
+        name: &str,
+        content: &[u8],
+        replace: bool,
+        pace: &mut Pace,
+    ) -> Result<()> {
+        folder::add(&self.folder, name, content, replace)?;
+        self.rescan(pace)
+    }
+
+    pub fn remove(&mut self, name: &str, pace: &mut Pace) -> Result<()> {
+        folder::remove(&self.folder, name)?;
+        self.follower.absences.note_removal(name);
+        self.rescan(pace)
+    }
+
+    pub fn search(
+        &mut self,
+        query: &str,
+        scope: Option<&str>,
+        limit: usize,
+        pace: &mut Pace,
+    ) -> Result<Vec<Source>> {
+        self.with_index(pace, |shelf, pace| {
+            Ok(shelf
+                .retrieve(query, scope, pace)?
+                .hits
+                .iter()
+                .take(limit)
+                .map(Source::of)
+                .collect())
+        })
+    }
+
+    /// The text around a quote.
+    pub fn excerpt(
+        &mut self,
+        name: &str,
+        page: Option<u32>,
+        quote: &str,
+        pace: &mut Pace,
+    ) -> Result<Excerpt> {
+        self.with_index(pace, |shelf, pace| {
+            let doc = shelf.follower.settled(&shelf.index).find(|doc| doc.name == name);
+            let doc = doc.ok_or_else(|| Refused(format!("There is no document {name}.")))?;
+            excerpt::around(&shelf.index, doc, page, quote, pace)
+        })
+    }
+
+    /// `partial` gets each sentence of a written answer as soon as it is checked.
+    pub fn ask(
+        &mut self,
+        answerer: &mut Answerer,
+        question: &Question,
+        partial: &mut dyn FnMut(&str),
+        pace: &mut Pace,
+    ) -> Result<Answer> {
+        self.with_index(pace, |shelf, pace| {
+            let search = shelf.retrieve(question.text, question.scope, pace)?;
+            answerer.answer(question, &search, &shelf.index, partial, pace)
+        })
+    }
+
+    fn retrieve(
+        &self,
+        query: &str,
+        scope: Option<&str>,
+        pace: &mut Pace,
+    ) -> Result<retrieve::Search<'_>> {
+        let is_within = |name: &str| scope.is_none_or(|scope| folder::is_within(name, scope));
+        let mut docs: Vec<_> = self.follower.settled(&self.index).collect();
+        docs.retain(|doc| is_within(&doc.name));
+        if let Some(scope) = scope.filter(|_| docs.is_empty()) {
+            let is_coming = self.follower.unread().any(|file| is_within(&file.name));
+            ensure!(is_coming, Refused(format!("There is no document in the scope {scope}.")));
+        }
+        retrieve::search(&self.index, &docs, &self.embedder, query, pace)
+    }
+
+    /// Runs a task on the index as it now is. If that meets damage, the index starts afresh, and the
+    /// task runs on that, with every file unread.
+    fn with_index<T>(
+        &mut self,
+        pace: &mut Pace,
+        mut task: impl FnMut(&mut Self, &mut Pace) -> Result<T>,
+    ) -> Result<T> {
+        match self.index.catch_up().and_then(|()| task(self, pace)) {
+            Err(error) if index::is_damage(&error) => {
+                log::warn!("the index is damaged and will be rebuilt: {error:#}");
+                self.index.start_afresh()?;
+                self.follower = Follower::default();
+                if self.away.is_none() {
+                    self.follower.rescan(&self.folder, &self.index, pace)?;
+                }
+                task(self, pace)
+            }
+            result => result,
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! The ZIP container of DOCX and EPUB, with a limit on what it may unpack to.
+
+use crate::base::files;
+use anyhow::{Context, Result, anyhow, ensure};
+use std::io::{BufReader, Read};
+use std::{fs::File, os::unix::fs::FileExt, path::Path};
+use zip::{ZipArchive, result::ZipError};
+
+/// For all the parts that are read. Pictures are not.
+const MAX_UNPACKED: u64 = 64 << 20;
+/// How Word starts a file that has a password, and any file in its old format.
+const COMPOUND_FILE: [u8; 4] = [0xd0, 0xcf, 0x11, 0xe0];
+const ENCRYPTED: &str = "encrypted; save a copy without a password";
+
+pub struct Archive {
+    zip: ZipArchive<BufReader<File>>,
+    room: u64,
+}
+
+impl Archive {
+    pub fn open(path: &Path) -> Result<Self> {
+        let (file, mut start) = (File::open(path)?, [0; 4]);
+        file.read_at(&mut start, 0)?;
+        ensure!(start != COMPOUND_FILE, "{ENCRYPTED}, or as DOCX if it is an old Word file");
+        Ok(Self {
+            zip: ZipArchive::new(BufReader::new(file)).context("corrupt")?,
+            room: MAX_UNPACKED,
+        })
+    }
+
+    pub fn part(&mut self, name: &str) -> Result<String> {
+        self.optional(name)?.with_context(|| format!("corrupt: it lacks {name}"))
+    }
+
+    pub fn optional(&mut self, name: &str) -> Result<Option<String>> {
+        let part = match self.zip.by_name(name) {
+            Err(ZipError::FileNotFound) => return Ok(None),
+            Err(ZipError::UnsupportedArchive(ZipError::PASSWORD_REQUIRED)) => {
+                Err(anyhow!(ENCRYPTED))
+            }
+            other => other.context("corrupt"),
+        }?;
+        let (stated, mut bytes) = (part.size(), Vec::new());
+        if stated <= self.room {
+            part.take(self.room + 1).read_to_end(&mut bytes).context("corrupt")?;
+        }
+        let room = self.room.checked_sub(stated.max(bytes.len() as u64));
+        let limit = MAX_UNPACKED >> 20;
+        self.room =
+            room.with_context(|| format!("too large; the limit is {limit} MiB unpacked"))?;
+        files::decode(&bytes).with_context(|| name.to_owned()).map(Some)
+    }
+}

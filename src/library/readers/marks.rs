@@ -1,0 +1,73 @@
+//! What the start of a line says about it, in any format.
+
+use crate::language::{DOCUMENT_WORDS, text};
+
+/// The number of "3. Rinse", "3) Rinse", "(3) Rinse" or "Step 3: Rinse".
+pub fn step_number(line: &str) -> Option<u32> {
+    let (first, rest) = line.split_once(' ').unwrap_or((line, ""));
+    let number = if first.eq_ignore_ascii_case(DOCUMENT_WORDS.step) {
+        rest.split([' ', ':', '.']).next()?
+    } else {
+        first.trim_start_matches('(').strip_suffix(['.', ')'])?
+    };
+    number.parse().ok().filter(|number| *number < 200)
+}
+
+/// What follows a bullet, if the line starts with one.
+pub fn after_bullet(line: &str) -> Option<&str> {
+    let mark = line.chars().next()?;
+    let rest = &line[mark.len_utf8()..];
+    // Symbol fonts put their bullets in the private use area.
+    let drawn = matches!(mark, '•' | '‣' | '∙' | '■'..='◿' | '➔'..='➾' | '\u{e000}'..='\u{f8ff}');
+    let typed = "-*+–·".contains(mark) && (rest.is_empty() || rest.starts_with(' '));
+    (drawn || typed).then_some(rest.trim_start())
+}
+
+pub fn starts_item(line: &str) -> bool {
+    step_number(line).is_some() || after_bullet(line).is_some()
+}
+
+/// How many levels a section number such as "2.1" or "A.3.4." has.
+pub fn section_depth(word: &str) -> Option<usize> {
+    let parts: Vec<_> = word.trim_end_matches('.').split('.').collect();
+    let number = |part: &&str| part.len() < 3 && part.parse::<u8>().is_ok();
+    let letter = parts[0].len() == 1 && parts[0].starts_with(char::is_uppercase);
+    (parts.len() > 1 && parts[usize::from(letter)..].iter().all(number)).then_some(parts.len())
+}
+
+/// Whether this only announces a note or a warning. It looks like a heading, and opens no section.
+pub fn is_aside(line: &str) -> bool {
+    line.len() < 16
+        && text::listed(
+            DOCUMENT_WORDS.asides,
+            &line.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase(),
+        )
+}
+
+pub fn ends_sentence(text: &str) -> bool {
+    text.trim_end_matches(['"', '”', '’', ')']).ends_with(['.', '!', '?', ':'])
+}
+
+/// Whether a line that stands out has the shape of a heading, rather than of a fact.
+pub fn could_head(line: &str) -> bool {
+    line.chars().count() <= 80
+        && !line.ends_with(['.', '!', ',', ';'])
+        && !starts_item(line)
+        && !line.contains(": ")
+}
+
+/// One line, with single spaces, and without what only guides a typesetter.
+pub fn tidy(text: &str) -> String {
+    let mut plain = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c {
+            '\u{ad}' | '\u{200b}' | '\u{feff}' | '¶' => {}
+            'ﬀ'..='ﬆ' => plain += deunicode::deunicode_char(c).unwrap_or_default(),
+            _ => plain.push(if c.is_control() { ' ' } else { c }),
+        }
+    }
+    let mut words: Vec<_> = plain.split_whitespace().collect();
+    // Each dot that leads to a page number would cost a token.
+    words.dedup_by(|a, b| (*a, *b) == (".", "."));
+    words.join(" ")
+}

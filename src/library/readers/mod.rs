@@ -1,0 +1,61 @@
+//! A file of any format that we take, as blocks of plain text under their headings.
+
+mod archive;
+mod docx;
+mod epub;
+
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
+mod html;
+mod markdown;
+mod marks;
+mod outline;
+mod pdf;
+mod plain;
+mod sheet;
+mod table;
+mod xml;
+
+pub use crate::base::document_format::Format;
+pub use marks::step_number;
+pub use outline::{Block, Document, Kind};
+
+use crate::base::files;
+use anyhow::Result;
+use outline::Outline;
+use std::path::Path;
+
+/// The error of a file that may be readable another time, although it has not changed.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct NotNow(pub String);
+
+pub fn read(format: Format, path: &Path) -> Result<Document> {
+    let mut outline = Outline::default();
+    let text = || files::decode(&std::fs::read(path)?);
+    match format {
+        Format::Pdf => pdf::read(path, &mut outline)?,
+        Format::Docx => docx::read(path, &mut outline)?,
+        Format::Epub => epub::read(path, &mut outline)?,
+        Format::Html => html::read(&text()?, &mut outline),
+        Format::Markdown => markdown::read(&text()?, &mut outline),
+        Format::Text => plain::read(&text()?, &mut outline),
+        Format::Csv => sheet::read(&text()?, &mut outline)?,
+    }
+    outline.finish()
+}
+
+/// Each block as `headings|text`, for tests.
+#[cfg(test)]
+fn shown(read: impl FnOnce(&mut Outline)) -> Vec<String> {
+    let mut outline = Outline::default();
+    read(&mut outline);
+    let show = |block: &Block| {
+        let text = match block.kind {
+            Kind::Row => super::passages::labelled(&block.columns, &block.text),
+            _ => block.text.clone(),
+        };
+        format!("{}|{text}", block.headings.replace('\n', "/"))
+    };
+    outline.finish().unwrap().blocks.iter().map(show).collect()
+}

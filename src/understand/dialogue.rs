@@ -1,0 +1,115 @@
+//! Dialogue: an open question, and what "it" stands for.
+
+use super::draft::{Draft, Setting};
+use super::mentions::{HomeIndex, Item, Mark, plain_items};
+use super::{clauses, skill::Skill, slots};
+use crate::home::Ids;
+use crate::language::text::spoken;
+use crate::language::{CUES, MAX_CHOICES, Message, Reason};
+use crate::language::{PHRASES, words};
+
+/// What a session remembers from one request to the next.
+#[derive(Default)]
+pub struct Dialogue {
+    /// The targets of the last command.
+    pub(super) recent: Ids,
+    /// The drafts of a request that has had a question for a reply.
+    pub(super) open: Vec<Draft>,
+    /// Whether those drafts were read in order to be carried out.
+    pub(super) acts: bool,
+    /// The parser's revision, to whose devices and intents the numbers here refer.
+    pub(super) revision: u64,
+}
+
+/// What has to be asked before a draft can be carried out.
+pub fn question(draft: &Draft, skills: &[Skill], setting: Setting) -> Option<String> {
+    // A caller that only parses gets a delayed command as words, to be read when it is due.
+    let mut later = draft.later.iter().filter(|_| setting.acts);
+    if let Some(question) = later.find_map(|later| question(later, skills, setting)) {
+        return Some(question);
+    }
+    if draft.ambiguous {
+        return Some(Message::WhichDevice(setting.home, &draft.targets).to_string());
+    }
+    let entry = draft.entry(skills);
+    let (name, slot) = entry.slots.get_index(draft.missing(entry)?)?;
+    Some(slot.question.clone().unwrap_or_else(|| Message::WhichValue(&spoken(name)).to_string()))
+}
+
+/// Takes a request as the answer to the open question. None means that it is a new request.
+pub fn answer(
+    mut drafts: Vec<Draft>,
+    items: &[Item],
+    skills: &[Skill],
+    setting: Setting,
+) -> Option<Result<Vec<Draft>, Reason>> {
+    let is_open = |draft: &Draft| question(draft, skills, setting).is_some();
+    let mut draft = drafts.iter_mut().find(|draft| is_open(draft))?;
+    if let Some(at) = draft.later.iter().position(is_open) {
+        draft = &mut draft.later[at];
+    }
+    let entry = draft.entry(skills);
+    let items = clauses::trimmed(items);
+    let slot = draft.missing(entry).filter(|_| !draft.ambiguous);
+    let value = slot.and_then(|number| {
+        let slot = &entry.slots[number];
+        let said = clauses::without_courtesy(words(setting.text));
+        let items = if slot.kind == super::catalogue::SlotType::Area {
+            items.to_vec()
+        } else {
+            plain_items(&said)
+        };
+        slots::answer(slot, items, setting)
+    });
+    let withdrawn = PHRASES.withdrawal.starting(items) == Some(items.len())
+        || matches!(items, [only] if only.is(CUES.cancellations));
+    if withdrawn || value.is_none() && matches!(items, [only] if only.is(CUES.plain_no)) {
+        return Some(Err(Reason::TakenBack));
+    }
+    match (slot, value) {
+        (Some(number), Some(Ok(value))) => drop(draft.values.insert(number, value)),
+        (Some(_), Some(Err(problem))) => {
+            return Some(Err(Reason::BadValue { slot: None, problem }));
+        }
+        (Some(_), None) => return None,
+        (None, _) => {
+            (draft.targets, draft.ambiguous) = pick(&draft.targets, items, setting.home)?;
+            if draft.targets.len() == 1 && PHRASES.all.find(items).is_none() {
+                draft.kept_on.clear();
+            }
+        }
+    }
+    Some(Ok(drafts))
+}
+
+/// The devices that an answer picks, and whether it is still unclear which.
+fn pick(choices: &Ids, items: &[Item], home: &HomeIndex) -> Option<(Ids, bool)> {
+    // "Lock the door" is a command, even where "lock" is part of a name.
+    if matches!(items, [verb, next, ..] if next.is_determiner() && !verb.is(CUES.choice_leads)) {
+        return None;
+    }
+    let mut items = items.to_vec();
+    items.retain(|item| !item.is(CUES.choice_fillers) && !item.is_one());
+    let all =
+        PHRASES.all.find(&items).is_some() || items.iter().any(|item| item.mark == Mark::House);
+    if let [only] = &items[..] {
+        let rank = CUES.ordinals.iter().position(|rank| only.is(rank));
+        let rank = rank
+            .or(only.is(CUES.last).then_some(choices.len() - 1))
+            .filter(|_| choices.len() <= MAX_CHOICES);
+        if let Some(rank) = rank.or((choices.len() == 1 && only.is(CUES.plain_yes)).then_some(0)) {
+            return Some((vec![*choices.get(rank)?], false));
+        }
+        if all {
+            return Some((choices.clone(), false));
+        }
+    }
+    // In an answer, any word of a name will do, however common.
+    items.retain(|item| !item.is(CUES.all_or_both));
+    items.iter_mut().filter(|item| !item.is_target()).for_each(|item| item.mark = Mark::Part);
+    let mut picked = home.matching(&items)?;
+    picked.retain(|id| choices.contains(id));
+    let lights = picked.iter().all(|id| home.devices()[*id].domain == "light");
+    let certain = picked.len() == 1 || all || lights && items.iter().any(Item::is_place);
+    (!picked.is_empty()).then_some((picked, !certain))
+}

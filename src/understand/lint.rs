@@ -1,0 +1,114 @@
+//! Slips in the devices and intents files that leave them readable, but with a part that can
+//! never work. They don't keep piwit from starting.
+
+use super::CatalogueFiles;
+use super::catalogue::{Catalogue, Entry};
+use super::catalogue_files::Reader;
+use crate::base::files::Source;
+use crate::base::template::{Payload, Template};
+use crate::home::{Device, Switching, devices_file, is_known_domain, nearest_domain};
+use anyhow::Result;
+
+/// A slip in words, and the text by which its line is found.
+type Slip = (String, String);
+
+struct Lint<'a> {
+    /// The built-in intents and the owner's.
+    entries: Vec<&'a Entry>,
+    is_own_topic: &'a dyn Fn(&str) -> bool,
+}
+
+impl CatalogueFiles {
+    /// Each slip, with its file and line. `is_own_topic` tells the topics that piwit listens on.
+    pub fn slips(&self, read: Reader, is_own_topic: &dyn Fn(&str) -> bool) -> Result<Vec<String>> {
+        let [devices, intents] =
+            [&self.devices, &self.intents].map(|it| it.as_deref().map(read).transpose());
+        let (devices, intents) = (devices?, intents?);
+        let own = intents.as_ref().map(Catalogue::read).transpose()?.unwrap_or_default();
+        let built_in = Catalogue::home();
+        let lint =
+            Lint { entries: built_in.entries.iter().chain(&own.entries).collect(), is_own_topic };
+        let mut slips = Vec::new();
+        if let Some(source) = &devices {
+            for device in devices_file::read(source, self.bridged)? {
+                let found = lint.device(device.get_ref());
+                slips.extend(
+                    found.into_iter().map(|slip| located(source, device.span().start, slip)),
+                );
+            }
+        }
+        if let Some(source) = &intents {
+            for entry in &own.entries {
+                let found = lint.intent(entry);
+                slips.extend(found.into_iter().map(|slip| located(source, entry.offset, slip)));
+            }
+        }
+        Ok(slips)
+    }
+}
+
+/// Names the first line from `start` on that has the slip's text as a whole word.
+fn located(source: &Source, start: usize, (message, text): Slip) -> String {
+    let rest = &source.text[start..];
+    let is_whole = |(at, _): &(usize, &str)| {
+        !rest[..*at].ends_with(char::is_alphanumeric)
+            && !rest[at + text.len()..].starts_with(char::is_alphanumeric)
+    };
+    let within = rest.match_indices(&text).find(is_whole).map_or(0, |(at, _)| at);
+    source.mistake(start + within, message).to_string()
+}
+
+impl Lint<'_> {
+    fn device(&self, device: &Device) -> Vec<Slip> {
+        let Device { id, domain, topic, payload, state_topic, .. } = device;
+        let is_used = self.entries.iter().any(|entry| entry.domains.contains(domain));
+        let mut slips = Vec::from_iter(misspelt(domain).filter(|_| !is_used));
+        let templates = payload.iter().flat_map(Payload::templates);
+        for (key, template) in topic.iter().map(|topic| (None, topic)).chain(templates) {
+            slips.extend(key.and_then(|key| self.unknown_key(key, domain)));
+            let unknown =
+                template.unknown_name(|name| self.entries.iter().any(|it| it.has_slot(name)));
+            slips.extend(
+                unknown.map(|name| (format!("the template uses {name}, which is no slot"), name)),
+            );
+        }
+        let topics = topic.iter().map(Template::as_str).chain(state_topic.iter().map(|it| &*it.0));
+        slips.extend(topics.filter_map(|topic| self.own_topic(topic)));
+        slips.into_iter().map(|(message, text)| (format!("{id}: {message}"), text)).collect()
+    }
+
+    fn intent(&self, entry: &Entry) -> Vec<Slip> {
+        let topic = entry.topic.as_ref().and_then(|topic| self.own_topic(topic.as_str()));
+        let slips = entry.domains.iter().filter_map(|domain| misspelt(domain)).chain(topic);
+        slips.map(|(message, text)| (format!("{}: {message}", entry.key), text)).collect()
+    }
+
+    fn unknown_key(&self, key: &str, domain: &str) -> Option<Slip> {
+        let names_it = |entry: &&Entry| {
+            entry.slots.keys().chain([&entry.name]).any(|name| name.to_lowercase() == key)
+        };
+        // An entry that only adds to a discovered device may be of any kind.
+        let kinds = match is_known_domain(domain) {
+            true => vec![Switching::of(domain)],
+            false => vec![Switching::OnOff, Switching::OpenClose, Switching::LockUnlock],
+        };
+        let commands: Vec<_> = kinds.into_iter().flat_map(Switching::commands).collect();
+        let is_known = commands.contains(&key) || self.entries.iter().any(names_it);
+        let message = format!(
+            "the payload key {key} is none of {}, nor a slot or an intent",
+            commands.join(", ")
+        );
+        (!is_known).then(|| (message, key.into()))
+    }
+
+    fn own_topic(&self, topic: &str) -> Option<Slip> {
+        (self.is_own_topic)(topic)
+            .then(|| (format!("{topic} is one of piwit's own topics"), topic.into()))
+    }
+}
+
+/// Home Assistant's add-ons have domains of their own, so only one near a known domain is a slip.
+fn misspelt(domain: &str) -> Option<Slip> {
+    let meant = nearest_domain(domain).filter(|meant| *meant != domain)?;
+    Some((format!("there is no domain {domain}; is it {meant}?"), domain.into()))
+}

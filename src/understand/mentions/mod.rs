@@ -1,0 +1,193 @@
+//! Finds the devices and places that words mention, through an index of all their names.
+
+mod kinds;
+mod marks;
+mod outline;
+mod targets;
+
+pub use marks::{Item, Mark, plain_items};
+pub use outline::{outline, place_lead};
+pub use targets::{Asked, Targets};
+
+use crate::home::{Device, Home, Ids, OwnerFiles};
+use crate::language::{CUES, LANGUAGE, join, words};
+use kinds::KINDS;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Level {
+    Area,
+    Floor,
+}
+
+pub struct Place {
+    pub name: String,
+    pub level: Level,
+    devices: Ids,
+}
+
+/// A home with every word that may refer to its devices and places.
+#[derive(Default)]
+pub struct HomeIndex {
+    pub home: Arc<Home>,
+    pub places: Vec<Place>,
+    /// For each device: its names as words, and the noun that stands for it.
+    about: Vec<About>,
+    /// These three are keyed by `key`, so that "living room" and "livingroom" are the same.
+    by_name: HashMap<String, Ids>,
+    by_place: HashMap<String, usize>,
+    /// Each kind's word, singular and plural, to its singular and whether it is plural.
+    kind_words: HashMap<String, (&'static str, bool)>,
+    /// By any one word of a device's names or of its area's.
+    by_word: HashMap<String, Ids>,
+    by_kind: HashMap<&'static str, Ids>,
+    by_domain: HashMap<String, Ids>,
+}
+
+impl std::ops::Deref for HomeIndex {
+    type Target = Home;
+
+    fn deref(&self) -> &Home {
+        &self.home
+    }
+}
+
+struct About {
+    names: Vec<String>,
+    noun: &'static str,
+}
+
+impl About {
+    /// Whether these words stand in one of its names, in the singular or plural.
+    fn has(&self, phrase: &str) -> bool {
+        let found = |name: &String| {
+            name.match_indices(phrase).any(|(at, _)| {
+                let after = name[at + phrase.len()..].split(' ').next().unwrap_or_default();
+                (at == 0 || name[..at].ends_with(' ')) && CUES.noun_endings.contains(&after)
+            })
+        };
+        self.names.iter().any(found)
+    }
+}
+
+fn key(name: &str) -> String {
+    let words = words(name).into_iter().filter(|word| !word.is_pause());
+    words
+        .enumerate()
+        .filter(|(at, word)| *at > 0 || !word.is(CUES.definite_article))
+        .map(|(_, word)| word.text)
+        .collect()
+}
+
+fn add(ids: &mut Ids, id: usize) {
+    if ids.last() != Some(&id) {
+        ids.push(id);
+    }
+}
+
+impl HomeIndex {
+    pub fn new(source: Arc<Home>) -> Self {
+        let (mut home, devices) =
+            (Self { home: source.clone(), ..Self::default() }, source.devices());
+        for kind in &KINDS.kinds {
+            for word in &kind.words {
+                home.kind_words.insert(LANGUAGE.plural(&key(word)), (word, true));
+                home.kind_words.insert(key(word), (word, kind.everything));
+            }
+        }
+        for (id, device) in devices.iter().enumerate() {
+            crate::engine::heartbeat();
+            home.index(id, device);
+        }
+        // A device that has no area of its own belongs to one that its name mentions.
+        for place in home.places.iter_mut().filter(|place| place.level == Level::Area) {
+            let name = join(&words(&place.name));
+            let homeless = devices.iter().enumerate().filter(|(_, device)| device.area.is_none());
+            place
+                .devices
+                .extend(homeless.map(|(id, _)| id).filter(|id| home.about[*id].has(&name)));
+            place.devices.sort_unstable();
+        }
+
+        home.name_places();
+
+        home
+    }
+
+    /// A place's own name takes precedence over another's alias.
+    fn name_places(&mut self) {
+        for Device { area, floor, discovery, .. } in self.home.clone().devices() {
+            for (name, aliases) in
+                [(area, &discovery.area_aliases), (floor, &discovery.floor_aliases)]
+            {
+                let Some(place) = name.as_ref().and_then(|name| self.place(name)) else { continue };
+                for alias in aliases.iter().map(|alias| key(alias)).filter(|key| !key.is_empty()) {
+                    self.by_place.entry(alias).or_insert(place);
+                }
+            }
+        }
+    }
+
+    /// The home that examples are read in.
+    pub fn sample() -> Self {
+        let [area, floor] = CUES.sample_places.map(|place| Some(place.into()));
+        Self::new(
+            Home::new(
+                &OwnerFiles::default(),
+                &[Device { area, floor, ..Device::default() }],
+                LANGUAGE,
+            )
+            .into(),
+        )
+    }
+
+    fn index(&mut self, id: usize, device: &Device) {
+        let names = || device.names();
+        let mut about = About { names: names().map(|name| join(&words(name))).collect(), noun: "" };
+        for name in names() {
+            add(self.by_name.entry(key(name)).or_default(), id);
+        }
+        for word in names().chain(&device.area).flat_map(|name| words(name)) {
+            add(self.by_word.entry(word.text).or_default(), id);
+        }
+
+        add(self.by_domain.entry(device.domain.clone()).or_default(), id);
+        for (name, level) in [(&device.area, Level::Area), (&device.floor, Level::Floor)] {
+            let Some(name) = name else { continue };
+            let place = *self.by_place.entry(key(name)).or_insert(self.places.len());
+            if place == self.places.len() {
+                self.places.push(Place { name: name.clone(), level, devices: Vec::new() });
+            }
+            add(&mut self.places[place].devices, id);
+        }
+        let fitting: Vec<_> =
+            KINDS.kinds.iter().filter(|k| k.fits(device, |word| about.has(word))).collect();
+        for word in fitting.iter().flat_map(|kind| &kind.words) {
+            add(self.by_kind.entry(word).or_default(), id);
+        }
+        about.noun = fitting.first().map_or(CUES.stand_ins.device, |kind| &kind.words[0]);
+
+        self.about.push(about);
+    }
+
+    fn is_floor(&self, item: &Item) -> bool {
+        matches!(item.mark, Mark::Place(place) if self.places[place].level == Level::Floor)
+    }
+
+    pub fn place(&self, name: &str) -> Option<usize> {
+        self.by_place.get(&key(name)).copied()
+    }
+
+    /// What these devices call a state: a door's sensor is "on" when the door is open.
+    pub fn state_name(&self, ids: &[usize], state: &str) -> String {
+        let sensors =
+            !ids.is_empty() && ids.iter().all(|id| self.devices()[*id].domain == "binary_sensor");
+        match state {
+            "open" if sensors => "on",
+            "closed" if sensors => "off",
+            other => other,
+        }
+        .into()
+    }
+}
