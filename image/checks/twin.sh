@@ -3,7 +3,7 @@
 
 check_twin() {
   local state=$cache/image/twin twin=minicpm5-1b-twin figures verb
-  # Emulation is too slow for learning and calibrating, so the host does that, as for an image.
+  # Emulation is too slow for learning and fitting, so the host does that, as for an image.
   if [[ ! -d $state/models ]]; then
     mkdir -p "$state"
     cp -a "$cache/image/state/$model/models" "$state/"
@@ -11,6 +11,7 @@ check_twin() {
     PIWIT_STATE_DIR=$state make_twin
     touch -d "@$(date +%s)" "$state/models/$twin.gguf"
   fi
+    "$target/release/piwit" model fit $twin --state-dir "$state" >/dev/null
   for verb in parse ask; do
     "$target/release/piwit" $verb --config examples/piwit.toml --model $twin --state-dir "$state" </dev/null
   done

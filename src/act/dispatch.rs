@@ -4,7 +4,7 @@ use super::{Caller, Origin, Surroundings};
 use crate::config::Config;
 use crate::home::{
     Action, Device, DeviceReport, Failure, Intent, IntentReport, Outcome, Outgoing, Outlet, Plan,
-    wired,
+    relative, wired,
 };
 use serde_json::{Map, Value, json};
 use std::time::Instant;
@@ -234,11 +234,16 @@ impl Dispatcher {
         device: Option<&Device>,
         area: Option<&str>,
         origin: &Origin,
-        Surroundings { house, .. }: Surroundings,
+        Surroundings { house, moment, .. }: Surroundings,
     ) -> Part {
-        let can_hand_over = matches!(origin.caller, Caller::Wyoming { .. });
+        let can_hand_over =
+            matches!(origin.caller, Caller::Wyoming { .. }) && !intent.action.is_ours_alone();
         let part = |route| Part { device: device.cloned(), slots: intent.slots.clone(), route };
         let driver = device.and_then(|device| house.driver(&device.id));
+        if matches!(intent.action, Action::GetCurrentTime | Action::GetCurrentDate) {
+            let clock = Outcome::Clock { local: moment.local(), is_true: moment.is_true };
+            return part(Route::Settled(clock));
+        }
         if let Some(device) = device.filter(|_| intent.only_reads()) {
             let is_ours =
                 driver.is_some() || device.state_topic.is_some() || device.topic.is_some();
@@ -248,9 +253,20 @@ impl Dispatcher {
             }));
         }
         let is_final = |plan: &Result<_, _>| plan.is_ok() || intent.own.is_none();
-        let plan = wired::plan(intent, device, area)
-            .or_else(|| Some(driver?.plan(intent, &house.states)).filter(is_final))
-            .or_else(|| shopping(intent).filter(|_| self.has_services).map(Ok));
+        let plan_for = |intent: &Intent| {
+            wired::plan(intent, device, area)
+                .or_else(|| Some(driver?.plan(intent, &house.states)).filter(is_final))
+                .or_else(|| shopping(intent).filter(|_| self.has_services).map(Ok))
+        };
+        let plan = match (plan_for(intent), device) {
+            (Some(Err(Failure::Unsupported)), Some(device)) if relative::is_relative(intent) => {
+                let outright = relative::absolute(intent, device, house.state(device));
+                let plan =
+                    outright.and_then(|it| plan_for(&it).unwrap_or(Err(Failure::Unsupported)));
+                Some(plan.map(|plan| Plan { slots: intent.slots.clone(), ..plan }))
+            }
+            (plan, _) => plan,
+        };
         match plan {
             Some(Ok(Plan { outgoing, slots })) => Part {
                 slots,

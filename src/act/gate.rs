@@ -39,6 +39,8 @@ pub struct Order {
     /// The speaker's room.
     pub area: Option<String>,
     pub origin: Origin,
+    /// The speaker's words, if the intents are only a guess at what those mean.
+    pub guessed_from: Option<String>,
 }
 
 pub enum Event {
@@ -68,6 +70,12 @@ pub enum Effect {
         intents: Vec<Intent>,
     },
     Refuse(Refusal),
+    /// Someone has agreed that these words mean these intents.
+    GuessAgreed {
+        said: String,
+        intents: Vec<Intent>,
+    },
+
     CarryOut(Vec<Step>),
     /// Tell the group's other boxes that a request with this id was acted on.
     ShareId(String),
@@ -102,6 +110,7 @@ pub enum Refusal {
 struct Question {
     intents: Vec<Intent>,
     area: Option<String>,
+    guessed_from: Option<String>,
     asked: Instant,
     /// Of the devices as they were when it was asked.
     fingerprint: String,
@@ -170,13 +179,14 @@ impl Gate {
         token: String,
         world: Surroundings,
     ) -> Result<Vec<Effect>, Refusal> {
-        if order.intents.iter().all(Intent::only_reads) {
+        let is_guess = order.guessed_from.is_some();
+        if !is_guess && order.intents.iter().all(Intent::only_reads) {
             return Ok(vec![Effect::CarryOut(self.steps(&order, world))]);
         }
         self.check(&order.origin, world)?;
         // The devices may have been marked since the words were read.
         world.house.mark(&mut order.intents, order.area.as_deref());
-        if order.intents.iter().any(|intent| intent.confirm) {
+        if is_guess || order.intents.iter().any(|intent| intent.confirm) {
             return Ok(vec![self.ask(order, token, world)]);
         }
         self.carry_out(&order, world)
@@ -184,7 +194,7 @@ impl Gate {
 
     fn ask(
         &mut self,
-        Order { intents, area, .. }: Order,
+        Order { intents, area, guessed_from, .. }: Order,
         token: String,
         world: Surroundings,
     ) -> Effect {
@@ -193,7 +203,13 @@ impl Gate {
         if self.questions.len() >= MAX_QUESTIONS {
             self.questions.shift_remove_index(0);
         }
-        let open = Question { intents: intents.clone(), area, asked: world.instant, fingerprint };
+        let open = Question {
+            intents: intents.clone(),
+            area,
+            guessed_from,
+            asked: world.instant,
+            fingerprint,
+        };
         self.questions.insert(token.clone(), open);
         Effect::Ask { token, question: Message::Confirm(home, &intents).to_string(), intents }
     }
@@ -209,13 +225,17 @@ impl Gate {
         }
         let question = self.questions.shift_remove(token);
         self.check(&origin, world)?;
-        let Question { mut intents, area, fingerprint, .. } =
+        let Question { mut intents, area, fingerprint, guessed_from, .. } =
             question.ok_or(Refusal::QuestionEnded)?;
         if world.house.home().fingerprint(&intents, area.as_deref()) != fingerprint {
             return Err(Refusal::QuestionEnded);
         }
         world.house.mark(&mut intents, area.as_deref());
-        self.carry_out(&Order { intents, area, origin }, world)
+        let agreed =
+            guessed_from.map(|said| Effect::GuessAgreed { said, intents: intents.clone() });
+        let effects =
+            self.carry_out(&Order { intents, area, origin, guessed_from: None }, world)?;
+        Ok(effects.into_iter().chain(agreed).collect())
     }
 
     fn check(&mut self, origin: &Origin, world: Surroundings) -> Result<(), Refusal> {

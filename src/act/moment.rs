@@ -22,6 +22,12 @@ impl Moment {
         }
     }
 
+    /// The date and time in the box's time zone.
+    pub fn local(&self) -> jiff::civil::DateTime {
+        let instant = jiff::Timestamp::from_second(self.unix as i64).unwrap_or_default();
+        jiff::tz::TimeZone::system().to_datetime(instant)
+    }
+
     pub fn seconds_since(&self, other: &Self) -> f64 {
         if self.boot == other.boot {
             self.since_boot - other.since_boot

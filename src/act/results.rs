@@ -49,6 +49,7 @@ impl ActionResult {
                 Outcome::PassedOn => (ResultKind::PassedOn, None, None),
                 Outcome::HandedOver => (ResultKind::HandedOver, None, None),
                 Outcome::Timer(_) => (ResultKind::Done, None, None),
+                Outcome::Clock { .. } => (ResultKind::Read, None, None),
                 Outcome::Read(state) => (ResultKind::Read, state.as_ref(), None),
                 Outcome::Failed(failure) => {
                     (ResultKind::Failed, None, Some(Message::Failure(failure).to_string()))
@@ -60,10 +61,13 @@ impl ActionResult {
                 name: report.device.as_ref().map(|device| device.name.clone()),
                 slots: report.slots.clone(),
                 outcome,
-                state: state.map(|state| state.value.clone()),
+                state: match &report.outcome {
+                    Outcome::Clock { local, .. } => Some(local.to_string()),
+                    _ => state.map(|state| state.value.clone()),
+                },
                 temperature: state.and_then(|state| state.temperature),
                 reason,
-                is_unanswered: outcome == ResultKind::Read
+                is_unanswered: matches!(report.outcome, Outcome::Read(_))
                     && !state.is_some_and(|it| it.answers(action)),
             }
         })

@@ -5,6 +5,7 @@ use crate::base::files;
 use crate::config::Config;
 use crate::daemon::{Body, Operation, Pipeline, Request, percentile};
 use crate::engine::Pace;
+use crate::understand::Parser;
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 use std::fs;
@@ -40,17 +41,17 @@ pub fn measure(config: &Config, plan: &Plan, report: &mut Value) -> Result<()> {
         }
     }
     let (devices, docs) = (Some(folder.join(FILES[0].0)), Some(folder.join("docs")));
-    let mut config =
+    let config =
         Config { devices, docs, intents: None, commands: Default::default(), ..config.clone() };
 
     log::info!("starting, and measuring commands that go to the model");
-    config.commands.stages.fast = false;
     let mut pipeline = start(&config)?;
+    pipeline.commands.parser.iter_mut().for_each(Parser::check_everything);
     let by_model = send(&mut pipeline, Operation::Intent, &COMMANDS, plan)?;
     drop(pipeline);
 
     log::info!("starting again, and measuring commands and questions");
-    config.commands.stages.fast = true;
+
     let (mut pipeline, warm) = timed(|| start(&config))?;
     report["start_ms"]["warm"] = ms(warm);
     report["requests"] = json!({
@@ -61,7 +62,7 @@ pub fn measure(config: &Config, plan: &Plan, report: &mut Value) -> Result<()> {
     Ok(())
 }
 
-/// Calibration is left out: the daemon does it when it is idle.
+/// Fitting a probe is left out: the daemon does it when it is idle.
 fn start(config: &Config) -> Result<Pipeline> {
     let mut pipeline = Pipeline::open(config, &mut Pace::default())?;
     if let Some(shelf) = &mut pipeline.documents.shelf {

@@ -7,20 +7,17 @@ use crate::daemon::{
 use crate::engine::Pace;
 use crate::library::{Shelf, Source};
 use crate::terminal::progress;
+use crate::understand::Parser;
 use anyhow::Result;
 use std::io::{self, BufRead, Read, Write};
 use std::{process::ExitCode, time::Instant};
 
-/// Opens the pipeline, and finishes what `serve` would do in the background.
+/// Opens the pipeline, with its documents indexed.
 pub fn prepare(config: &Config) -> Result<Pipeline> {
     let pace = &mut Pace::default();
     let mut pipeline = Pipeline::open(config, pace)?;
-    if let Some(parser) = &mut pipeline.commands.parser {
-        let bar = progress::spinner("calibrating");
-        while parser.calibrate(pace)? {
-            bar.tick();
-        }
-        bar.finish_and_clear();
+    if pipeline.commands.parser.as_ref().is_some_and(Parser::lacks_probe) {
+        log::warn!("{} can't check commands yet; run `piwit model fit`", config.model);
     }
     prepare_documents(&mut pipeline.documents)?;
     Ok(pipeline)
@@ -141,7 +138,7 @@ pub fn plain(reply: &Reply) -> String {
             return sources.iter().map(line).collect::<Vec<_>>().join("\n");
         }
         Body::Partial { text } => format!("partial: {text}"),
-        Body::Clarify { question } => format!("clarify: {question}"),
+        Body::Clarify { question } | Body::Guess { question, .. } => format!("clarify: {question}"),
         Body::Unknown { reason, .. } => format!("unknown: {reason}"),
         Body::Error { error } => format!("error: {}", error.message),
         _ => reply.json(),

@@ -6,6 +6,7 @@ mod bench;
 mod check;
 mod docs;
 mod eval;
+mod guesses;
 mod lines;
 mod model;
 mod parse;
@@ -56,6 +57,9 @@ enum Command {
     /// Download, add, test or list models
     #[command(subcommand)]
     Model(model::Model),
+    /// List or take back the guesses that are remembered
+    #[command(subcommand)]
+    Guesses(guesses::Guesses),
     /// Check the configuration and the files that it names
     Check(check::Check),
     /// Write the settings, catalogues and documents into one file
@@ -125,6 +129,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Docs(command) => return command.run(&config),
         Command::Serve(command) => command.run(config)?,
         Command::Model(command) => command.run(&config)?,
+        Command::Guesses(command) => command.run(&config)?,
         Command::Check(command) => command.run(config)?,
         Command::Backup(command) => command.run(config)?,
         Command::Restore(command) => command.run(config)?,

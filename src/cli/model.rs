@@ -2,9 +2,12 @@
 
 use super::self_test;
 use crate::config::Config;
+use crate::engine::Pace;
 use crate::engine::gguf::Quant;
-use crate::models::Store;
 use crate::models::{self, COMPANIONS, TWIN, choice};
+use crate::models::{Models, Store};
+use crate::terminal::progress;
+use crate::understand::{Checker, Probe};
 use anyhow::{Context, Result};
 use indicatif::HumanBytes;
 use std::{io::Write, path::PathBuf};
@@ -52,6 +55,14 @@ pub enum Model {
         #[arg(long)]
         again: bool,
     },
+    /// Fit the probe with which a model checks commands, and print it as JSON
+    Fit {
+        /// [default: the configured model]
+        name: Option<String>,
+        /// Fit it even if piwit has one for this model
+        #[arg(long)]
+        again: bool,
+    },
     /// Delete an installed model
     Remove { name: String },
     /// Show the known and the installed models
@@ -90,6 +101,11 @@ impl Model {
                     .with_context(|| format!("the self-test of {name} failed"))?;
                 Ok(writeln!(std::io::stdout(), "{result}")?)
             }
+            Self::Fit { name, again } => {
+                let name = name.as_ref().unwrap_or(&config.model);
+                let probe = fit(&store.load(name, config.threads.0 as usize)?, again)?;
+                Ok(writeln!(std::io::stdout(), "{}", serde_json::to_string(&probe)?)?)
+            }
             Self::Remove { name } => {
                 store.remove(&name, &choice::last(config).unwrap_or(config.model.clone()))
             }
@@ -109,5 +125,22 @@ impl Model {
                 Ok(())
             }
         }
+    }
+}
+
+fn fit(models: &Models, again: bool) -> Result<Probe> {
+    let (mut context, pace) = (Checker::context(models)?, &mut Pace::default());
+    let mut checker = Checker::new(models, &mut context, pace)?;
+    if again {
+        checker.forget_probe(models);
+    }
+    let bar = progress::steps("fitting", 100);
+    loop {
+        if let Some(probe) = checker.probe() {
+            bar.finish_and_clear();
+            return Ok(probe.clone());
+        }
+        checker.fit(models, &mut context, pace)?;
+        bar.set_position(checker.percent_fitted().into());
     }
 }

@@ -38,10 +38,8 @@ pub fn of_served(config: &Config, again: bool) -> Result<()> {
 pub fn of(config: &Config, model: &str) -> Result<String> {
     fit::check_daemon(Store::of(config)?.find(model)?.metadata()?.len())?;
     let (threads, kernels, state_dir) = (config.threads, config.kernels, Some(config.state_dir()?));
-    let mut config =
-        Config { model: model.into(), threads, kernels, state_dir, ..Config::default() };
-    // Every command goes to the model, which the fast stage would otherwise spare.
-    config.commands.stages = "model".parse()?;
+    let config = Config { model: model.into(), threads, kernels, state_dir, ..Config::default() };
+
     check_reading(&config)?;
 
     let folder = config.state_dir()?.join("self-test");
@@ -84,6 +82,20 @@ fn score(config: &Config, folder: &Path) -> Result<(usize, f32)> {
             times.push(start.elapsed());
             let (text, got) = (&case.request.text, lines::plain(&reply));
             ensure!(matches!(case.judge(&reply), Verdict::Right), "to {text:?} it replied: {got}");
+        }
+        // Plain commands don't reach the model, so they are timed again with it.
+        if let Some(parser) = &mut pipeline.commands.parser {
+            parser.check_everything();
+            for (case, time) in set.cases.iter().zip(&mut times) {
+                let start = Instant::now();
+                let reply = pipeline.reply(case.operation(), &case.request);
+                ensure!(
+                    reply.fault().is_none(),
+                    "it can't check commands: {}",
+                    lines::plain(&reply)
+                );
+                *time = start.elapsed();
+            }
         }
     }
     Ok((times.len(), percentile(&times, 50).unwrap_or_default().as_secs_f32()))

@@ -1,4 +1,4 @@
-//! The two settings that commands have.
+//! How commands are decided.
 
 use anyhow::{Result, bail};
 use serde::Deserialize;
@@ -47,7 +47,7 @@ impl TryFrom<Vec<String>> for Stages {
     }
 }
 
-/// How much calibrated confidence it takes to act.
+/// How sure the model has to be before piwit acts without asking.
 #[derive(Clone, Copy, Debug, Default, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Caution {

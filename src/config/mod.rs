@@ -55,6 +55,8 @@ pub struct Config {
 pub struct Commands {
     pub stages: Stages,
     pub caution: Caution,
+    /// Whether a guess that someone has agreed to is stored, with their words, and not asked again.
+    pub remember: bool,
 }
 
 /// Times are in seconds.

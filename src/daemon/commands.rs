@@ -1,6 +1,6 @@
 //! From the words of a command to its reply.
 
-use super::{Body, Code, Reply, Request};
+use super::{Body, Code, Reply, Request, sessions::new_token};
 use crate::engine::Pace;
 use crate::language::{Brief, Message};
 use crate::understand::{Dialogue, Parser, Referral, Verdict, agreement};
@@ -10,6 +10,8 @@ pub struct Commands {
     /// Whether a reply lists the readings that were weighed.
     pub explain: bool,
     pub has_upstream: bool,
+    /// The box's name, for tokens.
+    pub node: String,
 }
 
 pub struct Reading {
@@ -17,6 +19,8 @@ pub struct Reading {
     pub referral: Referral,
     /// What to ask the upstream model, if it may understand what ours did not.
     pub brief: Option<Brief>,
+    /// A question beside the commands, for the documents.
+    pub aside: Option<String>,
 }
 
 impl Commands {
@@ -28,7 +32,7 @@ impl Commands {
         dialogue: &mut Dialogue,
         pace: &mut Pace,
     ) -> Reading {
-        let plain = |reply, referral| Reading { reply, referral, brief: None };
+        let plain = |reply, referral| Reading { reply, referral, brief: None, aside: None };
         let lacking = |message| plain(Reply::error(Code::NotConfigured, message), Referral::Only);
         let Some(parser) = &mut self.parser else {
             return lacking("Start piwit with --devices or --intents.".into());
@@ -37,13 +41,24 @@ impl Commands {
             return lacking(Message::NoCatalogue.to_string());
         }
         let said = request.said(acts);
+        let unknown = |reason: Message| Body::Unknown { reason: reason.to_string(), sources: None };
+        let is_for_another_question = request.confirmation.is_some()
+            && request.confirmation != dialogue.confirmation
+            && agreement(said.text) == Some(true);
+        if is_for_another_question {
+            return plain(Reply::decided(unknown(Message::QuestionEnded), pace), Referral::No);
+        }
         let parsed = match parser.parse(&said, dialogue, pace) {
             Ok(parsed) => parsed,
             Err(error) => return plain(Reply::failure(&error), Referral::No),
         };
-        let unknown = |reason: Message| Body::Unknown { reason: reason.to_string(), sources: None };
         let (body, brief) = match parsed.verdict {
             Verdict::Intents(intents) => (Body::of_intents(intents), None),
+            Verdict::Guess(guess) => {
+                let question = Message::Confirm(parser.home(), &guess).to_string();
+                let token = dialogue.confirmation.insert(new_token(&self.node)).clone();
+                (Body::of_guess(question, guess, token), None)
+            }
             Verdict::Clarify(question) => (Body::Clarify { question }, None),
             // The session has lapsed, or piwit has restarted since it asked.
             Verdict::Declined(_) if acts && agreement(said.text) == Some(true) => {
@@ -58,8 +73,12 @@ impl Commands {
             }
         };
         let candidates = self.explain.then_some(parsed.candidates);
+        let unanswered =
+            |aside: &String| Reply::new(unknown(Message::AsideUnanswered(aside))).into();
+        let also = parsed.aside.as_ref().map(unanswered);
         Reading {
-            reply: Reply { candidates, ..Reply::decided(body, pace) },
+            aside: parsed.aside,
+            reply: Reply { candidates, also, ..Reply::decided(body, pace) },
             referral: parsed.referral,
             brief,
         }

@@ -196,7 +196,12 @@ impl Simulation {
             is_agreed: false,
             window,
         });
-        let order = Order { intents: vec![intent], area: Some(number.to_string()), origin };
+        let order = Order {
+            intents: vec![intent],
+            area: Some(number.to_string()),
+            origin,
+            guessed_from: None,
+        };
         self.drive(
             Event::Order { order, token: format!("token {number}") },
             Some((speaker, number)),
@@ -240,7 +245,9 @@ impl Simulation {
         }
         match hearing {
             Hearing::Yes(event) => self.drive(event, None),
-            Hearing::No(token) => self.drive(Event::Withdrawn { token }, None),
+            Hearing::No(tokens) => {
+                tokens.into_iter().for_each(|token| self.drive(Event::Withdrawn { token }, None))
+            }
             Hearing::Displaced | Hearing::Other(_) => {}
         }
     }
@@ -266,7 +273,10 @@ impl Simulation {
                 Effect::Notify { notice, .. } => {
                     self.completions.push(Event::Notified { notice, receipt: Ok(()) })
                 }
-                Effect::Refuse(_) | Effect::ShareId(_) | Effect::CountMiss { .. } => {}
+                Effect::Refuse(_)
+                | Effect::ShareId(_)
+                | Effect::GuessAgreed { .. }
+                | Effect::CountMiss { .. } => {}
             }
         }
     }

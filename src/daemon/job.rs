@@ -6,7 +6,8 @@ use super::escalation::Case;
 use super::queue::{self, Task};
 use super::sessions::{self, Speaker, Utterance};
 use super::{
-    Body, Code, Daemon, Documents, Operation, Reply, Request, Respond, Stage, generation, lock,
+    Body, Code, Daemon, Documents, Operation, Reply, Request, Respond, Stage, Status, generation,
+    lock,
 };
 use crate::act::{Order, Origin};
 use crate::base::json::plain;
@@ -106,7 +107,7 @@ impl Job {
         };
         let (mut reading, dialogue) = self.with_commands(read).await?;
         turn.dialogue = dialogue;
-        if let Body::Clarify { .. } = reading.reply.body {
+        if reading.reply.status == Status::Clarify {
             turn.session.get_or_insert_with(|| sessions::new_token(&self.daemon.node));
         }
         reading.reply.session.clone_from(&turn.session);
@@ -141,6 +142,17 @@ impl Job {
             result,
         )
         .await
+    }
+
+    /// The documents' answer to a question that is only a part of the request.
+    pub async fn answer_aside(&self, text: String) -> Option<Reply> {
+        let ask = move |documents: &mut Documents, _: &Request, pace: &mut Pace| {
+            let request = Request { text, ..Request::default() };
+            documents.reply(Operation::Ask, &request, &mut |_| (), pace)
+        };
+        let (task, result) = self.task(self.ttl(self.daemon.settings.ttl.0), ask);
+        let reply = self.wait_for(self.daemon.queue.push_documents(task, 0), result).await;
+        reply.ok().filter(|reply| reply.status == Status::Ok)
     }
 
     pub async fn generate(&self) -> Result<Reply, Refused> {
@@ -188,8 +200,13 @@ impl Job {
         result.await.unwrap_or_else(|_| Err(Reply::stopping().into()))
     }
 
-    pub async fn put_to_gate(&self, intents: Vec<Intent>) -> Result<Ruling, Refused> {
-        let order = Order { intents, area: self.request.area.clone(), origin: self.origin() };
+    pub async fn put_to_gate(
+        &self,
+        intents: Vec<Intent>,
+        guessed_from: Option<String>,
+    ) -> Result<Ruling, Refused> {
+        let order =
+            Order { intents, area: self.request.area.clone(), origin: self.origin(), guessed_from };
         let (reply, ruling) = oneshot::channel();
         self.daemon.mailbox.follow_up(FollowUp::Order(order, self.speaker(), reply));
         ruling.await.map_err(|_| Reply::stopping().into())

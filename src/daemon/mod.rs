@@ -165,6 +165,11 @@ impl Daemon {
         queue
     }
 
+    /// For something said that could not be read, and may have been a no.
+    pub fn end_all_questions(&self) {
+        self.mailbox.follow_up(coordinator::FollowUp::EndAllQuestions);
+    }
+
     pub fn home(&self) -> watch::Receiver<Arc<Home>> {
         self.home.subscribe()
     }

@@ -30,7 +30,6 @@ pub fn run(config: &Config, daemon: &Daemon) -> Result<()> {
 
 struct ModelThread<'a> {
     daemon: &'a Daemon,
-    config: Config,
     models: Models,
     catalogue_files: CatalogueFiles,
     commands: Commands,
@@ -58,7 +57,7 @@ impl<'a> ModelThread<'a> {
             shelf.work(pace)?;
         }
         let generator = Generator::new(&models);
-        Ok(Self { daemon, config, models, catalogue_files, commands, documents, generator })
+        Ok(Self { daemon, models, catalogue_files, commands, documents, generator })
     }
 
     fn serve(mut self) -> Result<()> {
@@ -66,7 +65,7 @@ impl<'a> ModelThread<'a> {
         self.report_documents(None);
         self.daemon.ready.send_replace(true);
         let (mut reloaded, mut rescanned) = (Instant::now(), Instant::now());
-        let (mut calibrating, mut indexing) = (true, true);
+        let (mut fitting, mut indexing) = (true, true);
         loop {
             serve_commands(self.daemon, &mut self.commands)?;
             if serve_documents(self.daemon, &mut self.commands, &mut self.documents)
@@ -77,13 +76,13 @@ impl<'a> ModelThread<'a> {
                 continue;
             }
             if is_due(&mut reloaded, RELOAD_EVERY) && self.catalogue_files.changed() {
-                calibrating |= self.reload()?;
+                fitting |= self.reload()?;
             }
-            calibrating = calibrating && self.calibrate()?;
+            fitting = fitting && self.fit_probe()?;
             let has_cause = self.documents.shelf.as_ref().is_some_and(|shelf| shelf.needs_rescan());
             let rescan = is_due(&mut rescanned, RESCAN_EVERY) || has_cause;
             indexing = (indexing || rescan) && self.index(rescan)?;
-            if !calibrating && !indexing {
+            if !fitting && !indexing {
                 self.daemon.queue.wait(IDLE_BEAT);
             }
         }
@@ -106,10 +105,8 @@ impl<'a> ModelThread<'a> {
     fn reload(&mut self) -> Result<bool, Cancelled> {
         let mut overtake = || serve_commands(self.daemon, &mut self.commands);
         let pace = &mut Pace::new(&mut overtake);
-        let learnt = self
-            .catalogue_files
-            .load()
-            .and_then(|it| Knowledge::learn(it, &self.config, &self.models, pace));
+        let learnt =
+            self.catalogue_files.load().and_then(|it| Knowledge::learn(it, &self.models, pace));
         let adopted = learnt.map(|knowledge| {
             log::info!("reloaded the devices and intents");
             self.commands.parser.as_mut().map(|parser| parser.set_knowledge(knowledge)).is_some()
@@ -118,14 +115,14 @@ impl<'a> ModelThread<'a> {
     }
 
     /// Returns whether there is more to do.
-    fn calibrate(&mut self) -> Result<bool, Cancelled> {
+    fn fit_probe(&mut self) -> Result<bool, Cancelled> {
         let (daemon, Some(parser)) = (self.daemon, &mut self.commands.parser) else {
             return Ok(false);
         };
         // It uses the commands' own context, so it gives way altogether and is tried again.
         let mut give_way =
             || if daemon.queue.depth() > 0 { Err(Cancelled) } else { still_open(daemon) };
-        let step = parser.calibrate(&mut Pace::new(&mut give_way));
+        let step = parser.fit_probe(&mut Pace::new(&mut give_way));
         lock(&daemon.health).commands = Some(parser.status());
         self.settle("calibration", step.or_else(|error| error.downcast().map(|Cancelled| true)))
     }

@@ -2,7 +2,7 @@
 
 use super::commands::Commands;
 use super::sessions::{Sessions, new_token};
-use super::{Body, Documents, Operation, Reply, Request};
+use super::{Documents, Operation, Reply, Request, Status};
 use crate::config::Config;
 use crate::engine::{Pace, cpu_path, side_by_side};
 use crate::home::Home;
@@ -20,7 +20,6 @@ pub struct Pipeline {
     pub models: Models,
     /// For `reply`. In the daemon, the coordinator has the sessions.
     sessions: Sessions,
-    node: String,
 }
 
 impl Pipeline {
@@ -35,16 +34,16 @@ impl Pipeline {
         if config.devices.is_some() || config.intents.is_some() || config.finds_devices() {
             let loaded = catalogue_files.load()?;
             let home = Home::new(&loaded.owner_files, &[], LANGUAGE).into();
-            let knowledge = Knowledge::learn(loaded, config, &models, pace)?;
-            parser = Some(Parser::new(knowledge, home, config, &models)?);
+            let knowledge = Knowledge::learn(loaded, &models, pace)?;
+            parser = Some(Parser::new(knowledge, home, config, &models, pace)?);
         }
         let documents = match config.docs.as_ref().zip(judges) {
             Some((folder, judges)) => Documents::open(folder, &models, judges, pace)?,
             None => Documents::default(),
         };
-        let commands = Commands { parser, explain: false, has_upstream: false };
-        let (sessions, node) = (Sessions::default(), config.node.0.clone());
-        Ok(Self { commands, documents, catalogue_files, models, sessions, node })
+        let node = config.node.0.clone();
+        let commands = Commands { parser, explain: false, has_upstream: false, node };
+        Ok(Self { commands, documents, catalogue_files, models, sessions: Sessions::default() })
     }
 
     /// A reply on the calling thread. Nothing is carried out or escalated.
@@ -57,8 +56,8 @@ impl Pipeline {
         let known = session.as_ref().map(|name| std::mem::take(self.sessions.dialogue(name, now)));
         let mut dialogue: Dialogue = known.unwrap_or_default();
         let reply = self.commands.read(request, false, &mut dialogue, pace).reply;
-        if let Body::Clarify { .. } = reply.body {
-            session.get_or_insert_with(|| new_token(&self.node));
+        if reply.status == Status::Clarify {
+            session.get_or_insert_with(|| new_token(&self.commands.node));
         }
         if let Some(name) = &session {
             *self.sessions.dialogue(name, now) = dialogue;

@@ -31,6 +31,9 @@ pub struct Reply {
     pub body: Body,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session: Option<String>,
+    /// The reply to a question that came in one sentence with the commands.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub also: Option<Box<Reply>>,
     /// What was considered, for `parse --explain`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub candidates: Option<Vec<Scored>>,
@@ -96,6 +99,14 @@ pub enum Body {
         /// The token by which a yes says that it answers this question.
         confirmation: String,
         intents: Vec<Intent>,
+    },
+    /// The words are likely to mean these intents. A yes in the session completes them.
+    Guess {
+        question: String,
+        guess: Vec<Intent>,
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        confirm: bool,
+        confirmation: String,
     },
     Excerpt(Excerpt),
     Written(Written),
@@ -164,6 +175,10 @@ impl Stage {
 }
 
 impl Body {
+    pub(super) fn of_guess(question: String, guess: Vec<Intent>, confirmation: String) -> Self {
+        Self::Guess { question, confirm: guess.iter().any(|it| it.confirm), guess, confirmation }
+    }
+
     pub(super) fn of_intents(intents: Vec<Intent>) -> Self {
         Self::Intents { confirm: intents.iter().any(|intent| intent.confirm), intents }
     }
@@ -179,12 +194,13 @@ impl Reply {
             Body::Results { reason: Some(_), .. } => Status::Unknown,
             Body::Results { .. } => Status::Ok,
             Body::Partial { .. } => Status::Partial,
-            Body::Clarify { .. } | Body::Confirm { .. } => Status::Clarify,
+            Body::Clarify { .. } | Body::Confirm { .. } | Body::Guess { .. } => Status::Clarify,
             Body::Unknown { .. } => Status::Unknown,
             Body::Error { .. } => Status::Error,
         };
-        let (id, stage, ms, usage, speech, session, candidates, node, trace) = Default::default();
-        Self { id, status, stage, ms, usage, speech, body, session, candidates, node, trace }
+        let (id, stage, ms, usage, speech, session, also, candidates, node, trace) =
+            Default::default();
+        Self { id, status, stage, ms, usage, speech, body, session, also, candidates, node, trace }
     }
 
     /// With another body, and the status that goes with it.
@@ -246,11 +262,23 @@ impl Reply {
         let sentence = match &self.body {
             Body::Answer { answer: text, .. }
             | Body::Clarify { question: text }
+            | Body::Guess { question: text, .. }
             | Body::Confirm { question: text, .. } => Some(&**text),
             _ => self.miss(),
         };
         let sentence = sentence.filter(|_| operation == Operation::Say).map(str::to_owned);
-        Self { speech: self.speech.or(sentence), ..self }
+        let mut speech = self.speech.or(sentence);
+        let aside = self.also.as_ref().and_then(|also| match &also.body {
+            Body::Answer { answer, .. } => Some(&**answer),
+            _ => also.miss(),
+        });
+        if let Some((speech, aside)) = speech.as_mut().zip(aside) {
+            // A question comes last, so that the next words answer it.
+            let parts =
+                if self.status == Status::Clarify { [aside, speech] } else { [speech, aside] };
+            *speech = parts.join(" ");
+        }
+        Self { speech, ..self }
     }
 
     /// Why the request came to nothing, or to less than it asked for.

@@ -40,8 +40,8 @@ pub struct Utterance {
 pub enum Hearing {
     /// A yes, as an event for the gate.
     Yes(Event),
-    /// A no, which withdraws this question.
-    No(String),
+    /// A no, which withdraws these questions.
+    No(Vec<String>),
     /// A yes from a client whose question was ended by another client's in the same session.
     Displaced,
     /// A new request, which withdraws these questions.
@@ -118,10 +118,15 @@ impl Sessions {
     pub fn hear(&mut self, speaker: &Speaker, utterance: Utterance, now: Instant) -> Hearing {
         let Utterance { agreement, token, origin } = utterance;
         let session = speaker.session.as_ref().map(|name| self.touch(name, now));
+        let mut ended = None;
         let token = match (agreement, token, session) {
             (None, token, session) => {
                 let ended = session.and_then(|session| session.end_question(&speaker.address));
                 return Hearing::Other(token.into_iter().chain(ended).collect());
+            }
+            (Some(false), Some(token), Some(session)) => {
+                ended = session.end_question(&speaker.address);
+                token
             }
             (_, Some(token), _) => token,
             (_, None, Some(Session { question: Some(question), displaced, .. })) => {
@@ -142,7 +147,7 @@ impl Sessions {
         }
         match agreement {
             Some(true) => Hearing::Yes(Event::Agreed { token, origin }),
-            _ => Hearing::No(token),
+            _ => Hearing::No([token].into_iter().chain(ended).collect()),
         }
     }
 }

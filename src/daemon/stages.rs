@@ -35,7 +35,8 @@ async fn command(job: &Job) -> Result<Reply, Refused> {
     };
 
     // 2. Understanding, on the model thread.
-    let Reading { mut reply, referral, brief } = job.understand(&mut turn).await?;
+    let Reading { mut reply, referral, brief, aside } = job.understand(&mut turn).await?;
+    let said = turn.dialogue.said.clone();
     let mut case = brief.map(Case::Command);
 
     // The session's next request waits for this turn, so it ends before anything slow.
@@ -54,14 +55,25 @@ async fn command(job: &Job) -> Result<Reply, Refused> {
     let mut reply = escalation::escalate(job, reply, case).await;
 
     // 5. The gate, and 6. the outlets.
-    match &mut reply.body {
-        Body::Intents { intents, .. } if acts => {
-            let ruling = job.put_to_gate(std::mem::take(intents)).await?;
-            drop(turn);
-            Ok(conclude(job, reply, ruling).await)
+    let (intents, is_guess) = match &mut reply.body {
+        Body::Intents { intents, .. } if acts => (std::mem::take(intents), false),
+        Body::Guess { guess, .. } if acts => (std::mem::take(guess), true),
+        _ => return Ok(reply),
+    };
+    let ruling = job.put_to_gate(intents, is_guess.then_some(said)).await?;
+    drop(turn);
+    let mut reply = match ruling {
+        Ruling::Asked { session, token, question, intents } if is_guess => {
+            Reply { session: Some(session), ..reply.with(Body::of_guess(question, intents, token)) }
         }
-        _ => Ok(reply),
+        ruling => conclude(job, reply, ruling).await,
+    };
+
+    // 7. The documents again, for a question beside the commands.
+    if let Some(question) = aside.filter(|_| job.has_documents()) {
+        reply.also = job.answer_aside(question).await.map(Box::new).or(reply.also);
     }
+    Ok(reply)
 }
 
 /// An answer from the documents wins. Otherwise a command that was understood stands.
@@ -69,7 +81,7 @@ fn better_of(mut parsed: Reply, mut answer: Reply, referral: Referral) -> Reply 
     answer.add_cost_of(&parsed);
     match (&parsed.body, &mut answer.body) {
         (_, Body::Answer { .. }) => {}
-        (Body::Intents { .. } | Body::Clarify { .. }, _) => {
+        (Body::Intents { .. } | Body::Clarify { .. } | Body::Guess { .. }, _) => {
             (parsed.usage, parsed.stage) =
                 (answer.usage.or(parsed.usage), answer.stage.or(parsed.stage));
             return parsed;

@@ -7,7 +7,7 @@ use crate::base::versioned::Versioned;
 use crate::config::Config;
 use crate::home::{House, Names, OwnerFiles};
 use crate::language::LANGUAGE;
-use crate::understand::{CatalogueFiles, Stamps};
+use crate::understand::{CatalogueFiles, Guess, Remembered, Stamps};
 use anyhow::Result;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -21,6 +21,9 @@ pub struct Storage {
     journal: PathBuf,
     names: PathBuf,
     restored_names: PathBuf,
+    /// None unless the owner allows it.
+    remembered: Option<Remembered>,
+
     /// The stamp of the restored names when they were last taken in.
     absorbed: Option<String>,
     catalogue_files: CatalogueFiles,
@@ -43,6 +46,7 @@ impl Storage {
             journal: state.join(format!("actions/{node}.json")),
             names: Names::path(&state, node),
             restored_names: Names::restored_path(&state),
+            remembered: config.commands.remember.then(|| Remembered::new(&state)),
             absorbed: None,
             catalogue_files,
             owner_files: owner_files.clone(),
@@ -74,6 +78,12 @@ impl Storage {
 
     pub async fn save_journal(&self, json: Vec<u8>) -> bool {
         self.write("timers", &self.journal, json).await
+    }
+
+    pub async fn remember(&self, guess: Guess) {
+        if let Some(remembered) = self.remembered.clone() {
+            let _ = spawn_blocking(move || remembered.add(guess)).await;
+        }
     }
 
     pub async fn save_names(&self, names: &mut Names) {

@@ -2,7 +2,7 @@
 
 use super::batch::{self, BatchSize};
 use super::raw::{Entry, Output, Raw};
-use super::{Model, Pace, Token, head::Tap, sys};
+use super::{Model, Pace, Token, sys, tap::Tap};
 use anyhow::{Context as _, Result, ensure};
 use std::{rc::Rc, time::Instant};
 
@@ -15,10 +15,20 @@ pub struct Context {
     pub(super) raw: Raw,
     /// The tokens in sequence 0.
     pub(super) held: Vec<Token>,
+    /// Set when the last of those were not read to the top.
+    shallow: Option<Shallow>,
     capacity: usize,
     batch: BatchSize,
     /// The context points at it, so it is dropped later and never moves.
-    tap: Rc<Tap>,
+    pub(super) tap: Rc<Tap>,
+}
+
+/// Tokens that only the lower layers have read. They serve no pass that goes higher.
+#[derive(Clone, Copy)]
+struct Shallow {
+    /// The position of the first.
+    start: usize,
+    last_layer: usize,
 }
 
 impl Context {
@@ -32,7 +42,7 @@ impl Context {
             // A recurrent model keeps a whole state for each sequence, and builds no trees.
             params.n_seq_max = if model.is_recurrent() { 1 } else { MAX_BRANCHES as u32 + 1 };
         })?;
-        Ok(Self { raw, held: Vec::new(), capacity, batch: BatchSize::FIRST, tap })
+        Ok(Self { raw, held: Vec::new(), shallow: None, capacity, batch: BatchSize::FIRST, tap })
     }
 
     pub fn model(&self) -> &Rc<Model> {
@@ -85,12 +95,17 @@ impl Context {
 
     /// Drops what `tokens` don't start with, and returns the entries that complete them.
     fn rewind_for(&mut self, tokens: &[Token]) -> Vec<Entry> {
-        let shared = shared_len(&self.held, tokens);
+        let last_layer = self.tap.last_layer();
+        let useless = self.shallow.take_if(|shallow| Some(shallow.last_layer) != last_layer);
+        let shared = shared_len(&self.held, tokens).min(useless.map_or(usize::MAX, |it| it.start));
+
         if shared == self.held.len() || !self.model().is_recurrent() && self.remove(0, shared) {
             self.held.truncate(shared);
         } else {
             self.clear();
         }
+        let start = self.shallow.map_or(usize::MAX, |it| it.start).min(self.held.len());
+        self.shallow = last_layer.map(|last_layer| Shallow { start, last_layer });
         let entry = |(position, &token)| Entry::in_trunk(position, token, Output::None);
         tokens.iter().enumerate().skip(self.held.len()).map(entry).collect()
     }
@@ -127,6 +142,9 @@ impl Context {
     /// Gives `take` the outputs of the batch that has just been evaluated.
     fn hand_over(&self, batch: &[Entry], mut take: impl FnMut(usize, &[f32])) -> Result<()> {
         let outputs = batch.iter().enumerate().filter(|(_, entry)| entry.output != Output::None);
+        if outputs.clone().next().is_none() {
+            return Ok(());
+        }
         let states = self.tap.take_states();
         for (number, (index, entry)) in outputs.enumerate() {
             if let (Output::Only(tokens), Some(head), Some(state)) =
@@ -166,6 +184,8 @@ impl Context {
 
     pub(super) fn clear(&mut self) {
         self.held.clear();
+        self.shallow = None;
+
         // SAFETY: the context is live.
         unsafe { sys::llama_memory_clear(self.memory(), false) }
     }

@@ -24,7 +24,9 @@ mod raw;
 #[cfg(test)]
 mod recurrent_tests;
 mod source;
+mod states;
 mod sweep;
+mod tap;
 #[cfg(test)]
 mod tests;
 mod vocab;

@@ -99,7 +99,13 @@ impl Model {
         unsafe { sys::llama_model_is_recurrent(raw) || sys::llama_model_is_hybrid(raw) }
     }
 
-    pub(super) fn width(&self) -> usize {
+    pub fn layers(&self) -> usize {
+        // SAFETY: the model is loaded.
+        unsafe { sys::llama_model_n_layer(self.raw.as_ptr()) as usize }
+    }
+
+    /// The length of a hidden state.
+    pub fn width(&self) -> usize {
         // SAFETY: the model is loaded.
         unsafe { sys::llama_model_n_embd_out(self.raw.as_ptr()) as usize }
     }

@@ -10,6 +10,7 @@ pub struct Prefix {
     state: Vec<u8>,
 }
 
+#[cfg(test)]
 impl Prefix {
     pub fn len(&self) -> usize {
         self.tokens.len()

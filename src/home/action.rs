@@ -37,7 +37,9 @@ macro_rules! actions {
 
 actions! {
     TurnOn, TurnOff, LightSet, SetPosition, FanSetSpeed, ClimateSetTemperature,
-    GetState, GetWeather, ClimateGetTemperature,
+        Toggle, StopMoving,
+    SetBrightnessRelative, SetTemperatureRelative, SetFanSpeedRelative, SetPositionRelative,
+    GetState, GetWeather, ClimateGetTemperature, GetCurrentTime, GetCurrentDate,
     MediaPause, MediaUnpause, MediaNext, MediaPrevious, MediaPlayerMute, MediaPlayerUnmute,
     MediaSearchAndPlay, SetVolume, SetVolumeRelative,
     VacuumStart, VacuumCleanArea, VacuumReturnToBase, LawnMowerStartMowing, LawnMowerDock,
@@ -47,6 +49,14 @@ actions! {
 }
 
 impl Action {
+    /// Whether it is a built-in intent that Home Assistant does not have.
+    pub fn is_ours_alone(&self) -> bool {
+        matches!(
+            self,
+            Self::SetTemperatureRelative | Self::SetFanSpeedRelative | Self::SetPositionRelative
+        )
+    }
+
     pub fn is_about_timers(&self) -> bool {
         matches!(
             self,

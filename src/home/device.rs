@@ -65,6 +65,12 @@ impl Device {
         self.name.contains(char::is_alphanumeric) && !self.domain.is_empty()
     }
 
+    /// A thermostat that has no `unit` is taken to be in Celsius.
+    pub fn is_in_fahrenheit(&self) -> bool {
+        let unit = self.unit.as_deref().unwrap_or_default().trim_start_matches(['°', ' ']);
+        unit.starts_with(['F', 'f', '℉'])
+    }
+
     pub fn is_sensor(&self) -> bool {
         self.domain.ends_with("sensor")
     }

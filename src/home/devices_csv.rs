@@ -65,7 +65,7 @@ impl Header {
         let keys: Vec<_> = row.iter().map(key).collect();
         let columns = COLUMNS.map(|names| keys.iter().position(|key| names.contains(&&**key)));
         let is_confirm = |key: &str| {
-            key.contains("confirm") && !key.contains("confirmed") || key.starts_with("askfirst")
+            key.contains("confirm") && !key.starts_with("confirmed") || key.starts_with("askfirst")
         };
         let confirm = (0..keys.len()).filter(|at| is_confirm(&keys[*at])).collect();
         (columns[0].is_some() && columns[1].is_some()).then_some(Self { columns, confirm, row })

@@ -5,7 +5,7 @@
 //! on which a protected device listens.
 
 use super::kinds::{self, NameHints, Purpose, Switching};
-use super::{Action, Device, Home, Intent, Outgoing, wired};
+use super::{Action, Device, Home, Intent, Outgoing, relative, wired};
 use crate::base::template::Payload;
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -47,7 +47,8 @@ impl Protection {
     fn covers(&self, action: Option<&Action>) -> bool {
         match self {
             Self::None => false,
-            Self::AllBut(safe) => action != Some(safe),
+            // Stopping a door that is closing on someone must not wait for a question.
+            Self::AllBut(safe) => action != Some(safe) && action != Some(&Action::StopMoving),
             Self::All => true,
         }
     }
@@ -127,6 +128,9 @@ impl Home {
             return false;
         }
         if target.is_some_and(|target| !intent.question && self.protects(target, intent)) {
+            return true;
+        }
+        if relative::possible(intent).iter().any(|outright| self.guards(outright, target, area)) {
             return true;
         }
         let device = target.map(|target| &self.all[target]);
@@ -260,7 +264,7 @@ fn is_command_for(device: &Device, topic: &str) -> bool {
 }
 
 /// Whether a payload on a shared topic, as that of a radio gateway, is plainly for another device
-/// than this one: each of the two has an address or a code that the other lacks.
+/// than this one: each of the two has a code, with a digit in it, that the other lacks.
 fn addresses_another(payload: &str, device: &Device) -> bool {
     let address = |payload: &str| -> HashSet<String> {
         let words =
@@ -270,6 +274,10 @@ fn addresses_another(payload: &str, device: &Device) -> bool {
     let sent = address(payload);
     let own =
         [Action::TurnOn, Action::TurnOff].map(|action| wired::switch_payload(device, &action));
-    let differs = |own: HashSet<String>| !own.is_subset(&sent) && !sent.is_subset(&own);
+    // Words alone may be two ways to command one device, as "up" and "half" are.
+    let has_code = |one: &HashSet<String>, other: &HashSet<String>| {
+        one.difference(other).any(|word| word.contains(|c: char| c.is_ascii_digit()))
+    };
+    let differs = |own: HashSet<String>| has_code(&own, &sent) && has_code(&sent, &own);
     own.iter().any(Option::is_some) && own.iter().flatten().all(|own| differs(address(own)))
 }

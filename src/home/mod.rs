@@ -16,6 +16,7 @@ mod kinds;
 mod merge;
 mod names;
 mod outcome;
+pub mod relative;
 mod states;
 #[cfg(test)]
 mod tests;
@@ -29,6 +30,7 @@ pub use intent::{Intent, OwnIntent};
 pub use kinds::{NameHints, Purpose, Switching, is_known_domain, nearest_domain};
 pub use names::Names;
 pub use outcome::{DeviceReport, Failure, IntentReport, MissCause, Outcome, TimerReply, TimerView};
+pub use relative::Step;
 pub use states::{State, StateCache};
 
 use indexmap::IndexSet;

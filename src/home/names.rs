@@ -19,7 +19,7 @@ pub struct Names {
     keys: BTreeMap<String, Vec<String>>,
     /// The identities whose first key is this one.
     #[serde(skip)]
-    by_first_key: HashMap<String, Vec<String>>,
+    by_key: HashMap<String, Vec<String>>,
     #[serde(skip)]
     pub is_unsaved: bool,
 }
@@ -61,11 +61,15 @@ impl Names {
         let present: HashSet<_> =
             listed.iter().filter_map(|it| it.discovery.identity.as_ref()).collect();
         let count = self.keys.len();
-        // A group's number is used again once it is free. Hardware that comes back is the same.
-        let gone = before.iter().filter(|device| !device.discovery.members.is_empty());
-        for identity in gone.filter_map(|device| device.discovery.identity.as_ref()) {
-            if !present.contains(identity) {
-                self.keys.remove(identity);
+        // A Zigbee group's number is used again once it is free. Anything else that comes back is
+        // the same, and so is a group whose members have made it one of another kind.
+        let identities = before.iter().filter_map(|device| device.discovery.identity.as_ref());
+        for identity in identities.filter(|identity| !present.contains(identity)) {
+            let Some(number) = group_number(identity) else { continue };
+            let heir = present.iter().find(|other| group_number(other) == Some(number));
+            if let Some((keys, heir)) = self.keys.remove(identity).zip(heir) {
+                self.keys.insert((*heir).clone(), keys);
+                self.is_unsaved = true;
             }
         }
         if self.keys.len() > MAX_RECORDS {
@@ -94,10 +98,11 @@ impl Names {
     }
 
     fn index(&mut self) {
-        self.by_first_key.clear();
+        self.by_key.clear();
         for (identity, keys) in &self.keys {
-            let same = keys.first().map(|key| self.by_first_key.entry(key.clone()).or_default());
-            same.into_iter().for_each(|same| same.push(identity.clone()));
+            for key in keys {
+                self.by_key.entry(key.clone()).or_default().push(identity.clone());
+            }
         }
     }
 
@@ -107,7 +112,7 @@ impl Names {
         let mut device = device.clone();
         let discovery = &mut device.discovery;
         let own = discovery.identity.iter().filter_map(|identity| self.keys.get(identity));
-        let same_hardware = discovery.address.iter().filter_map(|it| self.by_first_key.get(it));
+        let same_hardware = discovery.address.iter().filter_map(|it| self.by_key.get(it));
         // A key that goes on from another, as `relay/left` does, is that of one gang alone.
         let of_hardware = same_hardware.flatten().flat_map(|identity| {
             let keys = &self.keys[identity];
@@ -119,6 +124,10 @@ impl Names {
         discovery.former_keys = former.cloned().collect();
         device
     }
+}
+
+fn group_number(identity: &str) -> Option<&str> {
+    identity.split_once(".group_").map(|(_, number)| number)
 }
 
 /// The present keys, and then the newest of the others.

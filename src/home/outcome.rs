@@ -30,6 +30,11 @@ pub enum Outcome {
     HandedOver,
     Timer(TimerReply),
     Read(Option<State>),
+    /// The box's date and time, and whether they can be trusted.
+    Clock {
+        local: jiff::civil::DateTime,
+        is_true: bool,
+    },
     Failed(Failure),
 }
 
@@ -45,6 +50,8 @@ pub enum Failure {
         max: f64,
     },
     VolumeUnknown,
+    /// A toggle or a relative change needs the present state.
+    LevelUnknown,
     NoSuchRoom,
     NoMediaFound,
     Unavailable,

@@ -14,6 +14,8 @@ pub struct State {
     pub percent: Option<f64>,
     /// What a thermostat or a weather station measures.
     pub temperature: Option<f64>,
+    /// What a thermostat is set to.
+    pub setpoint: Option<f64>,
 }
 
 impl State {

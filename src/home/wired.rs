@@ -5,6 +5,9 @@ use crate::base::json::plain;
 use crate::base::template::{Payload, Template};
 use serde_json::{Map, Value};
 
+/// The keys of a payload table, beside those that switch the device.
+pub const FURTHER_KEYS: [&str; 2] = ["toggle", "stop"];
+
 /// The message for an intent, if the intent or its device has a topic. `area` is the speaker's room.
 pub fn plan(
     intent: &Intent,
@@ -90,12 +93,16 @@ fn device_plan(
             || action.is_some() && names.contains("state")
     };
     let usual = Template::try_from("{{ state }}".to_owned()).expect("it is valid");
+    let stop = Template::try_from("STOP".to_owned()).expect("it is valid");
+    let further = [Action::Toggle, Action::StopMoving].iter().position(|it| *it == intent.action);
     let template = match &device.payload {
+        None if intent.action == Action::StopMoving => Some(&stop),
         None => action.map(|_| &usual),
         Some(Payload::Any(template)) => Some(template).filter(takes_slots).filter(names_intent),
         Some(Payload::ByAction(all)) => {
             let mut by_slot = intent.slots.keys().filter_map(|slot| all.get(&slot.to_lowercase()));
-            let by_action = action.and_then(|action| all.get(action));
+            let by_action =
+                action.or(further.map(|at| FURTHER_KEYS[at])).and_then(|it| all.get(it));
             all.get(&intent.action.name().to_lowercase())
                 .filter(takes_slots)
                 .or(by_action)
@@ -137,5 +144,12 @@ pub(super) fn state(device: &Device, states: &StateCache) -> Option<State> {
         }
         _ => State::of(text),
     };
-    Some(State { unit: device.unit.clone(), ..state })
+    // A plain `brightness` may be out of 100, 254 or 255, so it is not read.
+    let level = |slots: &[&str]| slots.iter().find_map(|slot| message.get(slot)?.as_f64());
+    Some(State {
+        unit: device.unit.clone(),
+        percent: state.percent.or(level(&["position", "percentage", "brightness_pct"])),
+        setpoint: level(&["setpoint"]),
+        ..state
+    })
 }

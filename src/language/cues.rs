@@ -3,12 +3,24 @@
 /// A plain field is a list of words, separated by spaces. A comma in it is a pause.
 pub struct Cues {
     pub determiners: &'static str,
+    /// These change nothing of what a sentence asks for, beyond which devices it takes in.
+    pub idle_words: &'static str,
+    /// One of these opens the words of a note.
+    pub text_openers: &'static str,
+    pub verb_particles: &'static str,
+    pub complaint_words: &'static str,
+    pub present_time: &'static str,
+    /// An intent whose name starts with one of these only asks.
+    pub reporting_verbs: &'static str,
+    pub indefinite: &'static str,
+    /// These start a new command even without a pause.
+    pub command_verbs: &'static str,
+    pub to: &'static str,
     pub definite: &'static str,
     pub definite_article: &'static str,
     pub definite_or_all: &'static str,
     pub before_a_place: &'static str,
     pub before_a_building: &'static str,
-    pub whole: &'static str,
     pub both: &'static str,
     pub all_or_both: &'static str,
     /// After "all", these show that it counts no devices.
@@ -35,11 +47,9 @@ pub struct Cues {
     pub irregular_past: &'static str,
     pub past_or_imperative: &'static str,
     pub past_of_leave: &'static str,
-    pub yes_no_openers: &'static str,
     pub open_question_words: &'static str,
     pub permission_modals: &'static str,
     pub obtaining_verbs: &'static str,
-    pub asking_verbs: &'static str,
     pub intending_verbs: &'static str,
     pub leaving_verbs: &'static str,
     pub switching_verbs: &'static str,
@@ -56,7 +66,6 @@ pub struct Cues {
     pub inside_or_near: &'static str,
     pub within: &'static str,
     pub purpose: &'static str,
-    pub phrase_leads: &'static str,
     pub and: &'static str,
     pub list_joints: &'static str,
     pub exception_joints: &'static str,
@@ -81,7 +90,6 @@ pub struct Cues {
     pub choice_fillers: &'static str,
     pub choice_leads: &'static str,
     pub cancellations: &'static str,
-    pub plain_no: &'static str,
     pub plain_yes: &'static str,
     pub last: &'static str,
     /// The name of such a room alone may mean its door.
@@ -93,12 +101,8 @@ pub struct Cues {
     pub ordinals: [&'static str; 4],
     /// What may follow a noun's singular: nothing, and then the endings of plurals.
     pub noun_endings: [&'static str; 3],
-    /// The spellings of one unit each.
-    pub measures: &'static [&'static str],
-    /// Openings that forbid something. `_` is any word.
-    pub prohibitions: &'static [&'static [&'static str]],
-    /// Openings that say what someone would rather not have.
-    pub reluctance: &'static [&'static [&'static str]],
+    /// The spellings of one unit each, what it measures, and its size beside the others of that.
+    pub measures: &'static [(&'static str, &'static str, f64)],
     /// Openings of a command that goes on like a statement.
     pub ensuring: &'static [&'static [&'static str]],
     /// The room and the floor that stand for any in the built-in examples.

@@ -7,7 +7,30 @@ use std::fmt;
 /// A question lists the devices only if there are no more than this.
 pub const MAX_CHOICES: usize = 4;
 
+/// A reading of a sentence, for the model to check.
+pub enum Reading<'a> {
+    /// `devices` are in words.
+    BuiltIn {
+        intent: &'a Intent,
+        domain: &'a str,
+        devices: &'a str,
+    },
+    Described {
+        description: &'a str,
+        values: &'a [String],
+    },
+    ByExample {
+        name: &'a str,
+        example: &'a str,
+    },
+}
+
 pub enum Message<'a> {
+    Reading(&'a Reading<'a>),
+    /// In seconds.
+    Duration(f64),
+    /// Follows a report when a question beside the commands has found no answer.
+    AsideUnanswered(&'a str),
     /// Asks which of these devices is meant.
     WhichDevice(&'a Home, &'a [usize]),
     /// Asks for a slot's value, by its name in words.

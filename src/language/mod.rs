@@ -17,7 +17,7 @@ pub mod text;
 mod word;
 
 pub use brief::Brief;
-pub use message::{MAX_CHOICES, Message};
+pub use message::{MAX_CHOICES, Message, Reading};
 pub use phrases::{PHRASES, Phrasebook, Phrases};
 pub use quantity::{Duration, Quantity, Unit};
 pub use reason::{Reason, ValueProblem};
@@ -41,6 +41,9 @@ pub trait Language: NameHints {
     fn words(&self, text: &str) -> Vec<Word>;
 
     fn stem(&self, word: &str) -> String;
+
+    /// The same for words that sound alike.
+    fn sound(&self, word: &str) -> String;
 
     /// Whether a word says nothing about a text's subject.
     fn is_function_word(&self, word: &str) -> bool;
@@ -82,6 +85,11 @@ pub struct CommandFiles {
     /// Words that do, and don't, sound like a place or a device.
     pub things: &'static str,
     pub kinds: &'static str,
+    /// Sentences with actions that they do and don't ask for, on which probes are fitted.
+    pub pairs: &'static [&'static str],
+    /// The probes that are fitted already, as JSON, by their model's name.
+    pub probes: &'static [(&'static str, &'static str)],
+
     phrases: &'static str,
 }
 

@@ -17,7 +17,7 @@ pub struct Phrasebook {
     pub question: Phrases,
     pub negation: Phrases,
     pub condition: Phrases,
-    pub strict_condition: Phrases,
+    pub at_present: Phrases,
     pub other_time: Phrases,
     pub report: Phrases,
     pub correction: Phrases,

@@ -1,10 +1,12 @@
 //! What the language model is told.
 
 pub struct Prompts {
-    /// Has the model name the intent of each line.
-    pub choose_intent: &'static str,
-    /// The label of a line that is no command.
-    pub no_intent: &'static str,
+    /// Has the model judge whether a sentence asks for an action.
+    pub check_action: &'static str,
+    /// What stands before the sentence and before the action, and the question after them.
+    pub check_labels: [&'static str; 3],
+    /// A sentence, an action, and whether it is asked for.
+    pub check_examples: [(&'static str, &'static str, bool); 10],
     /// Has the model copy the value of a text slot.
     pub copy_slot: &'static str,
     pub copy_slot_examples: &'static str,

@@ -14,7 +14,10 @@ pub enum Reason {
     Statement,
     Negated,
     OtherTime,
+    UnclearDelay,
     Condition,
+    /// It asks how something is at present, which no document can tell.
+    NoState,
     TakenBack,
     /// With the most that a request may have.
     TooManyParts(usize),
@@ -56,6 +59,11 @@ pub enum ValueProblem {
 }
 
 impl Reason {
+    /// Whether the words are no command at all, rather than one that can't be carried out.
+    pub fn is_no_command(&self) -> bool {
+        self.is_doubt() || matches!(self, Self::Question | Self::Statement)
+    }
+
     /// Whether the words were not understood, rather than understood and refused.
     pub fn is_doubt(&self) -> bool {
         matches!(self, Self::NoMatch | Self::Unclear)

@@ -29,7 +29,7 @@ pub use report::{Counts, Listed, Source};
 pub use scan::files;
 
 use crate::engine::{Embedder, Pace};
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use follow::Follower;
 use index::Index;
 use sha2::{Digest, Sha256};
@@ -39,6 +39,8 @@ use std::time::{Duration, Instant};
 
 /// How often a folder that is away, or has missing files, is looked at.
 const WATCH_EVERY: Duration = Duration::from_secs(2);
+/// After a scan, the next waits this many times as long besides.
+const RESTS_PER_SCAN: u32 = 20;
 
 /// A restore touches this file, so that a running piwit looks at the folder before its next answer.
 pub fn restore_marker(state_dir: &Path) -> PathBuf {
@@ -97,7 +99,10 @@ impl Shelf {
     /// Looks for changes in the folder, which `work` then takes in.
     pub fn rescan(&mut self, pace: &mut Pace) -> Result<()> {
         (self.scanned, self.restored) = (Instant::now(), self.restore_stamp());
-        let opened = check_folder(&self.given);
+        let opened = check_folder(&self.given).and_then(|folder| {
+            folder.read_dir().with_context(|| format!("can't read {}", folder.display()))?;
+            Ok(folder)
+        });
         self.away = opened.as_ref().err().map(|error| format!("{error:#}"));
         let Ok(folder) = opened else { return Ok(()) };
         // A link that led nowhere has got its target, or another.
@@ -105,9 +110,12 @@ impl Shelf {
             (self.index, self.follower) = open_index(&folder, &self.state_dir, &self.embedder)?;
             self.folder = folder;
         }
-        self.with_index(pace, |shelf, pace| {
+        let scanned = self.with_index(pace, |shelf, pace| {
             shelf.follower.rescan(&shelf.folder, &shelf.index, pace)
-        })
+        });
+        // A slow disk is looked at less often, so that looking takes only a small share of the time.
+        self.scanned = Instant::now() + self.scanned.elapsed() * RESTS_PER_SCAN;
+        scanned
     }
 
     fn restore_stamp(&self) -> Option<String> {

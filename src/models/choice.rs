@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 use std::{env, fs, path::PathBuf, thread};
 
 const VERSION: u32 = 1;
-/// A self-test includes the model's calibration.
+/// A first self-test includes learning the built-in intents.
 const PATIENCE: Duration = Duration::from_secs(30 * 60);
 
 #[derive(Deserialize, Serialize)]

@@ -46,6 +46,9 @@ pub fn pins() -> IndexMap<String, Pin> {
 /// The loaded models, and where to keep what is derived from them.
 #[derive(Clone)]
 pub struct Models {
+    /// The language model's file, without its folder and extension.
+    pub name: String,
+
     pub model: Rc<Model>,
     pub chat: Rc<Chat>,
     pub embedder: Rc<Embedder>,
@@ -113,7 +116,8 @@ impl Store {
         let chat = Chat::new(&model).map_err(|error| unusable(name, error))?;
         let embedder = into_embedder(embedder)?;
         let (cache, state_dir) = (Cache::new(&self.state_dir), self.state_dir.clone());
-        Ok(Models { model, chat: chat.into(), embedder, cache, state_dir })
+        let name = model_file.file_stem().unwrap_or_default().to_string_lossy().into();
+        Ok(Models { name, model, chat: chat.into(), embedder, cache, state_dir })
     }
 
     pub fn embedder(&self, threads: usize) -> Result<Rc<Embedder>> {

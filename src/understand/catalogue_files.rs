@@ -1,10 +1,10 @@
 //! The devices and intents files: read, and watched for changes.
 
-use super::catalogue::Catalogue;
+use super::catalogue::{BUILT_IN, Catalogue, Entry};
 use super::learn::Scope;
 use crate::base::files::{self, Source};
 use crate::config::Config;
-use crate::home::{Device, OwnerFiles, devices_file};
+use crate::home::{Action, Device, OwnerFiles, devices_file};
 use anyhow::{Result, ensure};
 use std::path::{Path, PathBuf};
 use toml::Spanned;
@@ -66,13 +66,15 @@ impl CatalogueFiles {
         let owner_files = OwnerFiles { devices, guarded_intents: own.guarded_keys() };
         let mut catalogues = Vec::new();
         if has_home {
-            let mut built_in = Catalogue::home();
-            built_in.adopt_targeted(&mut own);
+            let mut built_in = BUILT_IN.clone();
+            built_in.adopt(&mut own);
             catalogues.push((Scope::Home, built_in));
+        } else if own.entries.iter().any(|entry| entry.topic.is_some()) {
+            catalogues.push((Scope::Home, for_delays()));
         }
         for entry in own.entries.iter().filter(|_| !has_home) {
             ensure!(
-                entry.domains.is_empty() && !entry.has_area_slot(),
+                entry.domains.is_empty() && (!entry.has_area_slot() || entry.extends.is_some()),
                 "{} needs a devices file",
                 entry.key
             );
@@ -105,4 +107,14 @@ impl CatalogueFiles {
             .as_deref()
             .map_or(Ok(Catalogue::default()), |path| Catalogue::read(&read(path)?))
     }
+}
+
+/// The built-in intents by which a delayed command is asked about and cancelled.
+fn for_delays() -> Catalogue {
+    let mut timers = BUILT_IN.clone();
+    let wanted = [Action::CancelTimer, Action::CancelAllTimers, Action::TimerStatus];
+    let (kept, others) = timers.entries.into_iter().partition(|it| wanted.contains(&it.action()));
+    let first_example = |entry: Entry| entry.examples.into_iter().next().map(|it| it.text);
+    timers.negatives.extend(Vec::into_iter(others).filter_map(first_example));
+    Catalogue { entries: kept, fingerprint: format!("delays {}", timers.fingerprint), ..timers }
 }

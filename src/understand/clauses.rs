@@ -1,6 +1,6 @@
 //! Takes a sentence apart into one clause for each command, with self-corrections applied.
 
-use super::guards::{opening, unnamed};
+use super::grammar::{opening, unnamed};
 use super::mentions::{Item, Mark};
 use crate::home::Ids;
 use crate::language::{CUES, Duration, PHRASES, Quantity, Word};
@@ -16,6 +16,40 @@ pub fn without_courtesy(mut words: Vec<Word>) -> Vec<Word> {
         (1..words.len()).find(|at| PHRASES.tag.starting(&words[*at..]) == Some(words.len() - at));
     words.truncate(tag.unwrap_or(words.len()));
     words
+}
+
+/// With the pauses that the grammar calls for, since speech-to-text leaves them out and puts them
+/// where someone only hesitates.
+pub fn repunctuated(items: Vec<Item>) -> Vec<Item> {
+    let starts_command = |at: usize| {
+        let (before, rest) = items.split_at(at);
+        let (ends_with_state, ends_with_name) = match before {
+            [.., name, state] if state.is(CUES.on_off) => (name.is_device(), false),
+            _ => (false, before.last().is_some_and(Item::is_target)),
+        };
+        let named = rest.iter().skip_while(|item| item.is(CUES.definite_or_all));
+        let length = named.clone().take_while(|item| item.is_target()).count();
+        // "Fan on lamp off".
+        let is_terse = ends_with_state
+            && length > 0
+            && named.clone().nth(length).is_some_and(|item| item.is(CUES.on_off));
+        // "Open the blind turn on the lamp".
+        let has_verb = matches!(rest, [verb, next, ..] if verb.is(CUES.command_verbs)
+            && (next.is(CUES.definite) || next.is(CUES.on_off)))
+            && rest.iter().any(Item::is_device)
+            && before.iter().any(|item| item.is(CUES.command_verbs) || item.is(CUES.on_off));
+        is_terse || has_verb && (ends_with_state || ends_with_name)
+    };
+    let mut all: Vec<Item> = Vec::new();
+    for (at, item) in items.iter().enumerate() {
+        if starts_command(at) {
+            all.push(Item::unspoken(Word::pause(item.word.span.start)));
+        }
+        if !(item.word.is_pause() && all.last().is_some_and(|last| last.is(CUES.definite))) {
+            all.push(item.clone());
+        }
+    }
+    all
 }
 
 /// Without the words that only open or close it.

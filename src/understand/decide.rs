@@ -4,20 +4,21 @@ use super::clauses::{self, Clause};
 use super::draft::{Draft, Setting};
 use super::learn::Scope;
 use super::mentions::{Item, Mark};
-use super::stages::HOPELESS;
+
 use super::weigh::{Weighed, weigh};
-use super::{Scored, guards, skill::Skill};
+use super::{Checker, Scored, grammar, skill::Skill};
 use crate::config::Commands;
 use crate::engine::{Context, Pace};
-use crate::home::Action;
+
 use crate::home::Ids;
 use crate::language::text::listed;
-use crate::language::{CUES, PHRASES, Reason, Word, extent, words};
+use crate::language::{CUES, PHRASES, Quantity, Reason, Word, extent, words};
 use crate::models::Models;
 use anyhow::Result;
-use serde_json::Value;
 
 pub const MAX_CLAUSES: usize = 8;
+/// With more support than this for some reading, a clause looks like a command.
+const ATTEMPT: f32 = 0.1;
 
 /// The drafts to carry out, or why there are none.
 pub type Decision = Result<Vec<Draft>, Reason>;
@@ -29,6 +30,12 @@ pub struct Decider<'a, 'p> {
     pub setting: Setting<'a>,
     /// What "it" stands for.
     pub recent: &'a Ids,
+    /// None when the model stage is off.
+    pub checker: Option<&'a Checker>,
+    /// What the model reads: all that was said, but for a delay.
+    pub sentence: &'a str,
+    /// A question beside the commands that is none of the intents.
+    pub aside: Option<String>,
     pub context: &'a mut Context,
     pub pace: &'a mut Pace<'p>,
     pub candidates: Vec<Scored>,
@@ -37,50 +44,58 @@ pub struct Decider<'a, 'p> {
 impl<'a> Decider<'a, '_> {
     pub fn decide(&mut self, items: &[Item]) -> Result<Decision> {
         let items = clauses::trimmed(items);
-        if let Some(timer) = self.delayed(items)? {
-            return Ok(Ok(vec![timer]));
+        let delayed = self.delayed(items)?;
+        if let Some(decision @ Ok(_)) = delayed {
+            return Ok(decision);
         }
-        self.sentence(items, &words(self.setting.text))
+        (self.sentence, self.aside) = (self.setting.text, None);
+        let decision = self.sentence(items, &words(self.setting.text))?;
+        let has_periods = |draft: &Draft| draft.entry(self.skills).habits.has_periods;
+        let is_about_time = |draft: &Draft| {
+            has_periods(draft) || draft.entry(self.skills).action().is_about_timers()
+        };
+        // A delay that can't be kept must not be taken for how long something is to run.
+        let misreads_delay = |draft: &Draft| {
+            let is_delay = |pair: &[Item]| {
+                pair[0].is(CUES.delay_leads)
+                    && matches!(pair[1].mark, Mark::Quantity(Quantity::Duration(_)))
+                    && !draft.quotes(&pair[1])
+                    && draft.values.values().any(|value| value.is_duration())
+            };
+            !is_about_time(draft) && items.windows(2).any(is_delay)
+        };
+        Ok(match (decision, delayed) {
+            (Ok(drafts), _) if drafts.iter().any(misreads_delay) => Err(Reason::UnclearDelay),
+            (Err(Reason::UnusedValue(_)), Some(refusal)) => refusal,
+            (decision, _) => decision,
+        })
     }
 
-    /// A command with a delay is a timer that holds the command's words.
-    fn delayed(&mut self, items: &[Item]) -> Result<Option<Draft>> {
-        let home = self.skills.iter().find(|skill| skill.scope == Scope::Home);
-        let (Some(home), Some((delay, command))) = (home, clauses::delay(items)) else {
-            return Ok(None);
+    /// A command with a delay is a timer that holds the command's words. None if there is no delay.
+    fn delayed(&mut self, items: &[Item]) -> Result<Option<Decision>> {
+        let Some((delay, command)) = clauses::delay(items) else { return Ok(None) };
+        self.sentence = &self.setting.text[extent(command.iter().map(|item| &item.word))];
+        let drafts = match self.sentence(command, &self.said(command))? {
+            Ok(drafts) => drafts,
+            refusal => return Ok(Some(refusal)),
         };
-        let Ok(drafts) = self.sentence(command, &self.said(command))? else { return Ok(None) };
+        let trails = command[0].word.span == items[0].word.span;
         let can_wait = |draft: &Draft| {
             let entry = draft.entry(self.skills);
-            !entry.question && !entry.takes_durations() && draft.missing(entry).is_none()
+            let is_own_period = !entry.built_in && (entry.habits.has_periods || entry.habits.asks);
+            let ends_in_text = !entry.built_in && command.last().is_some_and(|it| draft.quotes(it));
+            !(entry.question
+                || is_own_period
+                || entry.action().is_about_timers()
+                || ends_in_text && trails)
+                && draft.missing(entry).is_none()
         };
         // A delay at the end may be meant for the last command alone, and "it" means nothing later.
-        let trails = command[0].word.span == items[0].word.span;
         let unclear = trails && drafts.len() > 1
             || clauses::pronoun(command).is_some() && !self.recent.is_empty();
-        if unclear || !drafts.iter().all(can_wait) {
-            return Ok(None);
-        }
-        let entry = home
-            .catalogue
-            .entries
-            .iter()
-            .position(|entry| entry.action() == Action::StartTimer)
-            .expect("it is built in");
-        let slot =
-            |name| home.catalogue.entries[entry].slots.get_index_of(name).expect("it is built in");
-        let text = &self.setting.text[extent(command.iter().map(|item| &item.word))];
-        let values = [
-            (slot("duration"), delay.into()),
-            (slot("conversation_command"), Value::from(text).into()),
-        ];
-
-        let confidence = drafts.iter().map(|draft| draft.confidence).fold(1.0, f32::min);
-        Ok(Some(Draft {
-            values: values.into(),
-            confidence,
-            later: drafts,
-            ..Draft::empty(Scope::Home, entry)
+        Ok(Some(match unclear || !drafts.iter().all(can_wait) {
+            true => Err(Reason::UnclearDelay),
+            false => Ok(vec![Draft::delayed(drafts, delay, self.sentence)]),
         }))
     }
 
@@ -96,14 +111,14 @@ impl<'a> Decider<'a, '_> {
             })
         });
         if clauses::is_single(&outside) {
-            return Ok(self.settle(whole)?.map(|draft| vec![draft]));
+            return Ok(self.settle(whole, true)?.map(|draft| vec![draft]));
         }
 
         let Some(mut clauses) = clauses::split(items) else {
             // Taking something back may itself be one of the user's intents.
             return Ok(
                 if whole.skill.scope == Scope::Own && PHRASES.withdrawal.starting(items).is_some() {
-                    self.settle(whole)?.map(|draft| vec![draft])
+                    self.settle(whole, true)?.map(|draft| vec![draft])
                 } else {
                     Err(Reason::TakenBack)
                 },
@@ -123,17 +138,25 @@ impl<'a> Decider<'a, '_> {
                 other.skill.scope == part.skill.scope
                     && other.drafts[0].entry == part.drafts[0].entry
             };
-            part.confidence() > 0.95
-                && part.heard.prediction.strength > 0.6
-                && !parts[..at].iter().any(same)
+            part.is_plain() && parts.iter().all(Weighed::is_plain)
+                || part.confidence() > 0.95
+                    && part.heard.prediction.strength > 0.6
+                    && !parts[..at].iter().any(same)
         };
         let for_home = |(clause, part): (&Clause, &Weighed)| {
             part.skill.scope == Scope::Home && clause.iter().any(Item::is_device)
         };
         let must_split =
             clauses.iter().zip(&parts).any(for_home) || clauses::is_corrected(&outside);
-        if whole.skill.scope == Scope::Own && !must_split && !parts.iter().enumerate().all(apart) {
-            return Ok(self.settle(whole)?.map(|draft| vec![draft]));
+        // Values that one intent has no room for may be those of a second.
+        let has_too_many = whole.confidence() < ATTEMPT
+            && matches!(whole.reason, Some(Reason::SeveralValues(_) | Reason::UnusedValue(_)));
+        if whole.skill.scope == Scope::Own
+            && !must_split
+            && !has_too_many
+            && !parts.iter().enumerate().all(apart)
+        {
+            return Ok(self.settle(whole, true)?.map(|draft| vec![draft]));
         }
         self.several(&clauses, parts)
     }
@@ -156,19 +179,17 @@ impl<'a> Decider<'a, '_> {
         let (mut drafts, mut passed, mut spared) = (Vec::new(), None, Ids::new());
         // "Did you close A and open B" asks about both, and "I will close A and open B" tells of both.
         let mut only_talk = false;
+        let all_plain = parts.iter().all(Weighed::is_plain);
+        let mut passable_guesses = Vec::new();
         for (at, (clause, part)) in clauses.iter().zip(parts).enumerate() {
-            let words = guards::unnamed(clause);
+            let words = grammar::unnamed(clause);
             let binds = [&PHRASES.condition, &PHRASES.other_time, &PHRASES.report]
                 .iter()
                 .any(|list| list.find(&words).is_some());
             let can_pass = !binds
-                && self.is_aside(
-                    clauses,
-                    at,
-                    part.reason.is_some() || part.confidence() > HOPELESS,
-                );
-            let talks = PHRASES.question.starting(&words).is_some()
-                || guards::is_statement(&words) && clause[0].is(CUES.subjects);
+                && self.is_aside(clauses, at, part.reason.is_some() || part.confidence() > ATTEMPT);
+            let asks = PHRASES.question.starting(&words).is_some();
+            let talks = asks || grammar::is_statement(&words) && clause[0].is(CUES.subjects);
             let inherited = only_talk
                 && self
                     .joint(&clauses[at - 1], clause)
@@ -179,18 +200,29 @@ impl<'a> Decider<'a, '_> {
                 let home = self.setting.home;
                 spared.extend(home.with_relatives(home.matching(clause).unwrap_or_default()));
             }
-            match self.settle(part)? {
+            match self.settle(part, all_plain)? {
                 Ok(draft) if inherited && !draft.entry(self.skills).question => {
                     return Ok(Err(Reason::Statement));
                 }
+                Ok(draft) if draft.is_guess && can_pass => passable_guesses.push(draft),
                 Ok(draft) if !binds || !draft.entry(self.skills).question => drafts.push(draft),
                 Ok(_) => return Ok(Err(Reason::Condition)),
+                Err(reason) if asks && !binds && reason.is_no_command() => {
+                    let said = extent(clause.iter().map(|item| &item.word));
+                    (self.aside, passed) = (Some(self.setting.text[said].into()), Some(reason));
+                }
                 Err(reason) if can_pass => passed = Some(reason),
                 Err(reason) => return Ok(Err(reason)),
             }
         }
-        if drafts.iter().any(|draft| !draft.entry(self.skills).remark) {
-            drafts.retain(|draft| !draft.entry(self.skills).remark);
+        if drafts.is_empty() {
+            drafts = passable_guesses;
+        }
+        // "It's dark, open the blinds" asks for no lamp.
+        let is_remark =
+            |draft: &Draft| draft.entry(self.skills).remark && grammar::is_complaint(&draft.unused);
+        if !drafts.iter().all(is_remark) {
+            drafts.retain(|draft| !is_remark(draft));
         }
         // "All the lights off, but don't touch the lamp."
         for draft in drafts.iter_mut().filter(|draft| draft.targets.len() > 1) {
@@ -212,7 +244,7 @@ impl<'a> Decider<'a, '_> {
     /// Whether a clause that was not understood can be passed over without changing what the others
     /// mean. `attempt` tells that it looks like a command.
     fn is_aside(&self, clauses: &[Clause], at: usize, attempt: bool) -> bool {
-        let (clause, said) = (&clauses[at], guards::unnamed(&clauses[at]));
+        let (clause, said) = (&clauses[at], grammar::unnamed(&clauses[at]));
         let is_last = at + 1 == clauses.len();
         let joint = if is_last {
             self.joint(&clauses[at.saturating_sub(1)], clause)
@@ -220,7 +252,7 @@ impl<'a> Decider<'a, '_> {
             self.joint(clause, &clauses[at + 1])
         };
         let set_apart = !joint.iter().any(|word| word.is(CUES.adding_joints));
-        let tells = guards::is_statement(&said)
+        let tells = grammar::is_statement(&said)
             || clause[0].is(CUES.aside_subjects)
             || said.get(1).is_some_and(|word| listed(CUES.past_of_leave, word));
         if PHRASES.negation.find(&said).is_some() {
@@ -261,7 +293,7 @@ impl<'a> Decider<'a, '_> {
     }
 
     fn weigh(&mut self, items: &[Item], said: &[Word]) -> Result<Weighed<'a>> {
-        let items = &guards::with_verb(items, self.setting.text);
+        let items = &grammar::with_verb(items, self.setting.text);
         weigh(self.skills, items, said, self.setting, &self.models.embedder, self.pace)
     }
 }

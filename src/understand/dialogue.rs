@@ -2,7 +2,7 @@
 
 use super::draft::{Draft, Setting};
 use super::mentions::{HomeIndex, Item, Mark, plain_items};
-use super::{clauses, skill::Skill, slots};
+use super::{agreement, catalogue::SlotType, clauses, skill::Skill, slots};
 use crate::home::Ids;
 use crate::language::text::spoken;
 use crate::language::{CUES, MAX_CHOICES, Message, Reason};
@@ -15,6 +15,10 @@ pub struct Dialogue {
     pub(super) recent: Ids,
     /// The drafts of a request that has had a question for a reply.
     pub(super) open: Vec<Draft>,
+    /// The words that led to those, by which a guess is remembered.
+    pub said: String,
+    /// The token of the question, if it offers them as a guess.
+    pub confirmation: Option<String>,
     /// Whether those drafts were read in order to be carried out.
     pub(super) acts: bool,
     /// The parser's revision, to whose devices and intents the numbers here refer.
@@ -44,26 +48,28 @@ pub fn answer(
     setting: Setting,
 ) -> Option<Result<Vec<Draft>, Reason>> {
     let is_open = |draft: &Draft| question(draft, skills, setting).is_some();
-    let mut draft = drafts.iter_mut().find(|draft| is_open(draft))?;
+    let Some(mut draft) = drafts.iter_mut().find(|draft| is_open(draft)) else {
+        // They are complete, so they were offered as a guess.
+        let agrees = agreement(setting.text).filter(|_| !drafts.is_empty())?;
+        drafts.iter_mut().for_each(|draft| draft.is_guess = false);
+        return Some(if agrees { Ok(drafts) } else { Err(Reason::TakenBack) });
+    };
     if let Some(at) = draft.later.iter().position(is_open) {
         draft = &mut draft.later[at];
     }
     let entry = draft.entry(skills);
-    let items = clauses::trimmed(items);
+    let items = Some(clauses::trimmed(items)).filter(|rest| !rest.is_empty()).unwrap_or(items);
     let slot = draft.missing(entry).filter(|_| !draft.ambiguous);
     let value = slot.and_then(|number| {
         let slot = &entry.slots[number];
         let said = clauses::without_courtesy(words(setting.text));
-        let items = if slot.kind == super::catalogue::SlotType::Area {
-            items.to_vec()
-        } else {
-            plain_items(&said)
-        };
+        let items = if slot.kind == SlotType::Area { items.to_vec() } else { plain_items(&said) };
         slots::answer(slot, items, setting)
     });
     let withdrawn = PHRASES.withdrawal.starting(items) == Some(items.len())
         || matches!(items, [only] if only.is(CUES.cancellations));
-    if withdrawn || value.is_none() && matches!(items, [only] if only.is(CUES.plain_no)) {
+    let takes_no = value.is_some() && slot.is_some_and(|at| entry.slots[at].kind != SlotType::Text);
+    if withdrawn || !takes_no && agreement(setting.text) == Some(false) {
         return Some(Err(Reason::TakenBack));
     }
     match (slot, value) {
@@ -88,13 +94,26 @@ fn pick(choices: &Ids, items: &[Item], home: &HomeIndex) -> Option<(Ids, bool)> 
     if matches!(items, [verb, next, ..] if next.is_determiner() && !verb.is(CUES.choice_leads)) {
         return None;
     }
+    if let [not, rest @ ..] = items
+        && not.is(CUES.bare_negation)
+    {
+        let (unwanted, _) = pick(choices, rest, home)?;
+        let others: Ids = choices.iter().copied().filter(|id| !unwanted.contains(id)).collect();
+        let is_unclear = others.len() > 1;
+        return (!others.is_empty()).then_some((others, is_unclear));
+    }
     let mut items = items.to_vec();
-    items.retain(|item| !item.is(CUES.choice_fillers) && !item.is_one());
+    let is_alone = items.len() == 1;
+    items.retain(|item| !item.is(CUES.choice_fillers) && (is_alone || !item.is_one()));
     let all =
         PHRASES.all.find(&items).is_some() || items.iter().any(|item| item.mark == Mark::House);
     if let [only] = &items[..] {
         let rank = CUES.ordinals.iter().position(|rank| only.is(rank));
+        // A number is a place in the question's list, unless the devices are numbered themselves.
+        let number = only.word.text.parse::<usize>().ok().and_then(|it| it.checked_sub(1));
+        let is_numbered = |id: &usize| home.devices()[*id].name.contains(char::is_numeric);
         let rank = rank
+            .or(number.filter(|_| !choices.iter().any(is_numbered)))
             .or(only.is(CUES.last).then_some(choices.len() - 1))
             .filter(|_| choices.len() <= MAX_CHOICES);
         if let Some(rank) = rank.or((choices.len() == 1 && only.is(CUES.plain_yes)).then_some(0)) {

@@ -1,13 +1,14 @@
 //! One entry, filled in from a clause and checked: its slots, its targets, and what is left over.
 
-use super::catalogue::{Entry, SlotType};
+use super::catalogue::{BUILT_IN, Entry, SlotType};
+use super::coverage::shape;
 use super::learn::{Heard, Scope};
 use super::mentions::{Asked, HomeIndex, Item, Mark, Targets};
 use super::skill::Skill;
-use super::{guards, obstacle::Obstacle, routing, slots};
+use super::{grammar, guards, obstacle::Obstacle, slots, units};
 use crate::home::Ids;
 use crate::home::{Action, Intent, OwnIntent};
-use crate::language::{CUES, Reason, Word};
+use crate::language::{CUES, Duration, Reason, Unit};
 use serde_json::Value;
 use std::ops::Range;
 
@@ -34,9 +35,16 @@ pub struct Draft {
     /// The stretches of the request that fill text slots.
     pub quoted: Vec<Range<usize>>,
     /// The words that no slot has taken.
-    pub unused: Vec<Word>,
-    /// Every other word is one that the examples have.
+    pub unused: Vec<Item>,
+    /// Every word is accounted for, in the way that the examples use them.
+    pub explained: bool,
+    /// The examples have each of its words, though perhaps in another order.
     pub familiar: bool,
+
+    /// What speaks against it. With a doubt, it is at most a guess.
+    pub doubt: Option<Reason>,
+    /// It is carried out only if the speaker agrees.
+    pub is_guess: bool,
     /// The devices that should stay on, and that the words only take in with others. They leave
     /// `targets` once it is clear that all are meant.
     pub kept_on: Ids,
@@ -56,7 +64,10 @@ impl Draft {
             values,
             quoted,
             unused,
+            explained: true,
             familiar: true,
+            doubt: None,
+            is_guess: false,
             kept_on,
             confidence,
             later: Vec::new(),
@@ -81,50 +92,114 @@ impl Draft {
             {
                 continue;
             }
-            draft.values.insert(slot, Value::from(text).into());
+            let lists_things = entry.built_in && name == "item";
+            let filling = if lists_things {
+                slots::Filling::of_things(text)
+            } else {
+                Value::from(text).into()
+            };
+            draft.values.insert(slot, filling);
             draft.quoted.push(span);
         }
         let mut rest = items.to_vec();
         rest.retain(|item| !draft.quotes(item));
-        match skill.scope {
-            Scope::Home => guards::check_mood(entry, &rest, setting.text)?,
-            Scope::Own => guards::check_own_mood(entry, &rest)?,
-        }
-        if skill.scope == Scope::Own && setting.acts {
-            routing::check_own_action(entry, &rest, setting.text)?;
-        }
-        slots::fill(entry, &mut rest, &mut draft.values, setting)?;
-        draft.unused = rest.iter().map(|item| item.word.clone()).collect();
-        if skill.scope == Scope::Own {
-            return Ok(draft);
-        }
+        let doubt = grammar::doubt(entry, &rest);
 
-        let known = |word: &str| skill.learnt.is_common(word);
-        draft.familiar =
-            !rest.iter().any(|item| guards::is_content(item) && !known(&item.word.text));
-        if setting.acts && !entry.question && routing::asks_leave(setting.text) {
-            return Err(Obstacle::misfit(Reason::Question));
+        slots::fill(entry, &mut rest, &mut draft.values, setting)?;
+        let unknown_name = match skill.scope {
+            Scope::Home => draft.aim(skill, &rest, setting)?,
+            Scope::Own => None,
+        };
+        // Where a text slot is still to be filled, its words may hold anything.
+        if draft.untaught(entry).is_empty() {
+            guards::check_leftovers(entry, &skill.catalogue.entries, &rest)?;
         }
-        guards::check_names(entry, &rest, &known)?;
-        if entry.domains.is_empty() {
-            if let Some(item) =
-                rest.iter().find(|item| item.is_device() || matches!(item.mark, Mark::Place(_)))
-            {
-                return Err(Obstacle::misfit(Reason::UnusedName(item.word.text.clone())));
-            }
-        } else {
-            (draft.targets, draft.ambiguous) =
-                match setting.home.targets(&rest, Asked { entry, here: setting.here })? {
-                    Targets::These(ids) => (ids, false),
-                    Targets::OneOf(ids) => (ids, true),
-                };
-            draft.note_kept_on(entry, &rest, setting.home);
-        }
-        guards::check_leftovers(entry, &skill.catalogue.entries, &rest)?;
+        draft.doubt = doubt.or(unknown_name).or_else(|| dropped_unit(entry, items, &rest));
+        let shape = shape(entry, items, &draft.quoted);
+        let is_clear = draft.doubt.is_none() && !items.iter().any(|item| item.misheard);
+        draft.explained = is_clear && skill.coverage.explains(number, entry, &shape);
+        // A built-in text slot takes any words, so that little is learnt from the others.
+        draft.familiar = is_clear
+            && (!entry.built_in || draft.quoted.is_empty())
+            && skill.coverage.knows_words(number, &shape);
+        draft.unused = rest;
         Ok(draft)
     }
 
+    /// Finds the targets. Returns a doubt if a word may name something else.
+    fn aim(
+        &mut self,
+        skill: &Skill,
+        items: &[Item],
+        Setting { home, here, .. }: Setting,
+    ) -> Result<Option<Reason>, Obstacle> {
+        let entry = &skill.catalogue.entries[self.entry];
+        let doubt = guards::check_names(entry, items, &|word| skill.learnt.is_common(word))?;
+        if entry.domains.is_empty() {
+            let is_name = |item: &&Item| item.is_device() || matches!(item.mark, Mark::Place(_));
+            return match items.iter().find(is_name) {
+                Some(item) => Err(Obstacle::misfit(Reason::UnusedName(item.word.text.clone()))),
+                None => Ok(doubt),
+            };
+        }
+        (self.targets, self.ambiguous) = match home.targets(items, Asked { entry, here }) {
+            Ok(Targets::These(ids)) => (ids, false),
+            Ok(Targets::OneOf(ids)) => (ids, true),
+            Err(obstacle) => {
+                let is_vague = obstacle.reason == Reason::NoDeviceNamed;
+                return Err(doubt.filter(|_| is_vague).map_or(obstacle, Obstacle::misfit));
+            }
+        };
+        self.note_kept_on(entry, items, home);
+        // An unknown word before the home's only fan can't be there to tell it from another.
+        let kinds: Vec<_> =
+            items.iter().filter(|it| matches!(it.mark, Mark::Kind { .. })).cloned().collect();
+        let is_only_one = home.matching(&kinds).is_some_and(|ids| ids.len() == 1);
+        let names_a_place = items.iter().any(|item| item.is(CUES.inside_or_near));
+        Ok(doubt.filter(|_| !is_only_one || names_a_place))
+    }
+
+    /// The draft as it is carried out: once for each value of a list, and with a temperature on its
+    /// thermostat's scale.
+    pub fn finished(self, skills: &[Skill], home: &HomeIndex) -> Vec<Self> {
+        let entry = self.entry(skills);
+        let later = self.later.iter().flat_map(|it| it.clone().finished(skills, home)).collect();
+        let this = Self { later, ..self };
+        let is_change = entry.action() == Action::SetTemperatureRelative;
+        if !is_change && entry.action() != Action::ClimateSetTemperature {
+            let each = slots::one_by_one(entry, &this.values).into_iter();
+            return each.map(|values| Self { values, ..this.clone() }).collect();
+        }
+        let on_scale = |wanted: Unit| {
+            let mut draft = this.clone();
+            let is_fahrenheit = wanted == Unit::Fahrenheit;
+            draft.targets.retain(|id| home.devices()[*id].is_in_fahrenheit() == is_fahrenheit);
+            draft.values.values_mut().for_each(|filling| filling.rescale(wanted, is_change));
+            (!draft.targets.is_empty()).then_some(draft)
+        };
+        [Unit::Celsius, Unit::Fahrenheit].into_iter().filter_map(on_scale).collect()
+    }
+
+    /// A timer that holds commands. It needs no catalogue, so it serves without any devices.
+    pub fn delayed(later: Vec<Self>, delay: Duration, command: &str) -> Self {
+        let slot = |name| timer_entry().slots.get_index_of(name).expect("it is built in");
+        let values = [
+            (slot("duration"), delay.into()),
+            (slot("conversation_command"), Value::from(command).into()),
+        ];
+        Self {
+            values: values.into(),
+            confidence: later.iter().map(|draft| draft.confidence).fold(1.0, f32::min),
+            is_guess: later.iter().any(|draft| draft.is_guess),
+            later,
+            ..Self::empty(Scope::Home, 0)
+        }
+    }
+
     pub fn entry<'a>(&self, skills: &'a [Skill]) -> &'a Entry {
+        if !self.later.is_empty() {
+            return timer_entry();
+        }
         let skill = skills.iter().find(|skill| skill.scope == self.scope);
         &skill.expect("a draft does not outlive its skill").catalogue.entries[self.entry]
     }
@@ -181,9 +256,7 @@ impl Draft {
     }
 
     pub fn quotes(&self, item: &Item) -> bool {
-        self.quoted
-            .iter()
-            .any(|span| span.start < item.word.span.end && item.word.span.start < span.end)
+        item.overlaps(&self.quoted)
     }
 
     /// The first required slot that has no value.
@@ -202,4 +275,21 @@ impl Draft {
         });
         open.map(|(at, _)| at).collect()
     }
+}
+
+fn timer_entry() -> &'static Entry {
+    let mut entries = BUILT_IN.entries.iter();
+    entries.find(|entry| entry.action() == Action::StartTimer).expect("it is built in")
+}
+
+/// A unit that follows a number whose slot has none, unless the examples have it too.
+fn dropped_unit(entry: &Entry, items: &[Item], unused: &[Item]) -> Option<Reason> {
+    let is_unused = |item: &Item| unused.iter().any(|other| other.word.span == item.word.span);
+    let is_dropped = |pair: &&[Item]| {
+        let unit = &*pair[1].word.text;
+        matches!(pair[0].mark, Mark::Quantity(_))
+            && (!is_unused(&pair[0]) && is_unused(&pair[1]))
+            && (units::measure(unit).is_some() && !entry.says(&[unit]))
+    };
+    items.windows(2).find(is_dropped).map(|pair| Reason::UnusedValue(pair[1].word.text.clone()))
 }

@@ -1,23 +1,51 @@
 //! Text slots that no example shows, as in a `tools` file: the model picks among the spare words.
 
-use super::catalogue::Slot;
+use super::{catalogue::Slot, draft::Draft, skill::Skill};
 use crate::engine::{Context, Pace, Role};
 use crate::language::text::is_function_word;
-use crate::language::text::spoken;
+use crate::language::text::{spoken, stem};
 use crate::language::{CUES, LANGUAGE, PROMPTS, Word, extent, join, words};
 use crate::models::Models;
 use anyhow::Result;
+use serde_json::Value;
 use std::ops::Range;
 
 const MAX_CANDIDATES: usize = 24;
 const MAX_WORDS: usize = 60;
 
-/// The stretches of `spare` that could be a value: unbroken, and with a word that is not `common`.
-pub fn candidates<'a>(
+/// Fills each of a draft's text slots that no example shows.
+pub fn fill(
+    draft: &mut Draft,
+    skill: &Skill,
     text: &str,
-    spare: &'a [Word],
-    common: &dyn Fn(&str) -> bool,
-) -> Vec<&'a [Word]> {
+    models: &Models,
+    context: &mut Context,
+    pace: &mut Pace,
+) -> Result<()> {
+    let entry = &skill.catalogue.entries[draft.entry];
+    let about = words(&format!("{} {}", entry.spoken_key(), entry.description));
+    // The words that name the intent are no part of a value.
+    let names_intent = |word: &Word| {
+        !is_function_word(&word.text) && about.iter().any(|it| stem(&it.text) == stem(&word.text))
+    };
+    let common = |word: &str| skill.learnt.frequent.contains(word) || entry.says(&[word]);
+    for number in draft.untaught(entry) {
+        let (name, slot) = entry.slots.get_index(number).expect("the number is the entry's");
+        let spare = draft.unused.iter().map(|item| item.word.clone());
+        let spare: Vec<_> = spare.filter(|word| !names_intent(word)).collect();
+        let candidates = candidates(text, &spare, &common);
+        if !candidates.is_empty()
+            && let Some(span) = extract(name, slot, text, &candidates, models, context, pace)?
+        {
+            draft.unused.retain(|item| !span.contains(&item.word.span.start));
+            draft.values.insert(number, Value::from(&text[span]).into());
+        }
+    }
+    Ok(())
+}
+
+/// The stretches of `spare` that could be a value: unbroken, and with a word that is not `common`.
+fn candidates<'a>(text: &str, spare: &'a [Word], common: &dyn Fn(&str) -> bool) -> Vec<&'a [Word]> {
     let is_new =
         |word: &Word| !word.is_pause() && !is_function_word(&word.text) && !common(&word.text);
     let adjoin = |a: &Word, b: &Word| {
@@ -47,7 +75,7 @@ pub fn candidates<'a>(
 }
 
 /// Where in the request a slot's value stands.
-pub fn extract(
+fn extract(
     name: &str,
     slot: &Slot,
     text: &str,

@@ -1,9 +1,9 @@
 //! What people say and the files that they write, for fuzzing. No model is needed.
 
-use super::catalogue::Catalogue;
+use super::catalogue::{BUILT_IN, Catalogue};
 use super::draft::Setting;
 use super::mentions::{Asked, HomeIndex, outline};
-use super::{clauses, guards, routing, slots};
+use super::{clauses, coverage, grammar, guards, routing, slots};
 use crate::base::files::Source;
 use crate::home::{Home, OwnerFiles, devices_file};
 use crate::language::LANGUAGE;
@@ -15,7 +15,7 @@ static HOME: LazyLock<(HomeIndex, Catalogue)> = LazyLock::new(|| {
         name: "devices.toml".into(),
         text: include_str!("../../examples/devices.toml").into(),
     };
-    (index(&source).expect("it is valid"), Catalogue::home())
+    (index(&source).expect("it is valid"), BUILT_IN.clone())
 });
 
 fn index(source: &Source) -> anyhow::Result<HomeIndex> {
@@ -35,6 +35,8 @@ fn read(text: &str, home: &HomeIndex, catalogue: &Catalogue) {
     let said = words(text);
     assert!(said.iter().all(|word| text.get(word.span.clone()).is_some()));
     routing::agreement(text);
+    (0..said.len()).for_each(|at| drop(home.misheard(&said, at)));
+    let said = home.without_synonyms(&said);
     let items = home.mark(&clauses::without_courtesy(said), &|word| word.len() < 4);
     let items = clauses::trimmed(&items);
     clauses::delay(items);
@@ -44,14 +46,14 @@ fn read(text: &str, home: &HomeIndex, catalogue: &Catalogue) {
         // A few entries for each input, so that it stays quick.
         for entry in catalogue.entries.iter().skip(text.len() % 8).step_by(8) {
             let (mut rest, mut values) = (clause.clone(), slots::Values::new());
-            let _ = guards::check_mood(entry, &rest, text);
-            let _ = guards::check_own_mood(entry, &rest);
-            let _ = routing::check_own_action(entry, &rest, text);
+            grammar::doubt(entry, &rest);
+            coverage::shape(entry, &rest, &[]);
             let _ = slots::fill(entry, &mut rest, &mut values, setting);
             let _ = guards::check_names(entry, &rest, &|word| word.len() < 4);
             if !entry.domains.is_empty() {
                 let _ = home.targets(&rest, Asked { entry, here: None });
             }
+            let _ = guards::check_leftovers(entry, &catalogue.entries, &rest);
             slots::render(entry, &values);
         }
     }

@@ -2,11 +2,11 @@
 //! never work. They don't keep piwit from starting.
 
 use super::CatalogueFiles;
-use super::catalogue::{Catalogue, Entry};
+use super::catalogue::{BUILT_IN, Catalogue, Entry};
 use super::catalogue_files::Reader;
 use crate::base::files::Source;
 use crate::base::template::{Payload, Template};
-use crate::home::{Device, Switching, devices_file, is_known_domain, nearest_domain};
+use crate::home::{Device, Switching, devices_file, is_known_domain, nearest_domain, wired};
 use anyhow::Result;
 
 /// A slip in words, and the text by which its line is found.
@@ -25,10 +25,10 @@ impl CatalogueFiles {
             [&self.devices, &self.intents].map(|it| it.as_deref().map(read).transpose());
         let (devices, intents) = (devices?, intents?);
         let own = intents.as_ref().map(Catalogue::read).transpose()?.unwrap_or_default();
-        let built_in = Catalogue::home();
+
         let lint =
-            Lint { entries: built_in.entries.iter().chain(&own.entries).collect(), is_own_topic };
-        let mut slips = Vec::new();
+            Lint { entries: BUILT_IN.entries.iter().chain(&own.entries).collect(), is_own_topic };
+        let mut slips = own.left_out.clone();
         if let Some(source) = &devices {
             for device in devices_file::read(source, self.bridged)? {
                 let found = lint.device(device.get_ref());
@@ -92,7 +92,8 @@ impl Lint<'_> {
             true => vec![Switching::of(domain)],
             false => vec![Switching::OnOff, Switching::OpenClose, Switching::LockUnlock],
         };
-        let commands: Vec<_> = kinds.into_iter().flat_map(Switching::commands).collect();
+        let commands: Vec<_> =
+            kinds.into_iter().flat_map(Switching::commands).chain(wired::FURTHER_KEYS).collect();
         let is_known = commands.contains(&key) || self.entries.iter().any(names_it);
         let message = format!(
             "the payload key {key} is none of {}, nor a slot or an intent",

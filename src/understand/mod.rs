@@ -1,38 +1,44 @@
 //! Commands: from what was said to intents with checked targets and values.
 //!
-//! `reading` marks names and values, `decide` divides the sentence into `clauses`, `weigh` lists
-//! what each could mean as checked `draft`s, and `stages` has the classifier or the model pick.
+//! Code proposes: `reading` marks names and values, `decide` divides the sentence into `clauses`,
+//! and `weigh` lists what each could mean as `draft`s. Then `stages` takes one whose `coverage` is
+//! full, or has the model `check` the likeliest.
 
-mod calibration;
+mod allowance;
 mod catalogue;
+mod catalogue_files;
+mod check;
 mod clauses;
+mod coverage;
 mod decide;
+mod dialogue;
 mod draft;
 mod extract;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+mod gloss;
+mod grammar;
 mod guards;
-mod label_scorer;
+mod learn;
 mod lint;
 mod mentions;
-
-mod dialogue;
-mod learn;
 mod obstacle;
 mod outcome;
 mod proposal;
 mod reading;
+mod remembered;
 mod routing;
-
-mod catalogue_files;
 mod skill;
 mod slots;
 mod stages;
+mod units;
 mod weigh;
 
 pub use catalogue_files::{CatalogueFiles, Loaded, Reader, Stamps};
+pub use check::{Checker, Probe};
 pub use dialogue::Dialogue;
 pub use outcome::{Parsed, Referral, Scored, Verdict};
+pub use remembered::{Guess, Remembered};
 pub use routing::agreement;
 
 use crate::config::{self, Config};
@@ -42,7 +48,7 @@ use crate::language::Reason;
 use crate::models::Models;
 use anyhow::Result;
 use draft::Draft;
-use learn::Scope;
+
 use mentions::HomeIndex;
 use serde::Serialize;
 use serde_json::json;
@@ -65,6 +71,7 @@ pub struct Said<'a> {
 pub struct ParserStatus {
     pub intents: usize,
     pub devices: usize,
+    /// Whether the model has its probe. Until then, what it would check is asked back.
     pub calibrated: bool,
     /// Of the intents, and of what the devices are called and where they are.
     fingerprint: String,
@@ -80,21 +87,10 @@ pub struct Knowledge {
 
 impl Knowledge {
     /// This needs no `Parser`, so one can go on answering from `pace` meanwhile.
-    pub fn learn(
-        loaded: Loaded,
-        config: &Config,
-        models: &Models,
-        pace: &mut Pace,
-    ) -> Result<Self> {
-        let mut context = config.commands.stages.model.then(|| new_context(models)).transpose()?;
-        let learn =
-            |(scope, catalogue)| Skill::learn(catalogue, scope, models, context.as_mut(), pace);
+    pub fn learn(loaded: Loaded, models: &Models, pace: &mut Pace) -> Result<Self> {
+        let learn = |(scope, catalogue)| Skill::learn(catalogue, scope, models, pace);
         Ok(Self { skills: loaded.catalogues.into_iter().map(learn).collect::<Result<_>>()? })
     }
-}
-
-fn new_context(models: &Models) -> Result<Context> {
-    Context::new(&models.model, label_scorer::CONTEXT_TOKENS)
 }
 
 pub struct Parser {
@@ -106,6 +102,10 @@ pub struct Parser {
     models: Models,
     settings: config::Commands,
     context: Context,
+    /// None when the model stage is off.
+    checker: Option<Checker>,
+    /// None unless the owner allows it.
+    remembered: Option<Remembered>,
 }
 
 impl Parser {
@@ -114,11 +114,21 @@ impl Parser {
         home: Arc<Home>,
         config: &Config,
         models: &Models,
+        pace: &mut Pace,
     ) -> Result<Self> {
-        let (context, settings) = (new_context(models)?, config.commands.clone());
-        let (home, models) = (HomeIndex::new(home), models.clone());
-        let mut parser =
-            Self { knowledge, home, revision: 0, fingerprint: 0, models, settings, context };
+        let (mut context, settings) = (Checker::context(models)?, config.commands.clone());
+        let checker = settings.stages.model.then(|| Checker::new(models, &mut context, pace));
+        let mut parser = Self {
+            knowledge,
+            home: HomeIndex::new(home),
+            revision: 0,
+            fingerprint: 0,
+            models: models.clone(),
+            checker: checker.transpose()?,
+            remembered: settings.remember.then(|| Remembered::new(&models.state_dir)),
+            settings,
+            context,
+        };
         parser.note_change();
         Ok(parser)
     }
@@ -149,13 +159,21 @@ impl Parser {
         self.revision += 1;
     }
 
-    /// Does one short step of calibration. Returns false when there was none left.
-    pub fn calibrate(&mut self, pace: &mut Pace) -> Result<bool> {
-        let Some(skill) = self.knowledge.skills.iter_mut().find(|skill| !skill.is_calibrated())
-        else {
-            return Ok(false);
-        };
-        skill.calibrate(&self.models, &mut self.context, pace).map(|()| true)
+    pub fn lacks_probe(&self) -> bool {
+        self.checker.as_ref().is_some_and(|checker| checker.probe().is_none())
+    }
+
+    /// Does one short step towards the model's probe. Returns false when there was none left.
+    pub fn fit_probe(&mut self, pace: &mut Pace) -> Result<bool> {
+        let is_needed = self.lacks_probe() && self.has_intents();
+        let Some(checker) = self.checker.as_mut().filter(|_| is_needed) else { return Ok(false) };
+        checker.fit(&self.models, &mut self.context, pace).map(|()| true)
+    }
+
+    /// For measuring time: from now on the model reads every command, even if it has no probe.
+    pub fn check_everything(&mut self) {
+        self.settings.stages.fast = false;
+        self.checker.iter_mut().for_each(|checker| checker.distrust_unless_fitted(&self.models));
     }
 
     pub fn has_intents(&self) -> bool {
@@ -165,11 +183,12 @@ impl Parser {
     pub fn status(&self) -> ParserStatus {
         let skills = &self.knowledge.skills;
         // A home's first devices can't be spoken to until the built-in intents are learnt.
-        let knows_home = skills.iter().any(|skill| skill.scope == Scope::Home);
+        let mut entries = skills.iter().flat_map(|skill| &skill.catalogue.entries);
+        let knows_home = entries.any(|entry| !entry.domains.is_empty());
         ParserStatus {
             intents: count_intents(skills.iter().map(|skill| &skill.catalogue)),
             devices: if knows_home { self.home.devices().len() } else { 0 },
-            calibrated: skills.iter().all(Skill::is_calibrated),
+            calibrated: !self.lacks_probe(),
             fingerprint: format!("{:08x}", self.fingerprint),
             not_found: self.home.unmatched.iter().take(MAX_UNMATCHED).cloned().collect(),
         }
@@ -188,8 +207,9 @@ impl Parser {
         // After a request that was not understood, "it" stands for nothing.
         let earlier =
             Some(std::mem::replace(dialogue, fresh)).filter(|it| it.revision == self.revision);
-        let Dialogue { recent, open, acts, .. } = earlier.unwrap_or_default();
+        let Dialogue { recent, open, acts, said: first_said, .. } = earlier.unwrap_or_default();
         let open = if acts == said.acts { open } else { Vec::new() };
+        let was_guess = open.iter().any(|draft| draft.is_guess);
 
         let items = reading::items(skills, &self.models, setting, pace)?;
         let mut decider = decide::Decider {
@@ -198,43 +218,82 @@ impl Parser {
             settings: &self.settings,
             setting,
             recent: &recent,
+            checker: self.checker.as_ref(),
+            sentence: said.text,
+            aside: None,
             context: &mut self.context,
             pace,
             candidates: Vec::new(),
         };
-        let decision = match dialogue::answer(open, &items, skills, setting) {
-            Some(answered) => answered,
-            None => decider.decide(&items)?,
+        let answered = dialogue::answer(open, &items, skills, setting);
+        let is_answer = answered.is_some();
+        dialogue.said = if is_answer { first_said } else { said.text.into() };
+        let mut decision = answered.map_or_else(|| decider.decide(&items), Ok)?;
+        if decision.as_ref().is_err_and(Reason::is_no_command) && routing::asks_for_state(said.text)
+        {
+            decision = Err(Reason::NoState);
+        }
+        let decide::Decider { candidates, aside, .. } = decider;
+        let is_like_a_command = routing::is_like_a_command(said.text, skills);
+        let referral = match is_answer {
+            true => Referral::No,
+            false => routing::referral(said.text, &decision, is_like_a_command, skills),
         };
-        let (candidates, referral) =
-            (decider.candidates, routing::referral(said.text, &decision, skills));
+        let aside = aside.filter(|_| decision.is_ok());
+        let verdict = decision.and_then(|drafts| self.verdict(drafts, said, dialogue));
+        if let (Ok(Verdict::Intents(intents)), Some(remembered)) = (&verdict, &self.remembered)
+            && was_guess
+            && is_answer
+        {
+            remembered.add(Guess::new(&dialogue.said, intents));
+        }
+        Ok(Parsed {
+            verdict: verdict.unwrap_or_else(Verdict::Declined),
+            candidates,
+            referral,
+            aside,
+        })
+    }
 
-        let question =
-            decision.iter().flatten().find_map(|it| dialogue::question(it, skills, setting));
-        let verdict = match (decision, question) {
-            (Err(reason), _) => Verdict::Declined(reason),
-            (Ok(drafts), Some(question)) => {
-                dialogue.open = drafts;
-                Verdict::Clarify(question)
-            }
-            (Ok(drafts), None) => match self.intents(drafts, said) {
-                Ok(intents) => {
-                    let targets = intents.last().into_iter().flat_map(|intent| &intent.targets);
-                    dialogue.recent = targets.filter_map(|id| self.home.number(id)).collect();
-                    dialogue.recent.sort_unstable();
-                    Verdict::Intents(intents)
-                }
-                Err(reason) => Verdict::Declined(reason),
-            },
-        };
-        Ok(Parsed { verdict, candidates, referral })
+    /// Notes in `dialogue` what the next words may refer to.
+    fn verdict(
+        &self,
+        drafts: Vec<Draft>,
+        said: &Said,
+        dialogue: &mut Dialogue,
+    ) -> Result<Verdict, Reason> {
+        let (skills, setting) = (&self.knowledge.skills, self.setting(said));
+        if let Some(question) = drafts.iter().find_map(|it| dialogue::question(it, skills, setting))
+        {
+            dialogue.open = drafts;
+            return Ok(Verdict::Clarify(question));
+        }
+        let intents = self.intents(drafts.clone(), said)?;
+        let targets = intents.last().into_iter().flat_map(|intent| &intent.targets);
+        dialogue.recent = targets.filter_map(|id| self.home.number(id)).collect();
+        dialogue.recent.sort_unstable();
+        let is_remembered = |all: &Remembered| all.has(&Guess::new(&dialogue.said, &intents));
+        if !drafts.iter().any(|it| it.is_guess) || self.remembered.iter().any(is_remembered) {
+            return Ok(Verdict::Intents(intents));
+        }
+        // A guess that would be carried out waits at the gate.
+        dialogue.open = if said.acts { Vec::new() } else { drafts };
+        Ok(Verdict::Guess(intents))
+    }
+
+    pub fn home(&self) -> &Home {
+        &self.home
     }
 
     /// Complete drafts as intents, without what should stay on, and marked where they are guarded.
     fn intents(&self, mut drafts: Vec<Draft>, said: &Said) -> Result<Vec<Intent>, Reason> {
         drafts.iter_mut().try_for_each(|draft| draft.spare(&self.home))?;
-        let intent = |draft: &Draft| draft.intent(&self.knowledge.skills, &self.home);
-        let mut intents: Vec<_> = drafts.iter().map(intent).collect();
+        let (skills, home) = (&self.knowledge.skills, &self.home);
+        let drafts = drafts.into_iter().flat_map(|draft| draft.finished(skills, home));
+        let mut intents: Vec<_> = drafts.map(|draft| draft.intent(skills, home)).collect();
+        if intents.len() > decide::MAX_CLAUSES {
+            return Err(Reason::TooManyParts(decide::MAX_CLAUSES));
+        }
         self.home.home.mark(&mut intents, said.area);
         Ok(intents)
     }

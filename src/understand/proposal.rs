@@ -5,7 +5,7 @@ use super::decide::MAX_CLAUSES;
 use super::draft::{Draft, Setting};
 use super::learn::Scope;
 use super::mentions::{HomeIndex, Item, Level, Mark, plain_items};
-use super::{Parser, Said, guards, reading, routing, skill::Skill, slots::Filling};
+use super::{Parser, Said, grammar, guards, reading, skill::Skill, slots::Filling};
 use crate::engine::Pace;
 use crate::home::Intent;
 use crate::language::Brief;
@@ -35,7 +35,7 @@ struct Proposed {
 }
 
 impl Parser {
-    fn setting<'a>(&'a self, said: &Said<'a>) -> Setting<'a> {
+    pub(super) fn setting<'a>(&'a self, said: &Said<'a>) -> Setting<'a> {
         Setting { text: said.text, home: &self.home, here: said.area, acts: said.acts }
     }
 
@@ -54,7 +54,8 @@ impl Parser {
         }
         let devices = || ids.iter().map(|id| &home.devices()[*id]);
         let has_devices = |entry: &&Entry| {
-            entry.domains.is_empty() || devices().any(|it| entry.domains.contains(&it.domain))
+            entry.domains.is_empty() && !(entry.built_in && ids.is_empty())
+                || devices().any(|it| entry.domains.contains(&it.domain))
         };
         let entries =
             || skills.iter().flat_map(|skill| &skill.catalogue.entries).filter(has_devices);
@@ -211,18 +212,22 @@ fn draft(
     draft.targets.dedup();
     draft.note_kept_on(entry, &rest, home);
 
-    let guarded = match skill.scope {
-        Scope::Home if setting.acts && !entry.question && routing::asks_leave(setting.text) => {
-            return Err(Reason::Question.to_string());
+    let common = |word: &str| skill.learnt.is_common(word);
+    let unknown_name = match skill.scope {
+        Scope::Home => {
+            guards::check_names(entry, &rest, &common).map_err(|it| it.reason.to_string())?
         }
-        Scope::Home => guards::check_mood(entry, &rest, setting.text)
-            .and_then(|()| guards::check_names(entry, &rest, &|word| skill.learnt.is_common(word))),
-        Scope::Own => guards::check_own_mood(entry, &rest).and_then(|()| match setting.acts {
-            true => routing::check_own_action(entry, &rest, setting.text),
-            false => Ok(()),
-        }),
+        Scope::Own => None,
     };
-    guarded.map(|()| draft).map_err(|obstacle| obstacle.reason.to_string())
+    let tells = !entry.question && !entry.remark && grammar::is_statement(&grammar::unnamed(&rest));
+    let statement = (tells && entry.built_in).then_some(Reason::Statement);
+    if let Some(doubt) = grammar::doubt(entry, &rest).or(statement).or(unknown_name) {
+        return Err(doubt.to_string());
+    }
+    // Whether its values take up the numbers is checked for all drafts together.
+    rest.retain(|item| !matches!(item.mark, Mark::Quantity(_)));
+    guards::check_leftovers(entry, &[], &rest).map_err(|it| it.reason.to_string())?;
+    Ok(draft)
 }
 
 /// The value, if the slot takes it. A text must be a stretch of the request, which is noted in `draft`.

@@ -2,9 +2,9 @@
 
 use super::draft::Setting;
 use super::mentions::{Item, plain_items};
-use super::{clauses, guards, learn::Scope, skill::Skill};
+use super::{clauses, grammar, learn::Scope, skill::Skill};
 use crate::engine::Pace;
-use crate::language::words;
+use crate::language::{text::is_function_word, words};
 use crate::models::Models;
 use anyhow::Result;
 
@@ -18,17 +18,32 @@ pub fn items(
     let Some(skill) = skills.iter().find(|skill| skill.scope == Scope::Home) else {
         return Ok(plain_items(&words(text)));
     };
-    let mut words = clauses::without_courtesy(words(text));
-    for word in &mut words {
-        if !skill.learnt.is_common(&word.text) && !models.embedder.knows(&word.text) {
-            word.text =
-                home.respell(&word.text, skill.learnt.common.iter()).unwrap_or(&word.text).clone();
+    let mut words = home.without_synonyms(&clauses::without_courtesy(words(text)));
+    let things = skill.learnt.things.as_ref().expect("the home has them");
+    let mut misheard = Vec::new();
+    for at in 0..words.len() {
+        let word = &words[at].text;
+        if skill.learnt.common.contains(word) || is_function_word(word) {
+            continue;
+        }
+        let is_real = skill.learnt.is_common(word) || models.embedder.knows(word);
+        let respelt = (!is_real).then(|| home.respell(word, skill.learnt.common.iter()));
+        if let Some(known) = respelt.flatten() {
+            words[at].text = known.clone();
+        } else if let Some(meant) = home.misheard(&words, at)
+            // The name of another room or device is no mishearing.
+            && !things.is_listed(word)
+        {
+            words[at].text = meant;
+            misheard.push(words[at].span.clone());
         }
     }
     let mut items = home.mark(&words, &|word| skill.learnt.frequent.contains(word));
-    let things = skill.learnt.things.as_ref().expect("the home has them");
-    for item in items.iter_mut().filter(|item| guards::is_content(item)) {
-        item.thing = things.has(&item.word.text, &models.embedder, pace)?;
+    items.iter_mut().for_each(|item| item.misheard = item.overlaps(&misheard));
+    for item in items.iter_mut().filter(|item| grammar::is_content(item)) {
+        let word = &item.word.text;
+        item.thing = things.is_listed(word)
+            || !skill.learnt.is_common(word) && things.has(word, &models.embedder, pace)?;
     }
-    Ok(items)
+    Ok(clauses::repunctuated(items))
 }

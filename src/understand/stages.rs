@@ -1,125 +1,131 @@
-//! One clause is settled: by the fast stage if it is sure, and otherwise with the model.
+//! One clause is settled. A reading that explains every word is taken at once. Any other is put to
+//! the model, and is then taken, offered as a guess, or declined.
 
-use super::learn::Scope;
-use super::{Scored, decide::Decider, draft::Draft, extract, skill::Skill, weigh::Weighed};
-use crate::config::Caution;
-use crate::language::text::{is_function_word, stem};
-use crate::language::{Reason, join, words};
+use super::{Scored, decide::Decider, draft::Draft, extract, grammar, guards, weigh::Weighed};
+use super::{allowance::Allowance, check::Opinion};
+
+use crate::language::{Reason, extent};
 use anyhow::Result;
-use serde_json::Value;
 
-/// Below this, the model is not asked: its opinion could not lift a reading to be acted on.
-pub const HOPELESS: f32 = 0.1;
+/// From here on, a reading that explains every word needs no second opinion.
+const PLAIN: f32 = 0.6;
+/// Without the model's opinion, it takes this much support to be offered as a guess.
+const UNCHECKED_GUESS: f32 = 0.6;
 
-/// From here on, the fast stage answers without the model.
-fn sure_threshold(caution: Caution) -> f32 {
-    [0.98, 0.9, 0.8][caution as usize]
-}
-
-/// Whether the two stages' combined reading is taken, given its probability and that of "none".
-/// Among a user's intents, which may overlap, the lead may be smaller than for a device.
-fn accepts(caution: Caution, scope: Scope, best: f32, none: f32) -> bool {
-    let least = if scope == Scope::Home { [0.9, 0.75, 0.5] } else { [0.85, 0.6, 0.4] };
-    best >= least[caution as usize] && none <= [0.1, 0.3, 0.5][caution as usize]
+impl Weighed<'_> {
+    /// Whether the likeliest reading explains every word.
+    pub fn is_plain(&self) -> bool {
+        self.drafts.first().is_some_and(|draft| draft.explained && draft.confidence >= PLAIN)
+    }
 }
 
 impl Decider<'_, '_> {
-    /// Takes the fast stage's reading if it is sure, and otherwise asks the model.
-    pub fn settle(&mut self, weighed: Weighed) -> Result<Result<Draft, Reason>> {
-        let Weighed { skill, heard, mut drafts, refusal, reason } = weighed;
-        let (stages, caution) = (self.settings.stages, self.settings.caution);
-        let best = drafts.first().map_or(0.0, |draft| draft.confidence);
-        let sure = stages.fast && best >= sure_threshold(caution) && drafts[0].familiar;
-        let mut options: Vec<_> = drafts.iter().map(|draft| (draft.confidence, f32::NAN)).collect();
-        options.push((refusal, f32::NAN));
-        let mut combined: Vec<_> = options.iter().map(|option| option.0).collect();
-
-        let scorer = skill
-            .scorer
-            .as_ref()
-            .filter(|_| !sure && best > if stages.fast { HOPELESS } else { 0.0 });
-        if let Some(scorer) = scorer {
-            let classes =
-                drafts.iter().map(|draft| draft.entry).chain([skill.catalogue.entries.len()]);
-            let example = |class| {
-                (
-                    class,
-                    skill.learnt.samples[skill.learnt.nearest(&heard.prediction, class, None)]
-                        .0
-                        .as_str(),
-                )
-            };
-            let shortlist: Vec<_> = classes.map(example).collect();
-            let opinion = scorer.choose(
-                &join(&heard.words),
-                &shortlist,
-                self.models,
-                self.context,
-                self.pace,
-            )?;
-            options.iter_mut().zip(opinion).for_each(|(option, opinion)| option.1 = opinion);
-            combined = skill.fusion.apply(&options);
-        }
-        for (at, (option, combined)) in options.iter().zip(&combined).enumerate() {
-            let intent = drafts
-                .get(at)
-                .map(|draft| draft.intent(self.skills, self.setting.home).to_string());
-            self.candidates.push(Scored {
-                heard: join(&heard.words),
-                reading: intent
-                    .or(reason.as_ref().map(Reason::to_string))
-                    .unwrap_or_else(|| "none".into()),
-                likeness: heard.prediction.strength,
-                fast: option.0,
-                model: scorer.map(|_| option.1),
-                combined: *combined,
-            });
-        }
-
-        let none = combined[drafts.len()];
-        drafts.iter_mut().zip(combined).for_each(|(draft, combined)| draft.confidence = combined);
-        let chosen = drafts.into_iter().max_by(|a, b| a.confidence.total_cmp(&b.confidence));
-        let Some(mut draft) = chosen.filter(|d| {
-            sure || scorer.is_some() && accepts(caution, skill.scope, d.confidence, none)
-        }) else {
-            let unsure = if refusal > 0.5 { Reason::NoMatch } else { Reason::Unclear };
-            return Ok(Err(reason.unwrap_or(unsure)));
+    /// `is_alone` tells that the sentence has no unexplained words outside this clause.
+    pub fn settle(&mut self, weighed: Weighed, is_alone: bool) -> Result<Result<Draft, Reason>> {
+        let is_plain = self.settings.stages.fast && is_alone && weighed.is_plain();
+        let opinions = if is_plain { Vec::new() } else { self.consult(&weighed, is_alone)? };
+        self.note_candidates(&weighed, &opinions);
+        let likeliest = weighed.drafts.first();
+        let chosen = match opinions.is_empty() {
+            _ if is_plain => likeliest.cloned(),
+            true => likeliest.cloned().and_then(|draft| self.unchecked_guess(draft)),
+            false => self.judge(&weighed, &opinions, is_alone),
         };
-        if stages.model {
-            self.fill_untaught(&mut draft, skill)?;
+        let doubt = likeliest.and_then(|draft| draft.doubt.clone());
+        let Weighed { skill, refusal, reason, .. } = weighed;
+        let unsure = if refusal > 0.5 { Reason::NoMatch } else { Reason::Unclear };
+        let Some(mut draft) = chosen else {
+            return Ok(Err(reason.or(doubt.filter(|_| refusal <= 0.5)).unwrap_or(unsure)));
+        };
+        let entry = draft.entry(self.skills);
+        if !draft.untaught(entry).is_empty() {
+            if self.settings.stages.model {
+                let (text, models) = (self.setting.text, self.models);
+                extract::fill(&mut draft, skill, text, models, self.context, self.pace)?;
+            }
+            if let Err(obstacle) = guards::check_leftovers(entry, &[], &draft.unused) {
+                return Ok(Err(obstacle.reason));
+            }
         }
         Ok(Ok(draft))
     }
 
-    fn fill_untaught(&mut self, draft: &mut Draft, skill: &Skill) -> Result<()> {
-        let (entry, text) = (draft.entry(self.skills), self.setting.text);
-        let about: Vec<_> = words(&format!("{} {}", entry.spoken_key(), entry.description))
-            .iter()
-            .map(|word| stem(&word.text))
-            .collect();
-        // The words that name the intent are no part of a value.
-        draft
-            .unused
-            .retain(|word| is_function_word(&word.text) || !about.contains(&stem(&word.text)));
-        let common = |word: &str| skill.learnt.frequent.contains(word) || entry.says(&[word]);
-        for number in draft.untaught(entry) {
-            let (name, slot) = entry.slots.get_index(number).expect("the number is the entry's");
-            let candidates = extract::candidates(text, &draft.unused, &common);
-            if !candidates.is_empty()
-                && let Some(span) = extract::extract(
-                    name,
-                    slot,
-                    text,
-                    &candidates,
-                    self.models,
-                    self.context,
-                    self.pace,
-                )?
-            {
-                draft.unused.retain(|word| !span.contains(&word.span.start));
-                draft.values.insert(number, Value::from(&text[span]).into());
+    fn unchecked_guess(&self, draft: Draft) -> Option<Draft> {
+        let only_tells = !draft.familiar && grammar::is_statement(&grammar::unnamed(&draft.unused));
+        let entry = draft.entry(self.skills);
+        let is_likely = draft.confidence >= UNCHECKED_GUESS
+            && draft.doubt.is_none()
+            && (!only_tells || entry.remark || entry.habits.asks);
+        is_likely.then_some(Draft { is_guess: true, ..draft })
+    }
+
+    fn allowance(&self, draft: &Draft, weighed: &Weighed, is_alone: bool) -> Allowance {
+        let allowance = Allowance::new(draft, weighed, self.settings.caution);
+        if is_alone { allowance } else { allowance.beside_other_words(self.settings.caution) }
+    }
+
+    /// The model's opinions of the likeliest readings, until one of them is good enough to act on.
+    fn consult(&mut self, weighed: &Weighed, is_alone: bool) -> Result<Vec<Opinion>> {
+        let (mut opinions, Some(checker)) = (Vec::new(), self.checker) else {
+            return Ok(Vec::new());
+        };
+        for draft in &weighed.drafts {
+            let allowance = self.allowance(draft, weighed, is_alone);
+            if allowance.is_hopeless() {
+                break;
+            }
+            let action = draft.gloss(weighed, self.setting.home);
+            let (models, sentence) = (self.models, self.sentence);
+            let Some(opinion) =
+                checker.check(sentence, &action, models, self.context, self.pace)?
+            else {
+                break;
+            };
+            opinions.push(opinion);
+            if allowance.acts(opinion) {
+                break;
             }
         }
-        Ok(())
+        Ok(opinions)
+    }
+
+    /// The reading that is furthest within its allowance, if any is.
+    fn judge(&self, weighed: &Weighed, opinions: &[Opinion], is_alone: bool) -> Option<Draft> {
+        let allowance = |draft| self.allowance(draft, weighed, is_alone);
+        let checked =
+            weighed.drafts.iter().zip(opinions).map(|(it, opinion)| (it, allowance(it), *opinion));
+        let (draft, allowance, opinion) = checked
+            .filter(|(_, allowance, opinion)| allowance.guesses(*opinion))
+            .min_by(|a, b| a.1.share_used(a.2).total_cmp(&b.1.share_used(b.2)))?;
+        let is_guess = !allowance.acts(opinion);
+        Some(Draft { is_guess, confidence: opinion.probability, ..draft.clone() })
+    }
+
+    fn note_candidates(&mut self, weighed: &Weighed, opinions: &[Opinion]) {
+        let heard = self.setting.text[extent(weighed.heard.words.iter())].to_owned();
+        let likeness = weighed.heard.prediction.strength;
+        for (at, draft) in weighed.drafts.iter().enumerate() {
+            let opinion = opinions.get(at);
+            self.candidates.push(Scored {
+                heard: heard.clone(),
+                reading: draft.intent(self.skills, self.setting.home).to_string(),
+                likeness,
+                explained: draft.explained,
+                fast: draft.confidence,
+                model: opinion.map(|opinion| opinion.probability),
+                risk: opinion.map(|opinion| opinion.risk),
+                combined: opinion.map_or(draft.confidence, |opinion| opinion.probability),
+            });
+        }
+        let reading = weighed.reason.as_ref().map_or("none".into(), Reason::to_string);
+        let (fast, combined) = (weighed.refusal, weighed.refusal);
+        self.candidates.push(Scored {
+            heard,
+            reading,
+            likeness,
+            fast,
+            combined,
+            ..Scored::default()
+        });
     }
 }

@@ -1,7 +1,8 @@
 //! One clause against the catalogues: what it could mean, and how likely each meaning is.
 
+use super::clauses::{trimmed, without_courtesy};
 use super::draft::{Draft, Setting};
-use super::learn::{Heard, SHORTLIST, Scope};
+use super::learn::{Heard, Learnt, Scope};
 use super::mentions::{Item, outline, plain_items};
 use super::{skill::Skill, slots};
 use crate::engine::{Embedder, Pace};
@@ -9,10 +10,16 @@ use crate::language::{Reason, Word};
 use anyhow::Result;
 
 /// Entries that are tried on a clause, from the classifier's likeliest down.
-const TRIED: usize = 8;
+const TRIED: usize = 12;
+/// Readings that are kept, for the model and for `--explain`.
+const SHORTLIST: usize = 3;
 /// What is left of an entry's probability when the words don't suit it, or it lacks a value.
 const MISFIT: f32 = 0.02;
 const INCOMPLETE: f32 = 0.25;
+/// The same when another reading explains every word, and it does not.
+const UNEXPLAINED: f32 = 0.1;
+/// A reading explains nothing if it has less than this share of the likeliest one's probability.
+const RIVAL: f32 = 0.3;
 /// How sharply a lead in raw score decides between the home's intents and the user's own.
 const ROUTING: f32 = 12.0;
 
@@ -49,6 +56,8 @@ pub fn weigh<'a>(
                 embedder,
                 pace,
             )?;
+        } else {
+            Learnt::heed_dictation(&mut sentence, &skill.catalogue.entries);
         }
         let mut all = drafts(skill, sentence, items, setting);
         // An outline that fits well says little when its names are not the home's.
@@ -82,7 +91,7 @@ fn drafts<'a>(skill: &'a Skill, heard: Heard, items: &[Item], setting: Setting) 
         let items = if skill.scope == Scope::Home || entry.has_area_slot() {
             items
         } else {
-            own_items = plain_items(&heard.words);
+            own_items = trimmed(&plain_items(&without_courtesy(heard.words.clone()))).to_vec();
             &own_items
         };
         match Draft::new(skill, number, items, &heard, setting) {
@@ -99,7 +108,11 @@ fn drafts<'a>(skill: &'a Skill, heard: Heard, items: &[Item], setting: Setting) 
                     )
                 };
                 match drafts.iter_mut().find(|other| effect(other) == effect(&draft)) {
-                    Some(same) => same.confidence += draft.confidence,
+                    Some(same) => {
+                        same.confidence += draft.confidence;
+                        same.explained |= draft.explained;
+                        same.familiar |= draft.familiar;
+                    }
                     None => drafts.push(draft),
                 }
             }
@@ -108,6 +121,12 @@ fn drafts<'a>(skill: &'a Skill, heard: Heard, items: &[Item], setting: Setting) 
                 reason = reason.or((prior > none).then_some(obstacle.reason));
             }
         }
+    }
+    // Known words can leave out the one that matters, as "set the brightness" does "higher".
+    let likeliest = drafts.iter().map(|draft| priors[draft.entry]).fold(0.0, f32::max);
+    drafts.iter_mut().for_each(|it| it.explained &= priors[it.entry] >= RIVAL * likeliest);
+    if drafts.iter().any(|draft| draft.explained && draft.quoted.is_empty()) {
+        drafts.iter_mut().filter(|it| !it.explained).for_each(|it| it.confidence *= UNEXPLAINED);
     }
     drafts.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
     refusal +=

@@ -82,7 +82,9 @@ fn plain_output_and_explanations() {
     ];
     let text = String::from_utf8(piwit(&args).output().unwrap().stdout).unwrap();
     let lines: Vec<_> = text.lines().collect();
-    assert_eq!(lines[0], "HassTurnOff lock.patio (needs confirmation)");
+    has(lines[1], "\"unlock the patio door\": HassTurnOff lock.patio");
+    let plain = piwit(&[&args[..3], &args[6..]].concat()).output().unwrap().stdout;
+    assert_eq!(plain, b"HassTurnOff lock.patio (needs confirmation)\n");
     assert!(
         lines.len() > 2 && lines[1].contains("(fast ") && lines[1].contains(", model "),
         "{text}"

@@ -31,7 +31,8 @@ fn gist(reply: &Value) -> String {
     intents.iter().map(one).collect::<Vec<_>>().join("; ")
 }
 
-/// Each case is `[room:] text => gist`.
+/// Each case is `[room:] text => gist`. With `~` before the gist, the reading may come as a guess,
+/// since the test model is too weak to be sure of it.
 fn check(parser: &mut Lines, session: Option<&str>, cases: &[&str]) {
     let mut misses = Vec::new();
     for case in cases {
@@ -39,7 +40,11 @@ fn check(parser: &mut Lines, session: Option<&str>, cases: &[&str]) {
         let (area, text) =
             said.split_once(": ").map_or((None, said), |(area, text)| (Some(area), text));
         let reply = parser.send(json!({"text": text, "area": area, "session": session}));
-        if gist(&reply) != expected {
+        let is_met = match expected.strip_prefix('~').filter(|_| reply["guess"].is_array()) {
+            Some(expected) => gist(&json!({"intents": reply["guess"]})) == expected,
+            None => gist(&reply) == expected.trim_start_matches('~'),
+        };
+        if !is_met {
             misses.push(format!("{case}\n    {reply}"));
         }
     }
@@ -77,16 +82,21 @@ fn values_several_commands_and_delays() {
         &[
             "pendant to sixty-five percent => HassLightSet light.pendant brightness=65",
             "set the heat pump to 21,5° => HassClimateSetTemperature climate.home temperature=21.5",
+            "raise the heat pump by 3 degrees => HassSetTemperatureRelative climate.home temperature_step=3",
+            "turn the floor lamp down 20 percent => HassSetBrightnessRelative light.floor_lamp brightness_step=-20",
+            "set the heat pump to 68 fahrenheit => HassClimateSetTemperature climate.home temperature=20",
+            "loft fan on porch light off => HassTurnOn fan.loft; HassTurnOff light.porch",
+            "turn off the attic fan => HassTurnOff fan.loft",
             "radio volume down by ten => HassSetVolumeRelative media_player.radio volume_step=-10",
             "start a timer for an hour and a quarter called stock => HassStartTimer hours=1 minutes=15 name=stock",
             "switch the pendant and the loft fan off => HassTurnOff fan.loft light.pendant",
             "loft fan on and close the nursery blind => HassTurnOn fan.loft; HassTurnOff cover.nursery",
             "all lights off apart from the porch => HassTurnOff light.bedside light.floor_lamp light.pendant",
-            "all lights off but don't switch off the pendant => HassTurnOff light.bedside light.floor_lamp light.porch",
+            "all lights off but don't switch off the pendant => ~HassTurnOff light.bedside light.floor_lamp light.porch",
             "switch on the pendant, sorry, the floor lamp => HassTurnOn light.floor_lamp",
             "in twenty minutes stop the loft fan => HassStartTimer minutes=20 conversation_command=stop the loft fan",
             "add oil the gate and the lock to errands => HassListAddItem todo.errands item=oil the gate and the lock",
-            "loft fan off and give the fish their dinner => HassTurnOff fan.loft; FeedFish grams=5",
+            "loft fan off and give the fish their dinner => ~HassTurnOff fan.loft; FeedFish grams=5",
         ],
     );
 }
@@ -94,40 +104,58 @@ fn values_several_commands_and_delays() {
 #[test]
 fn no_stage_acts_on_what_is_not_a_command() {
     for stages in ["fast", "model", "fast,model"] {
-        check(
-            &mut home(&["--stages", stages]),
-            None,
-            &[
-                "Porch: switch on the greenhouse lights => unknown",
-                "Porch: lights off in the boathouse => unknown",
-                "switch on the pendant and the toaster => unknown",
-                "do not unlock the patio door => unknown",
-                "don't feed the fish => unknown",
-                "feed the fish if they look hungry => unknown",
-                "if the postman comes, open the gate => unknown",
-                "open the gate tomorrow => unknown",
-                "open the gate at 7 pm => unknown",
-                "open the gate, actually never mind => unknown",
-                "who opened the driveway gate? => unknown",
-                "we unlocked the porch door => unknown",
-                "the driveway gate is open => unknown",
-                "pendant to 140% => unknown",
-                "raise the heat pump by 3 degrees => unknown",
-                "give the fish 90 grams of flakes => unknown",
-                "give the fish 2 kilos of flakes => unknown",
-                "how far away is Neptune => unknown",
-                "did you stop the loft fan and start the coffee maker? => unknown",
-                "I will close the loft blind and unlock the patio door => unknown",
-                "please don't feed the fish => unknown",
-                "feed the fish tomorrow => unknown",
-                "give the fish 10 more grams => unknown",
-                "turn the floor lamp down 20 percent => unknown",
-                "switch the pendant on and switch it off in ten minutes => unknown",
-                "switch on the pendant, never mind => unknown",
-                "feed the fish, never mind => unknown",
-            ],
-        );
+        let mut parser = home(&["--stages", stages]);
+        for said in [
+            "Porch: switch on the greenhouse lights",
+            "Porch: lights off in the boathouse",
+            "switch on the pendant and the toaster",
+            "do not unlock the patio door",
+            "don't feed the fish",
+            "feed the fish if they look hungry",
+            "if the postman comes, open the gate",
+            "open the gate tomorrow",
+            "open the gate at 7 pm",
+            "open the gate, actually never mind",
+            "who opened the driveway gate?",
+            "we unlocked the porch door",
+            "the driveway gate is open",
+            "pendant to 140%",
+            "give the fish 90 grams of flakes",
+            "give the fish 2 kilos of flakes",
+            "how far away is Neptune",
+            "did you stop the loft fan and start the coffee maker?",
+            "I will close the loft blind and unlock the patio door",
+            "please don't feed the fish",
+            "feed the fish tomorrow",
+            "give the fish 10 more grams",
+            "switch the pendant on and switch it off in ten minutes",
+            "switch on the pendant, never mind",
+            "feed the fish, never mind",
+        ] {
+            let (area, text) =
+                said.split_once(": ").map_or((None, said), |(area, text)| (Some(area), text));
+            let reply = parser.send(json!({"text": text, "area": area}));
+            let only_asks = reply["guess"].is_array() && stages != "fast";
+            assert!(reply["status"] == "unknown" || only_asks, "{stages}, {text}: {reply}");
+        }
     }
+}
+
+#[test]
+fn examples_under_a_built_in_name_extend_that_intent() {
+    let folder = tempfile::tempdir().unwrap();
+    let intents =
+        write(folder.path(), "intents.toml", "intents.HassTurnOn.examples = ['rouse the fan']");
+    let mut parser = home(&["--intents", &intents, "--explain"]);
+    check(
+        &mut parser,
+        None,
+        &[
+            "rouse the loft fan => HassTurnOn fan.loft",
+            "turn on the pendant => HassTurnOn light.pendant",
+        ],
+    );
+    assert_eq!(parser.send("pendant to 30%")["candidates"][0]["heard"], "pendant to 30%");
 }
 
 #[test]
@@ -160,13 +188,21 @@ fn a_session_answers_questions_and_remembers_it() {
         reply["session"].as_str(),
         &[
             "the patio one => HassTurnOff lock.patio",
-            "dim the pendant => clarify",
+            "set the brightness of the pendant => clarify",
             "forty percent => HassLightSet light.pendant brightness=40",
             "now switch it off => HassTurnOff light.pendant",
             "I'd like a sauna => clarify",
             "quarter past eight in the evening => HeatSauna ready_at=20:15",
             "close a blind => clarify",
             "both => HassTurnOff cover.loft cover.nursery",
+            "close a blind => clarify",
+            "not the loft one => HassTurnOff cover.nursery",
+            "close a blind => clarify",
+            "I mean the loft blind => HassTurnOff cover.loft",
+            "close a blind => clarify",
+            "2 => HassTurnOff cover.loft",
+            "add something to the shopping list => clarify",
+            "no => unknown",
             "unlock a door => clarify",
             "porch light on => HassTurnOn light.porch",
             "unlock a door => clarify",
@@ -236,9 +272,9 @@ fn an_openai_tools_file_is_a_catalogue() {
         &mut parser,
         None,
         &[
-            "print three large labels => print_labels copies=3 size=large",
+            "print three large labels => ~print_labels copies=3 size=large",
             "print some labels => clarify",
-            "get the tide times for Whitby => get_tide_times harbour=Whitby",
+            "get the tide times for Whitby => ~get_tide_times harbour=Whitby",
             "sing me a lullaby => unknown",
         ],
     );
@@ -292,7 +328,9 @@ fn any_text_gives_a_valid_reply() {
                 _ => panic!("{text:?} gave {reply}"),
             };
             assert!(field.as_str().is_some_and(|field| !field.is_empty()), "{text:?} gave {reply}");
-            for intent in reply["intents"].as_array().into_iter().flatten() {
+            for intent in
+                ["intents", "guess"].iter().filter_map(|it| reply[it].as_array()).flatten()
+            {
                 acted += 1;
                 let mut targets = intent["targets"].as_array().into_iter().flatten();
                 let in_range = |(slot, min, max): &(&str, f64, f64)| {

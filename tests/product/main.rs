@@ -22,6 +22,7 @@ mod released;
 mod shelf;
 mod soak;
 mod support;
+mod understanding;
 mod upkeep;
 mod watchdog;
 mod zigbee;

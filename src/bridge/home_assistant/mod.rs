@@ -58,8 +58,8 @@ struct Session<'a> {
     lists: Map<String, Value>,
     exposed: HashSet<String>,
     reread: Instant,
-    /// When the first call expires that was sent since Home Assistant last said anything.
-    answer_by: Option<Instant>,
+    /// For each call that may not have arrived: the id of the ping after it, and when it expires.
+    answer_by: Vec<(u64, Instant)>,
 }
 
 impl Link {
@@ -113,18 +113,19 @@ impl Link {
             lists,
             exposed,
             reread: Instant::now(),
-            answer_by: None,
+            answer_by: Vec::new(),
         };
         let (mut shipments, mut pings) =
             (daemon.open_outlet(Outlet::HomeAssistant), interval(PING_EVERY));
         pings.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         loop {
+            let expiry = session.answer_by.iter().map(|(_, deadline)| *deadline).min();
             tokio::select! {
                 message = session.socket.receive() => session.take(message?).await?,
                 Some(shipment) = shipments.next() => session.call(shipment).await?,
                 () = sleep_until(session.reread) => session.read_lists().await?,
                 // Only the end of the connection keeps a call that is stuck from arriving late.
-                () = sleep_until(session.answer_by.unwrap_or(session.reread)), if session.answer_by.is_some() => {
+                () = sleep_until(expiry.unwrap_or(session.reread)), if expiry.is_some() => {
                     bail!("it was silent until an action expired")
                 }
                 _ = pings.tick() => session.ping().await?,
@@ -176,12 +177,14 @@ impl Session<'_> {
         self.ask(services::message(&service, data), awaited).await?;
         // A service may take long, but the answer to a ping shows that its call has arrived.
         let deadline = deadline.max(Instant::now() + LEAST_PATIENCE);
-        self.answer_by = Some(self.answer_by.map_or(deadline, |earlier| earlier.min(deadline)));
-        self.socket.send(json!({ "type": "ping" })).await.map(drop)
+        let ping = self.socket.send(json!({ "type": "ping" })).await?;
+        self.answer_by.push((ping, deadline));
+        Ok(())
     }
 
     async fn take(&mut self, mut message: Value) -> Result<()> {
-        self.answer_by = None;
+        // An answer shows that all before it has arrived. An event has its subscription's old id.
+        self.answer_by.retain(|(ping, _)| message["id"].as_u64().is_none_or(|id| id + 1 < *ping));
         if message["type"] == "event" {
             self.follow(&message["event"]).await;
             return Ok(());

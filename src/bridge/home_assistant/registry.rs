@@ -13,8 +13,9 @@ pub const STATES: &str = "get_states";
 const DEVICES: &str = "config/device_registry/list";
 const AREAS: &str = "config/area_registry/list";
 const FLOORS: &str = "config/floor_registry/list";
+const CONFIG: &str = "get_config";
 /// Those that are asked for first.
-pub const LISTS: [&str; 4] = [DEVICES, AREAS, FLOORS, EXPOSED];
+pub const LISTS: [&str; 5] = [CONFIG, DEVICES, AREAS, FLOORS, EXPOSED];
 
 /// The entities that Assist may use.
 pub fn exposed(list: &Value) -> HashSet<String> {
@@ -67,6 +68,8 @@ pub fn read(
             name: text(&attributes["friendly_name"]).unwrap_or(object.replace('_', " ")),
             domain: domain.into(),
             class: text(&attributes["device_class"]),
+            unit: text(&lists[CONFIG]["unit_system"]["temperature"])
+                .filter(|_| domain == "climate"),
             ..Device::default()
         })
     };

@@ -1,7 +1,8 @@
 //! One entity: the service that carries out each intent, and its state.
 
+use crate::base::json::whole_if_it_is;
 use crate::daemon::Message;
-use crate::home::{Action, Driver, Failure, Intent, Outgoing, Plan, State, StateCache};
+use crate::home::{Action, Driver, Failure, Intent, Outgoing, Plan, State, StateCache, Step};
 
 use serde_json::{Map, Value, json};
 use std::{collections::HashMap, sync::Arc};
@@ -93,6 +94,14 @@ impl Driver for Entity {
             (Action::TurnOff, "valve") => ("close_valve", json!({})),
             (Action::TurnOn, _) => ("turn_on", json!({})),
             (Action::TurnOff, _) => ("turn_off", json!({})),
+            (Action::Toggle, _) => ("toggle", json!({})),
+            (Action::StopMoving, "cover") => ("stop_cover", json!({})),
+            (Action::StopMoving, "valve") => ("stop_valve", json!({})),
+            (Action::SetFanSpeedRelative, "fan") => {
+                let step = Step::of(intent).ok_or(Failure::Unsupported)?;
+                let service = if step.is_down { "decrease_speed" } else { "increase_speed" };
+                (service, json!({ "percentage_step": step.size.map(whole_if_it_is) }))
+            }
             (Action::LightSet, "light") => (
                 "turn_on",
                 json!({ "brightness_pct": slot("brightness"), "color_name": slot("color"), "color_temp_kelvin": slot("temperature") }),
@@ -172,6 +181,7 @@ impl Driver for Entity {
                 .or(number("current_position"))
                 .or(number("percentage")),
             temperature: number(measured),
+            setpoint: number("temperature"),
         })
     }
 }

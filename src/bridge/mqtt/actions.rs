@@ -21,7 +21,12 @@ impl Bridge<'_> {
             while let Some(Some((delivery, receipt))) =
                 hang_up.run_until_cancelled(queue.next()).await
             {
-                match self.send(delivery) {
+                // What is sent as the connection ends would wait for the next one.
+                let sent = match hang_up.is_cancelled() {
+                    true => Err(Failure::NotConnected(Outlet::Broker)),
+                    false => self.send(delivery),
+                };
+                match sent {
                     Ok((notice, deadline)) => {
                         tokio::spawn(await_receipt(notice, deadline, hang_up.clone(), receipt));
                     }

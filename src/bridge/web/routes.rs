@@ -75,7 +75,8 @@ async fn log_out(State(site): State<Site>, head: Parts) -> Response {
 }
 
 async fn say(mut visit: Visit) -> Answer {
-    let body = visit.read(daemon::MAX_REQUEST_BYTES).await?;
+    let body = visit.read(daemon::MAX_REQUEST_BYTES).await;
+    let body = body.inspect_err(|_| visit.daemon.end_all_questions())?;
     let (request, refusal) = daemon::Request::parse(Operation::Say, &body);
     let request = daemon::Request { from_page: true, ..request };
     Ok(answer::json(&visit.daemon.ask(Operation::Say, request, refusal).await))

@@ -1,7 +1,9 @@
 //! One Zigbee device or group: its `set` payloads, within what it exposes, and its state.
 
 use super::lists::Expose;
-use crate::home::{Action, Driver, Failure, Intent, Outgoing, Plan, State, StateCache, Switching};
+use crate::home::{
+    Action, Driver, Failure, Intent, Outgoing, Plan, State, StateCache, Step, Switching,
+};
 
 use crate::base::json::plain;
 use crate::base::json::whole_if_it_is;
@@ -62,8 +64,27 @@ impl Driver for Unit {
         match intent.action {
             Action::TurnOn => setting.switch(true)?,
             Action::TurnOff => setting.switch(false)?,
+            Action::Toggle => setting.toggle()?,
+            Action::StopMoving => setting.stop()?,
             Action::LightSet => setting.light(intent)?,
+            // From a level that is known, the new one is worked out and set.
+            Action::SetBrightnessRelative
+                if self.state(states).is_none_or(|it| it.percent.is_none()) =>
+            {
+                setting.step_brightness(Step::of(intent).ok_or(Failure::Unsupported)?)?
+            }
             Action::SetPosition => setting.share("position", number("position")?, 100.0)?,
+            Action::SetFanSpeedRelative if !self.speeds().is_empty() => {
+                // A fan with a few speeds moves by a whole one.
+                let step = Step::of(intent).ok_or(Failure::Unsupported)?;
+                let state = self.state(states).ok_or(Failure::LevelUnknown)?;
+                let now = if state.is("off") { Some(0.0) } else { state.percent };
+                let each = 100.0 / self.speeds().len() as f64;
+                let rank = (now.ok_or(Failure::LevelUnknown)? / each).round();
+                let by = (step.percent().abs() / each).round().max(1.0).copysign(step.percent());
+                setting.speed(((rank + by) * each).floor().clamp(rank.min(1.0), 100.0))?;
+                setting.slots.clone_from(&intent.slots);
+            }
             Action::FanSetSpeed => setting.speed(number("percentage")?)?,
             Action::ClimateSetTemperature => setting.temperature(number("temperature")?, states)?,
             _ => return Err(Failure::Unsupported),
@@ -107,6 +128,10 @@ impl Driver for Unit {
             "binary_sensor" => State::of(switched(&self.features[0].name)?),
             "climate" => State {
                 temperature: read("local_temperature").and_then(|(_, value)| value.as_f64()),
+                setpoint: {
+                    let cools = read("system_mode").is_some_and(|(_, mode)| mode == "cool");
+                    setpoints(cools).find_map(|name| read(name)?.1.as_f64())
+                },
                 unit: read("local_temperature").and_then(|(feature, _)| feature.unit.clone()),
                 ..State::of(read("system_mode").map_or("unknown".into(), |(_, mode)| plain(mode)))
             },
@@ -126,9 +151,35 @@ impl Driver for Unit {
                     )
                 }
             }
+            "fan" => {
+                let speeds = self.speeds();
+                let rank =
+                    read("mode").and_then(|(_, mode)| speeds.iter().position(|it| mode == it));
+                let by_mode = rank.map(|rank| (100 * (rank + 1) / speeds.len()) as f64);
+                State {
+                    percent: by_mode.or(percent("speed", 254.0)),
+                    ..State::of(switched("state")?)
+                }
+            }
             _ => State { percent: percent("brightness", 254.0), ..State::of(switched("state")?) },
         })
     }
+}
+
+impl Unit {
+    /// A fan's modes that are speeds, slowest first.
+    fn speeds(&self) -> Vec<&'static str> {
+        let modes = self.features.iter().filter(|it| it.name == "mode").flat_map(|it| &it.values);
+        ["low", "medium", "high"]
+            .into_iter()
+            .filter(|speed| modes.clone().any(|it| it == speed))
+            .collect()
+    }
+}
+
+/// The names that a thermostat's setpoint may have, the likeliest first.
+fn setpoints(cools: bool) -> impl Iterator<Item = &'static str> {
+    SETPOINTS[2..].iter().filter(move |_| cools).chain(&SETPOINTS).copied()
 }
 
 /// Older versions send the word alone.
@@ -163,6 +214,30 @@ impl<'a> Setting<'a> {
         let listed =
             choices.iter().find_map(|choice| feature.values.iter().find(|value| value == choice));
         self.set(feature, exposed.or(listed).ok_or(Failure::Unsupported)?.clone());
+        Ok(())
+    }
+
+    fn toggle(&mut self) -> Result<(), Failure> {
+        let feature = self.feature("state")?;
+        let value = Some(&feature.value_toggle).filter(|value| !value.is_null());
+        self.set(feature, value.ok_or(Failure::Unsupported)?.clone());
+        Ok(())
+    }
+
+    fn stop(&mut self) -> Result<(), Failure> {
+        let feature = self.feature("state")?;
+        let stop = feature.values.iter().find(|value| *value == "STOP");
+        self.set(feature, stop.ok_or(Failure::Unsupported)?.clone());
+        Ok(())
+    }
+
+    /// The lamp itself adds the step. Only one upwards may switch it.
+    fn step_brightness(&mut self, step: Step) -> Result<(), Failure> {
+        let feature = self.feature("brightness").map_err(|_| Failure::NotDimmable)?;
+        let units = (step.percent() / 100.0 * feature.value_max.unwrap_or(254.0)).round();
+        let command = if step.is_down { "_step" } else { "_step_onoff" };
+        let property = feature.property.replacen("brightness", &format!("brightness{command}"), 1);
+        self.payload.insert(property, whole_if_it_is(units));
         Ok(())
     }
 
@@ -212,10 +287,7 @@ impl<'a> Setting<'a> {
             return self.switch(false);
         }
         let Ok(mode) = self.feature("mode") else { return self.share("speed", percent, 254.0) };
-        let speeds = ["low", "medium", "high"]
-            .into_iter()
-            .filter(|speed| mode.values.iter().any(|value| value == speed));
-        let speeds: Vec<_> = speeds.collect();
+        let speeds = self.unit.speeds();
         let speed = *speeds
             .get(((percent / 100.0 * speeds.len() as f64).ceil() as usize).saturating_sub(1))
             .ok_or(Failure::Unsupported)?;
@@ -226,9 +298,9 @@ impl<'a> Setting<'a> {
 
     fn temperature(&mut self, degrees: f64, states: &StateCache) -> Result<(), Failure> {
         let cools = self.unit.state(states).is_some_and(|state| state.value == "cool");
-        let mut setpoints = SETPOINTS[2..].iter().filter(|_| cools).chain(&SETPOINTS);
-        let feature =
-            setpoints.find_map(|name| self.feature(name).ok()).ok_or(Failure::Unsupported)?;
+        let feature = setpoints(cools)
+            .find_map(|name| self.feature(name).ok())
+            .ok_or(Failure::Unsupported)?;
         let (least, most) = (feature.value_min.unwrap_or(5.0), feature.value_max.unwrap_or(35.0));
         if !(least..=most).contains(&degrees) {
             return Err(Failure::DegreesOutOfRange { min: least, max: most });

@@ -58,6 +58,7 @@ pub struct Expose {
     pub access: u8,
     pub value_on: Value,
     pub value_off: Value,
+    pub value_toggle: Value,
     pub value_min: Option<f64>,
     pub value_max: Option<f64>,
     pub value_step: Option<f64>,
@@ -91,6 +92,8 @@ pub fn discovered(base: &str, all: &[Hardware], groups: &[Group]) -> Vec<Discove
         .iter()
         .map(|hardware| (&*hardware.ieee_address, (hardware, parts(base, hardware))))
         .collect();
+    // Until the hardware is listed, it is not known what a group holds.
+    let groups = if all.is_empty() { &[] } else { groups };
     let groups: Vec<_> = groups.iter().map(|group| as_one(base, group, &parts)).collect();
     let discover = |Part { mut device, unit, .. }| {
         device.discovery.hidden |= !is_topic(&format!("{}/set", unit.topic));
@@ -169,10 +172,9 @@ fn parts<'a>(base: &str, hardware: &'a Hardware) -> Vec<Part<'a>> {
         main.device.name = spoken(name);
     }
     // Hardware that Zigbee2MQTT doesn't know, or that piwit can't drive, may switch anything.
-    if sensors.is_empty() {
-        let is_siren = exposes
-            .clone()
-            .any(|it| SIREN_PROPERTIES.contains(&&*it.property) && it.access & SETTABLE != 0);
+    let mut settable = exposes.clone().filter(|it| it.access & SETTABLE != 0);
+    let is_siren = settable.clone().any(|it| SIREN_PROPERTIES.contains(&&*it.property));
+    if sensors.is_empty() || is_siren || settable.any(|it| it.kind == "binary") {
         let mut unknown = part(if is_siren { "siren" } else { "switch" }, None, Vec::new(), None);
         unknown.device.discovery.hidden = true;
         sensors.push(unknown);

@@ -12,6 +12,7 @@ use super::{Announcement, Daemon, clock, lock, outlets::Outlets, queue, storage:
 use crate::act::{Effect, Event, Gate, Refusal, Surroundings};
 use crate::config::Config;
 use crate::home::House;
+use crate::understand::Guess;
 use anyhow::Result;
 use futures_util::FutureExt;
 use mailbox::{Arrival, Inbox, TurnRequest};
@@ -145,8 +146,8 @@ impl Coordinator {
         let ruling = match utterance.map(|it| self.sessions.hear(&speaker, it, Instant::now())) {
             Some(Hearing::Yes(event)) => self.drive_gate(event, None).await,
             Some(Hearing::Displaced) => Some(Ruling::Refused(Refusal::QuestionEnded)),
-            Some(Hearing::No(token)) => {
-                self.withdraw(vec![token]);
+            Some(Hearing::No(tokens)) => {
+                self.withdraw(tokens);
                 Some(Ruling::Declined)
             }
             Some(Hearing::Other(ended)) => {
@@ -207,6 +208,9 @@ impl Coordinator {
                         self.sessions.asked(&session, token.clone(), address, Instant::now());
                     self.withdraw(Vec::from_iter(replaced));
                     ruling = Some(Ruling::Asked { session, token, question, intents });
+                }
+                Effect::GuessAgreed { said, intents } => {
+                    self.storage.remember(Guess::new(&said, &intents)).await
                 }
                 Effect::ShareId(id) => {
                     drop(self.daemon.announcements.send(Announcement::Acted(id)))

@@ -8,6 +8,9 @@ use crate::language::message::MAX_CHOICES;
 pub fn say(message: &Message) -> String {
     match *message {
         Message::WhichDevice(home, choices) => which_device(home, choices),
+        Message::Reading(reading) => wording::reading(reading),
+        Message::Duration(seconds) => wording::duration(seconds),
+        Message::AsideUnanswered(question) => format!("I have no answer to \"{question}\"."),
         Message::WhichValue(slot) => format!("What {slot}?"),
         Message::Declined(reason) => reasons::declined(reason),
         Message::Confirm(home, intents) => format!("Shall I {}?", wording::commands(intents, home)),

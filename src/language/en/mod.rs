@@ -14,6 +14,7 @@ mod words;
 
 use super::text::listed;
 use super::{CommandFiles, Cues, DocumentWords, Language, Message, Prompts, Quantity, Unit, Word};
+use rphonetic::{Encoder, Metaphone};
 use rust_stemmers::{Algorithm, Stemmer};
 
 /// Words that say nothing about a text's subject.
@@ -32,6 +33,12 @@ impl Language for English {
 
     fn stem(&self, word: &str) -> String {
         Stemmer::create(Algorithm::English).stem(word).into_owned()
+    }
+
+    fn sound(&self, word: &str) -> String {
+        // Metaphone leaves out the vowels, so too little would be left of a shorter word.
+        let is_long = word.len() > 3 && word.bytes().all(|letter| letter.is_ascii_lowercase());
+        if is_long { Metaphone::new(None).encode(word) } else { word.into() }
     }
 
     fn is_function_word(&self, word: &str) -> bool {
@@ -84,6 +91,17 @@ impl Language for English {
             negatives: include_str!("negatives.txt"),
             things: include_str!("things.toml"),
             kinds: include_str!("kinds.toml"),
+            pairs: &[
+                include_str!("pairs/home-1.txt"),
+                include_str!("pairs/home-2.txt"),
+                include_str!("pairs/described.txt"),
+                include_str!("pairs/by-example.txt"),
+            ],
+            probes: &[
+                ("smollm2-1.7b", include_str!("probes/smollm2-1.7b.json")),
+                ("smollm2-360m", include_str!("probes/smollm2-360m.json")),
+                ("smollm2-135m", include_str!("probes/smollm2-135m.json")),
+            ],
             phrases: include_str!("phrases.toml"),
         }
     }

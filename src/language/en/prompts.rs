@@ -5,8 +5,21 @@ use crate::language::prompts::Prompts;
 const NO_ANSWER: &str = "unknown";
 
 pub static PROMPTS: Prompts = Prompts {
-    choose_intent: "Here are things said to a voice assistant. After each, write what the speaker wants.",
-    no_intent: "something else",
+    check_action: "People speak to a voice assistant. For each thing said, judge whether the \
+    speaker wants the assistant to do exactly this action, right now.",
+    check_labels: ["Said:", "Action:", "Wanted now?"],
+    check_examples: [
+        ("the radio's too loud", "turn the radio down", true),
+        ("i serviced the boiler today", "turn on the boiler", false),
+        ("polish the brass lamp", "turn on the brass lamp", false),
+        ("could we lose the porch lantern", "turn off the porch lantern", true),
+        ("any idea when my parcel comes", "track order, as in: where is my delivery", true),
+        ("water the ferns", "water the roses", false),
+        ("shut the hatch once it rains", "close the hatch", false),
+        ("get the east belt rolling", "start a conveyor: east", true),
+        ("let some air in through the skylight", "close the skylight", false),
+        ("i could do with a hot bath", "run a bath", true),
+    ],
     copy_slot: "Copy the part of each request that is asked for. Write - if the request does not give it.",
     copy_slot_examples: "request: book a taxi to the old mill for now\ndestination: old mill\n\n\
     request: tell carla that the bins go out on friday\nperson: carla\n\n\

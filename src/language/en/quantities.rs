@@ -62,7 +62,11 @@ fn measure<'a>(words: &'a [&'a str]) -> Read<'a, Quantity> {
         let rest = rest.strip_prefix(&["way"]).unwrap_or(rest);
         return Some((Quantity::Number((share * 100.0).round(), Some(Unit::Percent)), rest));
     }
-    let (value, rest) = number(words)?;
+    let (value, rest) = match words {
+        ["a" | "another", "degree", ..] => (1.0, &words[1..]),
+        ["a", "couple", "of", "degrees", ..] => (2.0, &words[3..]),
+        _ => number(words)?,
+    };
     let (unit, rest) = match rest {
         ["per", "cent", rest @ ..] => (Some(Unit::Percent), rest),
         ["degrees", unit, rest @ ..] if unit_named(unit).is_some() => (unit_named(unit), rest),
@@ -113,6 +117,12 @@ fn time<'a>(words: &'a [&'a str]) -> Read<'a, Quantity> {
         ["half", "past", rest @ ..] => (Some(30), rest),
         ["quarter", "past", rest @ ..] | ["a", "quarter", "past", rest @ ..] => (Some(15), rest),
         ["quarter", "to", rest @ ..] | ["a", "quarter", "to", rest @ ..] => (Some(-15), rest),
+        // Without the "at", it is more often a number and its new value.
+        ["at", minutes @ ("5" | "10" | "20" | "25"), "to", rest @ ..]
+            if rest.get(1).is_none_or(|next| unit_named(next).is_none()) =>
+        {
+            (Some(-whole(minutes, 60)?), rest)
+        }
         [minutes, "past", rest @ ..] => (Some(whole(minutes, 60)?), rest),
         _ => (None, words),
     };
@@ -129,9 +139,10 @@ fn time<'a>(words: &'a [&'a str]) -> Read<'a, Quantity> {
     let on_the_hour = rest.strip_prefix(&["oclock"]).or(rest.strip_prefix(&["o", "clock"]));
     let (hour, rest) = match on_the_hour.unwrap_or(rest) {
         ["am", rest @ ..] | ["in", "the", "morning", rest @ ..] => (hour % 12, rest),
-        ["pm" | "tonight", rest @ ..] | ["in", "the", "afternoon" | "evening", rest @ ..] => {
-            (hour % 12 + 12, rest)
-        }
+        ["tonight", rest @ ..] | ["at", "night", rest @ ..] if hour % 12 < 5 => (hour % 12, rest),
+        ["pm" | "tonight", rest @ ..]
+        | ["at", "night", rest @ ..]
+        | ["in", "the", "afternoon" | "evening", rest @ ..] => (hour % 12 + 12, rest),
         rest if first.contains(':') || offset.is_some() || on_the_hour.is_some() => (hour, rest),
         _ => return None,
     };
@@ -167,9 +178,14 @@ mod tests {
 
     #[test]
     fn times_and_measures() {
-        for (text, minutes) in
-            [("12 am", 0), ("six forty five pm", 1125), ("quarter to eight", 465), ("23:05", 1385)]
-        {
+        for (text, minutes) in [
+            ("12 am", 0),
+            ("six forty five pm", 1125),
+            ("quarter to eight", 465),
+            ("23:05", 1385),
+            ("at twenty to nine", 520),
+            ("twelve thirty at night", 30),
+        ] {
             assert_eq!(only(text), Quantity::Time(minutes), "{text}");
         }
         assert_eq!(only("three quarters"), Quantity::Number(75.0, Some(Unit::Percent)));

@@ -14,6 +14,8 @@ pub fn declined(reason: &Reason) -> String {
         Reason::OtherTime => {
             "Only now, or a delay such as \"in ten minutes\", can be given as the time.".into()
         }
+        Reason::UnclearDelay => "It is not clear what is to wait for that long.".into(),
+        Reason::NoState => "I have no reading of that.".into(),
         Reason::Condition => "Conditions are not supported.".into(),
         Reason::TakenBack => "The command was taken back.".into(),
         Reason::TooManyParts(most) => format!("A request may have at most {most} parts."),
@@ -74,6 +76,7 @@ pub fn failed(failure: &Failure) -> String {
         Failure::OneShadeOfWhite => "it has only one shade of white".into(),
         Failure::DegreesOutOfRange { min, max } => format!("it takes {min} to {max} degrees"),
         Failure::VolumeUnknown => "its volume is not known".into(),
+        Failure::LevelUnknown => "it has not reported how it is set now".into(),
         Failure::NoSuchRoom => "Home Assistant has no such room".into(),
         Failure::NoMediaFound => "nothing was found in time".into(),
         Failure::Unavailable => "it is unavailable".into(),

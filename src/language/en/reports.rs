@@ -2,7 +2,9 @@
 
 use super::wording::{counted, duration, phrase, sentence, some_of};
 use super::{reasons, states};
-use crate::home::{DeviceReport, Home, Intent, IntentReport, Outcome, TimerReply, TimerView};
+use crate::home::{
+    Action, DeviceReport, Home, Intent, IntentReport, Outcome, TimerReply, TimerView,
+};
 use indexmap::IndexMap;
 
 pub fn report(intents: &[IntentReport], home: &Home) -> String {
@@ -41,6 +43,14 @@ fn tell(intent: &Intent, report: &DeviceReport, devices: &str) -> String {
     match &report.outcome {
         Outcome::Sent => sentence(&action.going),
         Outcome::Timer(reply) => timer_reply(reply),
+        Outcome::Clock { local, is_true } => {
+            let form =
+                if intent.action == Action::GetCurrentDate { "%A, %-d %B %Y" } else { "%-H:%M" };
+            match local.strftime(form) {
+                now if *is_true => format!("It is {now}."),
+                now => format!("By my clock it is {now}, but nothing has set that clock."),
+            }
+        }
         Outcome::PassedOn => {
             format!("I can't {} myself, so I only passed it on as an event.", action.plain)
         }

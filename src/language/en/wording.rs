@@ -1,7 +1,8 @@
 //! Commands, lists and durations in plain words.
 
 use crate::base::json::plain;
-use crate::home::{Action, Device, Home, Intent};
+use crate::home::{Action, Device, Home, Intent, Step};
+use crate::language::Reading;
 use crate::language::text::spoken;
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
@@ -10,13 +11,15 @@ use serde_json::{Map, Value};
 const MAX_NAMED: usize = 4;
 
 /// Each intent's verb, that verb's participle, and the rest, with `{}` for the devices.
-static VERBS: [(Action, &str, &str, &str); 24] = [
+static VERBS: [(Action, &str, &str, &str); 26] = [
     (Action::LightSet, "set", "setting", "{} to {values}"),
     (Action::SetPosition, "set", "setting", "{} to {values}"),
     (Action::FanSetSpeed, "set", "setting", "{} to {values}"),
     (Action::ClimateSetTemperature, "set", "setting", "{} to {values}"),
     (Action::SetVolume, "set", "setting", "the volume of {} to {values}"),
     (Action::SetVolumeRelative, "turn", "turning", "{} {values}"),
+    (Action::Toggle, "toggle", "toggling", "{}"),
+    (Action::StopMoving, "stop", "stopping", "{} moving"),
     (Action::MediaPause, "pause", "pausing", "{}"),
     (Action::MediaUnpause, "resume", "resuming", "{}"),
     (Action::MediaNext, "skip", "skipping", "ahead on {}"),
@@ -37,6 +40,26 @@ static VERBS: [(Action, &str, &str, &str); 24] = [
     (Action::StartTimer, "start", "starting", "the timer"),
 ];
 
+/// The same for each relative change, with the words for up and for down.
+static STEPS: [(Action, [[&str; 3]; 2]); 4] = [
+    (
+        Action::SetBrightnessRelative,
+        [["make", "making", "{} brighter"], ["make", "making", "{} dimmer"]],
+    ),
+    (
+        Action::SetTemperatureRelative,
+        [["make", "making", "{} warmer"], ["make", "making", "{} cooler"]],
+    ),
+    (
+        Action::SetFanSpeedRelative,
+        [["make", "making", "{} faster"], ["make", "making", "{} slower"]],
+    ),
+    (
+        Action::SetPositionRelative,
+        [["open", "opening", "{} further"], ["close", "closing", "{} further"]],
+    ),
+];
+
 /// An action, as "turn on Lamp" and as "turning on Lamp".
 pub struct Phrase {
     pub plain: String,
@@ -44,6 +67,17 @@ pub struct Phrase {
 }
 
 pub fn phrase(intent: &Intent, domain: &str, devices: &str, slots: &Map<String, Value>) -> Phrase {
+    let stepping = STEPS.iter().find(|known| known.0 == intent.action);
+    if let Some(((_, wordings), step)) = stepping.zip(Step::of(intent)) {
+        let [verb, going, rest] = wordings[usize::from(step.is_down)];
+        let unit = if intent.action == Action::SetTemperatureRelative { " degrees" } else { "%" };
+        let by = step.size.map(|size| format!(" by {size}{unit}")).unwrap_or_default();
+        let rest = rest.replace("{}", devices) + &by;
+        return Phrase { plain: format!("{verb} {rest}"), going: format!("{going} {rest}") };
+    }
+    if let Some(topic) = asked_about(intent, devices) {
+        return Phrase { plain: format!("tell {topic}"), going: format!("telling {topic}") };
+    }
     let (verb, going, rest) = match (&intent.action, domain) {
         (Action::TurnOn, "lock") => ("lock", "locking", "{}"),
         (Action::TurnOff, "lock") => ("unlock", "unlocking", "{}"),
@@ -63,6 +97,40 @@ pub fn phrase(intent: &Intent, domain: &str, devices: &str, slots: &Map<String, 
     let rest: Vec<_> = rest.split("{}").map(|part| part.replace("{values}", &values)).collect();
     let rest = rest.join(devices);
     Phrase { plain: format!("{verb} {rest}"), going: format!("{going} {rest}") }
+}
+
+/// What a built-in question wants to be told.
+fn asked_about(intent: &Intent, devices: &str) -> Option<String> {
+    Some(match (&intent.action, intent.slots.get("state")) {
+        (Action::GetState, Some(state)) => {
+            format!("whether {devices} is {}", spoken(&plain(state)))
+        }
+        (Action::GetState, None) => format!("the state of {devices}"),
+        (Action::ClimateGetTemperature, _) => format!("the temperature of {devices}"),
+        (Action::GetWeather, _) => "the weather".into(),
+        (Action::GetCurrentTime, _) => "the time".into(),
+        (Action::GetCurrentDate, _) => "the date".into(),
+        (Action::TimerStatus, _) => "how long is left on the timer".into(),
+        _ => return None,
+    })
+}
+
+/// A reading as the files in `pairs/` word their actions.
+pub fn reading(reading: &Reading) -> String {
+    match *reading {
+        Reading::BuiltIn { intent, domain, devices } => {
+            let devices = if devices.is_empty() { String::new() } else { format!("the {devices}") };
+            let action = phrase(intent, domain, &devices, &intent.slots).plain;
+            // A value that is still to be asked for leaves a gap.
+            action.trim_end().trim_end_matches(" to").replace("  ", " something ")
+        }
+        Reading::Described { description, values } => {
+            let description = description.split_terminator(". ").next().unwrap_or_default();
+            let colon = if values.is_empty() { "" } else { ": " };
+            format!("{}{colon}{}", description.trim_end_matches('.'), values.join(", "))
+        }
+        Reading::ByExample { name, example } => format!("{name}, as in: {example}"),
+    }
 }
 
 fn labelled(intent: &Intent, devices: &str, slots: &Map<String, Value>) -> Phrase {

@@ -20,13 +20,16 @@ impl Example {
         Self { text: text[..text.floor_char_boundary(MAX_BYTES)].into(), values: Vec::new() }
     }
 
+    /// The stretches of its text that fill text slots.
+    pub fn quoted(&self, slots: &IndexMap<String, Slot>) -> Vec<Range<usize>> {
+        let texts = self.values.iter().filter(|(slot, _)| slots[*slot].kind == SlotType::Text);
+        texts.map(|(_, span)| span.clone()).collect()
+    }
+
     /// Its words with a bar for each one in a text slot, and a bar at the end.
     pub(super) fn wording(&self, slots: &IndexMap<String, Slot>) -> String {
-        let is_free = |at| {
-            self.values
-                .iter()
-                .any(|(slot, span)| slots[*slot].kind == SlotType::Text && span.contains(&at))
-        };
+        let quoted = self.quoted(slots);
+        let is_free = |at| quoted.iter().any(|span| span.contains(&at));
         let each = words(&self.text).into_iter().map(|word| {
             if is_free(word.span.start) { " |".into() } else { format!(" {}", word.text) }
         });

@@ -1,6 +1,7 @@
 //! What may be asked for: the built-in home intents and the user's own, in one format.
 
 mod example;
+mod habits;
 mod slot;
 mod tools;
 
@@ -10,12 +11,14 @@ pub use slot::{Slot, SlotType};
 use crate::base::files::Source;
 use crate::base::template::Template;
 use crate::home::Action;
+use crate::language::Duration;
 use crate::language::LANGUAGE;
 use crate::language::text::spoken;
-use crate::language::{Duration, Quantity};
 use anyhow::{Result, ensure};
+use habits::Habits;
 use indexmap::IndexMap;
 use serde::Deserialize;
+use std::sync::LazyLock;
 use toml::Spanned;
 
 const VERSION: u32 = 1;
@@ -23,6 +26,14 @@ const MAX_INTENTS: usize = 500;
 const MAX_EXAMPLES: usize = 4000;
 const MAX_SLOTS: usize = 24;
 const MAX_LABEL_WORDS: usize = 8;
+
+pub static BUILT_IN: LazyLock<Catalogue> = LazyLock::new(|| {
+    let text = LANGUAGE.command_files().home_intents.into();
+    let source = Source { name: "home.toml".into(), text };
+    let mut home = Catalogue::parse(&source, &[]).expect("the built-in intents are valid");
+    home.entries.iter_mut().for_each(|entry| entry.built_in = true);
+    home
+});
 
 /// One way of asking for an intent. Several entries may give the same intent, as "open" and "lock"
 /// both give HassTurnOn.
@@ -41,6 +52,12 @@ pub struct Entry {
     /// The examples' words outside their text slots, with a space before and after each.
     #[serde(skip)]
     pub wording: String,
+    #[serde(skip)]
+    pub habits: Habits,
+    /// The number of the built-in entry to which it only adds examples.
+    #[serde(skip)]
+    pub extends: Option<usize>,
+
     pub slots: IndexMap<String, Slot>,
     /// The domains of the devices that it acts on. Without any, it has no targets.
     pub domains: Vec<String>,
@@ -72,29 +89,29 @@ struct File {
     negatives: Vec<String>,
     #[serde(default)]
     intents: IndexMap<Spanned<String>, Entry>,
+    #[serde(skip)]
+    left_out: Vec<String>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Catalogue {
     pub entries: Vec<Entry>,
     /// Sentences that look like the intents and are not.
     pub negatives: Vec<String>,
     /// All the text that it was read from. What is learnt from it is kept until this changes.
     pub fingerprint: String,
+    /// Why each tool that can't be used was left out, with its file and line.
+    pub left_out: Vec<String>,
 }
 
 impl Catalogue {
-    pub fn home() -> Self {
-        let source =
-            Source { name: "home.toml".into(), text: LANGUAGE.command_files().home_intents.into() };
-        let mut home = Self::read(&source).expect("the built-in intents are valid");
-        home.entries.iter_mut().for_each(|entry| entry.built_in = true);
-        home
+    pub fn read(source: &Source) -> Result<Self> {
+        Self::parse(source, &BUILT_IN.entries)
     }
 
-    pub fn read(source: &Source) -> Result<Self> {
+    fn parse(source: &Source, built_in: &[Entry]) -> Result<Self> {
         let is_json = source.name.to_lowercase().ends_with(".json");
-        let File { version, negatives, intents } =
+        let File { version, negatives, intents, left_out } =
             if is_json { tools::read(source)? } else { source.toml()? };
         // A file that states only its version is empty on purpose, not by accident.
         ensure!(version.is_some() || !intents.is_empty(), "{} has no intents", source.name);
@@ -109,15 +126,17 @@ impl Catalogue {
             entry
                 .check()
                 .map_err(|problem| source.mistake(at, format!("{}: {problem:#}", entry.key)))?;
+            entry.extends = entry.extended(built_in).filter(|_| !is_json);
+            let slots = entry.extends.map_or(&entry.slots, |number| &built_in[number].slots);
             for written in &entry.written {
-                let example = Example::parse(written.get_ref(), &entry.slots);
+                let example = Example::parse(written.get_ref(), slots);
                 entry.examples.push(example.map_err(|e| source.mistake(written.span().start, e))?);
             }
-            entry.wording =
-                entry.examples.iter().map(|example| example.wording(&entry.slots)).collect();
+            entry.slots = slots.clone();
+            entry.study();
             entries.push(entry);
         }
-        Ok(Self { entries, negatives, fingerprint: source.text.clone() })
+        Ok(Self { entries, negatives, fingerprint: source.text.clone(), left_out })
     }
 
     /// The keys of the entries that have `confirm = true`.
@@ -125,17 +144,42 @@ impl Catalogue {
         self.entries.iter().filter(|entry| entry.confirm).map(|entry| entry.key.clone()).collect()
     }
 
-    /// Takes over the other's entries that act on devices.
-    pub fn adopt_targeted(&mut self, other: &mut Self) {
-        let before = self.entries.len();
-        self.entries.extend(other.entries.extract_if(.., |entry| !entry.domains.is_empty()));
-        if self.entries.len() > before {
+    /// Takes over the other's entries that act on devices, and its examples of built-in intents.
+    pub fn adopt(&mut self, other: &mut Self) {
+        let before = other.entries.len();
+        let is_for_home = |entry: &mut Entry| !entry.domains.is_empty() || entry.extends.is_some();
+        for entry in other.entries.extract_if(.., is_for_home) {
+            match entry.extends.map(|number| &mut self.entries[number]) {
+                Some(extended) => {
+                    extended.examples.extend(entry.examples);
+                    extended.study();
+                }
+                None => self.entries.push(entry),
+            }
+        }
+        if other.entries.len() < before {
             self.fingerprint += &other.fingerprint;
         }
     }
 }
 
 impl Entry {
+    /// The built-in entry with its key or else its name, if it has nothing of its own but examples.
+    fn extended(&self, built_in: &[Entry]) -> Option<usize> {
+        let only_has_examples = self.slots.is_empty()
+            && self.domains.is_empty()
+            && self.topic.is_none()
+            && !self.confirm;
+        let named = || built_in.iter().enumerate().filter(|(_, it)| it.name == self.name);
+        let found = named().find(|(_, it)| it.key == self.key).or(named().next());
+        found.map(|(number, _)| number).filter(|_| only_has_examples)
+    }
+
+    fn study(&mut self) {
+        self.wording = self.examples.iter().map(|example| example.wording(&self.slots)).collect();
+        self.habits = Habits::of(self);
+    }
+
     fn check(&mut self) -> Result<()> {
         if self.name.is_empty() {
             self.name.clone_from(&self.key);
@@ -180,7 +224,7 @@ impl Entry {
         spoken(&self.key)
     }
 
-    /// A few plain words that stand for it in the model's prompt.
+    /// A few plain words that stand for it in a reply.
     pub fn label(&self) -> String {
         let words: Vec<_> = self.description.split_whitespace().collect();
         let short = (1..=MAX_LABEL_WORDS).contains(&words.len()) && self.description.len() <= 80;
@@ -199,12 +243,6 @@ impl Entry {
 
     pub fn has_area_slot(&self) -> bool {
         self.slots.values().any(|slot| slot.kind == SlotType::Area)
-    }
-
-    pub fn takes_durations(&self) -> bool {
-        self.slots
-            .values()
-            .any(|slot| slot.value(Quantity::Duration(Duration::default())).is_some())
     }
 
     /// The names of the text slots that its examples mark, sorted.

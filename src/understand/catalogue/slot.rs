@@ -36,6 +36,9 @@ pub struct Slot {
     pub kind: SlotType,
     pub description: String,
     pub required: bool,
+    /// Its value is an array of all that were said.
+    pub several: bool,
+
     /// What to ask when it is required and missing.
     pub question: Option<String>,
     pub default: Option<Value>,
@@ -139,12 +142,17 @@ impl Slot {
         Unit::named(&unit).is_none().then_some(unit)
     }
 
+    /// The unit that every request may have, if that is the slot's.
+    pub fn common_unit(&self) -> Option<Unit> {
+        Unit::named(&words(self.unit.as_ref()?).pop()?.text)
+    }
+
     /// None if the quantity is not of the slot's kind, or else its value or why it is refused.
     pub fn value(&self, quantity: Quantity) -> Option<Result<Value, ValueProblem>> {
         let unit = self.unit.as_ref().and_then(|unit| words(unit).pop()).map(|word| word.text);
         let number = match (self.kind, quantity) {
             (SlotType::Integer | SlotType::Number, Quantity::Number(number, said)) => {
-                let own = unit.as_deref().and_then(Unit::named);
+                let own = self.common_unit();
                 if said.is_some()
                     && unit.is_some()
                     && said.map(Unit::family) != own.map(Unit::family)

@@ -10,12 +10,16 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use toml::Spanned;
 
+#[derive(Debug, thiserror::Error)]
+#[error("the type {0} can't be a slot; use string, integer, number, boolean or an array of one")]
+struct NoSlot(String);
+
 pub(super) fn read(source: &Source) -> Result<File> {
     let json: Value = serde_json::from_str(&source.text)
         .map_err(|error| anyhow!("{}, line {}: {error}", source.name, error.line()))?;
     let tools = json.as_array().or(json["tools"].as_array()).or(json["functions"].as_array());
     let tools = tools.ok_or_else(|| source.mistake(0, "expected a list of tools"))?;
-    let mut intents = IndexMap::new();
+    let (mut intents, mut left_out) = (IndexMap::new(), Vec::new());
     for tool in tools {
         // Chat Completions nests the function; the Responses API does not.
         let function = tool.get("function").unwrap_or(tool);
@@ -23,12 +27,19 @@ pub(super) fn read(source: &Source) -> Result<File> {
         let name = name
             .with_context(|| format!("{}: tool {} has no name", source.name, intents.len() + 1))?;
         let at = source.text.rfind(&format!("\"{name}\"")).unwrap_or(0);
-        let entry = entry(tool, function, at)
-            .map_err(|problem| source.mistake(at, format!("{name}: {problem:#}")))?;
+        let located = |problem| source.mistake(at, format!("{name}: {problem:#}"));
+        let entry = match entry(tool, function, at) {
+            Err(problem) if problem.is::<NoSlot>() => {
+                left_out.push(format!("{}, so the tool is left out", located(problem)));
+                continue;
+            }
+            entry => entry.map_err(located)?,
+        };
         let repeated = intents.insert(Spanned::new(at..at, name.to_owned()), entry).is_some();
         ensure!(!repeated, source.mistake(at, format!("{name} is defined twice")));
     }
-    Ok(File { version: None, negatives: Vec::new(), intents })
+    ensure!(!intents.is_empty() || left_out.is_empty(), left_out.join("; "));
+    Ok(File { version: None, negatives: Vec::new(), intents, left_out })
 }
 
 /// One of piwit's own keys, which may stand within the function or beside it.
@@ -80,9 +91,12 @@ fn slot(schema: &Value, required: bool) -> Result<Slot> {
         (Some("integer"), _) => SlotType::Integer,
         (Some("number"), _) => SlotType::Number,
         (Some("boolean"), _) => SlotType::Boolean,
-        (Some(other), _) => {
-            bail!("the type {other} can't be a slot; use string, integer, number or boolean")
+        (Some("array"), _) if schema["items"]["type"] != "array" => {
+            let description = schema["description"].as_str().unwrap_or_default().into();
+            let item = slot(&schema["items"], required && !nullable)?;
+            return Ok(Slot { several: true, description, default: None, ..item });
         }
+        (Some(other), _) => bail!(NoSlot(other.into())),
     };
     let synonyms: IndexMap<String, Vec<String>> =
         extra([schema; 2], "synonyms")?.unwrap_or_default();

@@ -48,6 +48,18 @@ pub struct Prediction {
 }
 
 impl Prediction {
+    /// Rules out every class that is not marked, and "none".
+    pub fn narrow_to(&mut self, possible: &[bool]) {
+        let kept = |(at, own): (usize, &f32)| match possible.get(at) {
+            Some(true) => own.max(f32::MIN_POSITIVE),
+            _ => 0.0,
+        };
+        let kept: Vec<_> = self.probabilities.iter().enumerate().map(kept).collect();
+        let total: f32 = kept.iter().sum();
+        self.probabilities = kept.into_iter().map(|probability| probability / total).collect();
+        self.strength = self.strength.max(1.0);
+    }
+
     /// Takes the geometric mean with another prediction.
     pub fn blend(&mut self, other: &Self) {
         self.probabilities
@@ -75,13 +87,12 @@ fn rarity(examples: usize, with_gram: usize) -> f32 {
 }
 
 impl Classifier {
-    /// Also returns each sample's prediction from a classifier that has not seen it.
     pub fn learn(
         samples: &[Sample],
         classes: usize,
         lexical: f32,
         pace: &mut Pace,
-    ) -> Result<(Self, Vec<Prediction>)> {
+    ) -> Result<Self> {
         let mut postings: HashMap<String, Vec<(u32, f32)>> = HashMap::new();
         for (index, sample) in (0..).zip(samples) {
             for gram in grams(&sample.words) {
@@ -140,9 +151,7 @@ impl Classifier {
         };
         let scores: Vec<_> = samples.iter().enumerate().map(unseen).collect();
         this.calibrate(samples, &scores, pace)?;
-        let predictions =
-            scores.iter().zip(kernel).map(|(scores, row)| this.prediction(scores, row)).collect();
-        Ok((this, predictions))
+        Ok(this)
     }
 
     fn calibrate(

@@ -2,15 +2,17 @@
 
 mod classifier;
 mod lessons;
-mod probes;
+
 mod tagger;
 mod things;
+mod trailing;
 
 pub use classifier::Prediction;
 
-use super::catalogue::{Catalogue, Entry, Example, SlotType};
+use super::catalogue::{Catalogue, Entry, Example};
 use super::clauses;
-use super::mentions::{HomeIndex, outline};
+
+use super::mentions::{HomeIndex, Item, outline, plain_items};
 use crate::engine::{Embedder, Embedding, Pace, dot};
 use crate::language::text;
 use crate::language::{CUES, CommandFiles, LANGUAGE};
@@ -19,7 +21,7 @@ use crate::models::Models;
 use anyhow::Result;
 use classifier::{Classifier, Sample};
 use lessons::{Taggers, taggers};
-use probes::Probe;
+
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -28,8 +30,6 @@ use things::Things;
 /// A built-in negative this close to an example may well belong to its intent, and is left out.
 const TOO_CLOSE: f32 = 0.45;
 const FREQUENT: usize = 3;
-/// Intents that the model chooses among, besides "none".
-pub const SHORTLIST: usize = 3;
 
 /// Whether a catalogue's sentences speak of devices, and so are read as outlines.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,9 +49,9 @@ pub struct Learnt {
     pub frequent: BTreeSet<String>,
     /// Only the home needs this.
     pub things: Option<Things>,
-    /// Every example's words and class.
-    pub samples: Vec<(String, usize)>,
-    pub probes: Vec<Probe>,
+
+    /// The class of each of the classifier's samples, and its text if it is an example.
+    samples: Vec<(usize, Option<String>)>,
 }
 
 /// A sentence as the classifier and the taggers have it.
@@ -66,6 +66,21 @@ struct Studied {
     class: usize,
     words: Vec<Word>,
     embedding: Embedding,
+}
+
+/// An example as a request with those words would be read, in the sample home.
+pub fn items(
+    example: &Example,
+    scope: Scope,
+    home: &HomeIndex,
+    frequent: &BTreeSet<String>,
+) -> Vec<Item> {
+    let words = clauses::without_courtesy(words(&example.text));
+    let items = match scope {
+        Scope::Home => home.mark(&words, &|word| frequent.contains(word)),
+        Scope::Own => plain_items(&words),
+    };
+    clauses::trimmed(&items).into()
 }
 
 fn embed(embedder: &Embedder, words: &[Word], pace: &mut Pace) -> Result<Embedding> {
@@ -99,9 +114,9 @@ impl Learnt {
         models: &Models,
         pace: &mut Pace,
     ) -> Result<Self> {
-        let CommandFiles { negatives, things, .. } = LANGUAGE.command_files();
+        let CommandFiles { negatives, things, kinds, .. } = LANGUAGE.command_files();
         let key = format!(
-            "learnt {scope:?} {things} {} {negatives} {}",
+            "learnt {scope:?} {kinds} {things} {} {negatives} {}",
             models.embedder.id(),
             catalogue.fingerprint
         );
@@ -113,12 +128,10 @@ impl Learnt {
         let none = catalogue.entries.len();
         let home = HomeIndex::sample();
         let mut study = |example: Example, class| -> Result<Studied> {
-            let mut words = words(&example.text);
-            if scope == Scope::Home {
-                let items =
-                    home.mark(&clauses::without_courtesy(words), &|word| frequent.contains(word));
-                words = outline(&home, clauses::trimmed(&items));
-            }
+            let words = match scope {
+                Scope::Home => outline(&home, &items(&example, scope, &home, &frequent)),
+                Scope::Own => words(&example.text),
+            };
             Ok(Studied { embedding: embed(&models.embedder, &words, pace)?, example, class, words })
         };
         let mut studied = Vec::new();
@@ -134,10 +147,7 @@ impl Learnt {
         }
         let masks = studied.iter().filter(|_| scope == Scope::Home).filter_map(|studied| {
             let Studied { example, class, words, .. } = studied;
-            let is_text =
-                |slot: usize| catalogue.entries[*class].slots[slot].kind == SlotType::Text;
-            let spans: Vec<_> =
-                example.values.iter().filter(|v| is_text(v.0)).map(|v| v.1.clone()).collect();
+            let spans = example.quoted(&catalogue.entries[*class].slots);
             (!spans.is_empty()).then(|| (Example::plain(&join(&masked(words, &spans))), *class))
         });
         for (example, class) in masks.collect::<Vec<_>>() {
@@ -168,26 +178,26 @@ impl Learnt {
         let samples: Vec<_> = studied.iter().enumerate().map(sample).collect();
         // Embeddings hardly tell "on" from "off", so home commands lean more on their words.
         let lexical = if scope == Scope::Home { 0.5 } else { 0.3 };
-        let (classifier, unseen) = Classifier::learn(&samples, none + 1, lexical, pace)?;
-        let samples = studied.iter().map(|studied| (join(&studied.words), studied.class)).collect();
+        let classifier = Classifier::learn(&samples, none + 1, lexical, pace)?;
+        let sample = |Studied { class, example, .. }: &Studied| {
+            let entry = catalogue.entries.get(*class).filter(|_| scope == Scope::Own);
+            (*class, entry.filter(|it| it.examples.contains(example)).map(|_| example.text.clone()))
+        };
+        let samples = studied.iter().map(sample).collect();
         let taggers = taggers(catalogue, &studied, pace)?;
-        let things = (scope == Scope::Home)
-            .then(|| Things::learn(common.iter(), &models.embedder, pace))
-            .transpose()?;
-        let mut learnt =
-            Self { classifier, taggers, common, frequent, things, samples, probes: Vec::new() };
-        learnt.probes = learnt.hardest(&unseen);
+        let things =
+            (scope == Scope::Home).then(|| Things::learn(&models.embedder, pace)).transpose()?;
+        let learnt = Self { classifier, taggers, common, frequent, things, samples };
         models.cache.store(&key, &learnt);
         Ok(learnt)
     }
 
-    /// The example of a class that is most like the sentence.
-    pub fn nearest(&self, prediction: &Prediction, class: usize, except: Option<usize>) -> usize {
-        let of_class = (0..self.samples.len())
-            .filter(|at| self.samples[*at].1 == class && Some(*at) != except);
-        of_class
-            .max_by(|a, b| prediction.likeness[*a].total_cmp(&prediction.likeness[*b]))
-            .unwrap_or(0)
+    /// The example of one of the owner's intents that is most like the sentence.
+    pub fn nearest(&self, prediction: &Prediction, class: usize) -> &str {
+        let of_class = self.samples.iter().zip(&prediction.likeness).filter(|it| it.0.0 == class);
+        let examples =
+            of_class.filter_map(|((_, text), likeness)| Some((text.as_ref()?, likeness)));
+        examples.max_by(|a, b| a.1.total_cmp(b.1)).map_or("", |(text, _)| text)
     }
 
     pub fn is_common(&self, word: &str) -> bool {
@@ -225,6 +235,16 @@ impl Learnt {
         Ok(())
     }
 
+    /// What follows "note that" is a note, whatever it speaks of.
+    pub fn heed_dictation(heard: &mut Heard, entries: &[Entry]) {
+        let dictates =
+            |entry: &Entry| trailing::text(entry, &heard.words).is_some_and(|it| it.is_announced);
+        let taking: Vec<_> = entries.iter().map(dictates).collect();
+        if taking.contains(&true) {
+            heard.prediction.narrow_to(&taking);
+        }
+    }
+
     /// The stretch of `text` that fills each of an entry's text slots.
     pub fn text_values(
         &self,
@@ -233,6 +253,10 @@ impl Learnt {
         heard: &Heard,
     ) -> Vec<(String, Range<usize>)> {
         let names = entry.taught_slots();
+        if let Some(trailing::Text { span, .. }) = trailing::text(entry, &heard.words) {
+            return vec![(names[0].clone(), span)];
+        }
+
         let Some((tagger, outside)) = self.taggers.get(&names) else { return Vec::new() };
         let cues = tagger::cues(text, &heard.words, &heard.embedding.words, |word| {
             outside.contains_key(word)

@@ -5,7 +5,7 @@ use crate::engine::{Embedder, Pace};
 use crate::language::LANGUAGE;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 #[derive(Deserialize)]
 struct Lists {
@@ -16,18 +16,14 @@ struct Lists {
 #[derive(Serialize, Deserialize)]
 pub struct Things {
     classifier: Classifier,
-    /// The answers for the words that requests mostly consist of.
-    known: BTreeMap<String, bool>,
+    listed: BTreeSet<String>,
 }
 
 impl Things {
-    pub fn learn<'a>(
-        common: impl Iterator<Item = &'a String>,
-        embedder: &Embedder,
-        pace: &mut Pace,
-    ) -> Result<Self> {
+    pub fn learn(embedder: &Embedder, pace: &mut Pace) -> Result<Self> {
         let lists: Lists =
             toml::from_str(LANGUAGE.command_files().things).expect("the built-in lists are valid");
+        let listed = lists.things.split_whitespace().map(str::to_owned).collect();
         let mut samples = Vec::new();
         for (class, list) in [lists.things, lists.others].iter().enumerate() {
             for word in list.split_whitespace() {
@@ -40,21 +36,15 @@ impl Things {
             }
         }
         // The third class is "none", which no word has.
-        let mut this = Self {
-            classifier: Classifier::learn(&samples, 3, 0.0, pace)?.0,
-            known: BTreeMap::new(),
-        };
-        for word in common.filter(|word| embedder.knows(word)) {
-            let answer = this.has(word, embedder, pace)?;
-            this.known.insert(word.clone(), answer);
-        }
-        Ok(this)
+        Ok(Self { classifier: Classifier::learn(&samples, 3, 0.0, pace)?, listed })
+    }
+
+    /// Whether it is one of the words that teach what a place or a device sounds like.
+    pub fn is_listed(&self, word: &str) -> bool {
+        self.listed.contains(word)
     }
 
     pub fn has(&self, word: &str, embedder: &Embedder, pace: &mut Pace) -> Result<bool> {
-        if let Some(answer) = self.known.get(word) {
-            return Ok(*answer);
-        }
         let probabilities =
             self.classifier.classify(&[], &embedder.embed(word, pace)?).probabilities;
         Ok(probabilities[0] > probabilities[1])

@@ -13,6 +13,7 @@ pub static KINDS: LazyLock<Kinds> = LazyLock::new(|| {
 #[derive(Deserialize)]
 pub struct Kinds {
     pub kinds: Vec<KindName>,
+    pub synonyms: Vec<Vec<String>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -21,6 +22,8 @@ pub struct KindName {
     pub words: Vec<String>,
     domains: Vec<String>,
     classes: Vec<String>,
+    named: Vec<String>,
+    purpose: bool,
     pub prefer: bool,
     pub together: bool,
     pub verbs: Phrases,
@@ -38,7 +41,9 @@ impl KindName {
     pub fn fits(&self, device: &Device, named: impl Fn(&str) -> bool) -> bool {
         let classed = device.class.as_ref().is_some_and(|class| self.classes.contains(class));
         self.domains.contains(&device.domain)
-            && (self.classes.is_empty() || classed || self.words.iter().any(|word| named(word)))
+            && (self.classes.is_empty()
+                || classed
+                || self.words.iter().chain(&self.named).any(|word| named(word)))
     }
 }
 
@@ -46,4 +51,9 @@ impl Kinds {
     pub fn called(&self, word: &str) -> impl Iterator<Item = &KindName> {
         self.kinds.iter().filter(move |kind| kind.words.iter().any(|known| known == word))
     }
+}
+
+/// Whether a kind's word tells what a device is for, as "coffee" does, and not what it is.
+pub fn is_purpose(word: &str) -> bool {
+    KINDS.called(word).any(|kind| kind.purpose)
 }

@@ -5,6 +5,8 @@ use crate::home::Ids;
 use crate::language::text::is_function_word;
 use crate::language::{CUES, LANGUAGE, PHRASES, Quantity, Word, join};
 
+use std::ops::Range;
+
 const MAX_NAME_WORDS: usize = 12;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -33,6 +35,8 @@ pub struct Item {
     pub word: Word,
     /// It is not marked, but sounds like a place or a device.
     pub thing: bool,
+    /// A word of it is not the one that was heard, but sounds like it.
+    pub misheard: bool,
 }
 
 impl AsRef<str> for Item {
@@ -44,7 +48,12 @@ impl AsRef<str> for Item {
 impl Item {
     fn new(mark: Mark, words: &[Word]) -> Self {
         let span = words[0].span.start..words[words.len() - 1].span.end;
-        Self { mark, word: Word { text: join(words), span }, thing: false }
+        Self { mark, word: Word { text: join(words), span }, thing: false, misheard: false }
+    }
+
+    /// For a word that the speaker left out.
+    pub fn unspoken(word: Word) -> Self {
+        Self::new(Mark::Word, &[word])
     }
 
     pub fn is(&self, list: &str) -> bool {
@@ -66,6 +75,10 @@ impl Item {
     /// Whether it is the word "one", which need not be a number.
     pub fn is_one(&self) -> bool {
         self.word.text == "1" && self.word.span.len() > 1
+    }
+
+    pub fn overlaps(&self, spans: &[Range<usize>]) -> bool {
+        spans.iter().any(|span| span.start < self.word.span.end && self.word.span.start < span.end)
     }
 
     pub fn is_determiner(&self) -> bool {
@@ -162,7 +175,11 @@ impl HomeIndex {
                     .is_some()
             };
             if let Some(&(word, plural)) = self.kind_words.get(&key) {
-                if KINDS.called(word).any(is_other) {
+                // "A shade darker" is an amount.
+                let is_amount = at > 0
+                    && words[at - 1].is(CUES.indefinite)
+                    && rest.get(length).is_some_and(|next| next.is(CUES.comparatives));
+                if is_amount || KINDS.called(word).any(is_other) {
                     continue;
                 }
                 found = Some((Mark::Kind { word, plural }, length));

@@ -1,10 +1,13 @@
 //! Finds the devices and places that words mention, through an index of all their names.
 
+mod called;
 mod kinds;
 mod marks;
 mod outline;
+mod rewording;
 mod targets;
 
+pub use kinds::is_purpose;
 pub use marks::{Item, Mark, plain_items};
 pub use outline::{outline, place_lead};
 pub use targets::{Asked, Targets};
@@ -43,6 +46,8 @@ pub struct HomeIndex {
     by_word: HashMap<String, Ids>,
     by_kind: HashMap<&'static str, Ids>,
     by_domain: HashMap<String, Ids>,
+    /// Words that people may say, each with the words that the home has for them. Longest first.
+    synonyms: Vec<(Vec<String>, Vec<String>)>,
 }
 
 impl std::ops::Deref for HomeIndex {
@@ -111,6 +116,7 @@ impl HomeIndex {
         }
 
         home.name_places();
+        home.synonyms = home.synonyms_in_use();
 
         home
     }

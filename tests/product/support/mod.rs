@@ -48,7 +48,7 @@ pub fn piwit(args: &[&str]) -> Command {
     command
 }
 
-/// Learns, calibrates and indexes the examples once, for all tests.
+/// Learns and indexes the examples once, for all tests.
 pub fn warm_up() {
     static DONE: Once = Once::new();
     DONE.call_once(|| {

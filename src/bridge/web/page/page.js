@@ -4,7 +4,7 @@ import { showUpkeep } from "./upkeep.js";
 const POLL_MS = 2000;
 const MAX_REPLIES = 20;
 const MAX_UPLOAD = 32 << 20;
-const session = "page:" + crypto.getRandomValues(new Uint32Array(4)).join("-");
+const session = `page:${crypto.getRandomValues(new Uint32Array(4)).join("-")}`;
 let loggedOut = false;
 
 // Saying
@@ -19,13 +19,16 @@ async function say(text, confirmation) {
   const reply = await call("POST", "say", {}, JSON.stringify({ text, session, confirmation }));
   card.dataset.status = reply.status;
   speech.textContent = reply.speech ?? reply.error.message;
-  if (reply.confirm && card === $("replies").firstChild) {
+  if (reply.confirmation && card === $("replies").firstChild) {
     const button = (word, className) => make("button", { className, onclick: () => say(word, reply.confirmation) }, word);
     card.append(make("div", { className: "row" }, button("Yes", ""), button("No", "quiet")));
   }
   const sources = new Map((reply.sources ?? []).map((source) => [place(source), source]));
   for (const [label, source] of sources) {
-    const onclick = (event) => (event.preventDefault(), read(source));
+    const onclick = (event) => {
+      event.preventDefault();
+      read(source);
+    };
     card.append(make("a", { href: original(source), onclick }, reply.answer ? label : `Nearest: ${label}`));
   }
   if (reply.stage) card.append(reasons(reply));
@@ -69,7 +72,10 @@ async function read(source) {
   for (const passage of reply.passages ?? []) {
     if (passage.heading && passage.heading !== heading) $("excerpt").append(make("h2", {}, passage.heading));
     heading = passage.heading;
-    if (!passage.follows || !paragraph) $("excerpt").append((paragraph = make("p", { className: passage.code ? "code" : "" })));
+    if (!passage.follows || !paragraph) {
+      paragraph = make("p", { className: passage.code ? "code" : "" });
+      $("excerpt").append(paragraph);
+    }
     paragraph.append(passage.cited ? make("mark", {}, passage.text) : passage.text, " ");
   }
   $("excerpt").querySelector("mark")?.scrollIntoView({ block: "center" });
@@ -99,7 +105,10 @@ async function listDocuments() {
   Object.assign($("more"), {
     hidden: !next && !shelfOffset,
     textContent: next ? `Next of ${reply.total}` : "Back to the first",
-    onclick: () => ((shelfOffset = next), listDocuments()),
+    onclick: () => {
+      shelfOffset = next;
+      return listDocuments();
+    },
   });
 }
 
@@ -242,7 +251,11 @@ $("login").onsubmit = async (event) => {
 };
 $("logout").onclick = () => call("DELETE", "session").then(() => location.reload());
 addEventListener("hashchange", show);
-addEventListener("loggedout", () => loggedOut || ((loggedOut = true), show()));
+addEventListener("loggedout", () => {
+  if (loggedOut) return;
+  loggedOut = true;
+  show();
+});
 
 await showHealth();
 show();

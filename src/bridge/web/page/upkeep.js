@@ -3,7 +3,10 @@
 import { $, SILENCE, call, entry, joined, make, tell } from "./common.js";
 
 const mib = (bytes) => `${Math.round(bytes / 2 ** 20)} MiB`;
-const report = (note, reply) => (tell($(note), reply.error?.message ?? reply.message, reply.error), showUpkeep());
+const report = (note, reply) => {
+  tell($(note), reply.error?.message ?? reply.message, reply.error);
+  return showUpkeep();
+};
 let known = {}, shown;
 
 export async function showUpkeep() {

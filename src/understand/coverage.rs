@@ -1,0 +1,131 @@
+//! Whether a reading explains every word, in the way that the examples use them.
+//!
+//! Words alone don't do: "the generator stopped" and "the light is on" have little else. So a
+//! sentence is reduced to its shape, and each step from one word to the next must be a known one.
+
+use super::catalogue::Entry;
+use super::mentions::{Item, Mark, is_purpose, place_lead};
+use crate::language::text::{is_function_word, listed};
+use crate::language::{CUES, LANGUAGE, PHRASES};
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+const NAME: &str = "<name>";
+const VALUE: &str = "<value>";
+const TEXT: &str = "<text>";
+/// Stands before a shape's first word and after its last.
+const EDGE: &str = "|";
+
+/// A sentence with a placeholder for each name and value, and without articles and the like.
+/// "Dim all the lamps in the hall to 5%" is "dim <name> to <value>".
+pub fn shape<'a>(entry: &Entry, items: &'a [Item], quoted: &[Range<usize>]) -> Vec<&'a str> {
+    let (mut shape, mut at) = (vec![EDGE], 0);
+    while at < items.len() {
+        let (word, length) = token(entry, items, at, quoted);
+        at += length;
+        let Some(word) = word else { continue };
+        // A list of names is one name.
+        let joint = shape.iter().rposition(|it| *it == word).map(|last| &shape[last + 1..]);
+        match joint.filter(|joint| [NAME, VALUE, TEXT].contains(&word) && joins(word, joint)) {
+            Some(joint) => shape.truncate(shape.len() - joint.len()),
+            None => shape.push(word),
+        }
+    }
+    shape.push(EDGE);
+    shape
+}
+
+/// Whether these words, between two placeholders of a kind, make them one.
+fn joins(placeholder: &str, between: &[&str]) -> bool {
+    let lists = matches!(between, [word] if *word == CUES.and);
+
+    match placeholder {
+        NAME => between.is_empty() || lists,
+        VALUE => lists,
+        _ => between.is_empty(),
+    }
+}
+
+/// What the items from `at` on stand for in a shape, and how many of them that takes up.
+fn token<'a>(
+    entry: &Entry,
+    items: &'a [Item],
+    at: usize,
+    quoted: &[Range<usize>],
+) -> (Option<&'a str>, usize) {
+    let (item, lead) = (&items[at], place_lead(items, at));
+    let named = entry.slots.values().flat_map(|slot| &slot.named);
+    let value = named.filter_map(|(_, words)| words.starting(&items[at..])).max();
+    let exception = exception_length(&items[at..]);
+    match item.mark {
+        _ if item.overlaps(quoted) => (Some(TEXT), 1),
+        _ if !entry.domains.is_empty() && exception > 0 => (None, exception),
+        // Where it is to happen may stand anywhere.
+        _ if lead > 0 => {
+            (None, lead + items[at + lead..].iter().take_while(|it| it.is_place()).count())
+        }
+        Mark::House | Mark::Here if items.iter().any(Item::is_device) => (None, 1),
+        Mark::Kind { word, .. } if is_purpose(word) => (Some(word), 1),
+        _ if item.is_target() => (Some(NAME), 1),
+        Mark::Quantity(_) => (Some(VALUE), 1),
+        _ if value.is_some() => (Some(VALUE), value.unwrap_or(1)),
+        _ if item.word.is_pause() || item.is(CUES.idle_words) => (None, 1),
+        _ => (Some(&item.word.text), 1),
+    }
+}
+
+/// The number of items in an exception such as "apart from the porch", which the targets take up.
+fn exception_length(items: &[Item]) -> usize {
+    let Some(lead) = PHRASES.exception.starting(items) else { return 0 };
+    let in_list = |item: &&Item| item.is_target() || item.is(CUES.idle_words) || item.is(CUES.and);
+    let names: Vec<_> = items[lead..].iter().take_while(in_list).collect();
+    if names.last().is_some_and(|last| last.is_target()) { lead + names.len() } else { 0 }
+}
+
+/// Every pair of neighbours in a shape, and its first two words, which set a sentence's mood.
+fn steps<'a>(shape: &'a [&'a str]) -> impl Iterator<Item = &'a [&'a str]> {
+    shape.windows(2).chain(shape.get(..3))
+}
+
+/// The words and steps of each entry's examples.
+pub struct Coverage {
+    by_entry: Vec<BTreeSet<String>>,
+    /// The steps of all built-in commands, and of all built-in questions. An entry may take these
+    /// between words of its own.
+    shared: [BTreeSet<String>; 2],
+}
+
+impl Coverage {
+    pub fn new(entries: usize) -> Self {
+        Self { by_entry: vec![BTreeSet::new(); entries], shared: Default::default() }
+    }
+
+    pub fn learn(&mut self, number: usize, entry: &Entry, shape: &[&str]) {
+        let steps: Vec<_> = steps(shape).map(|step| step.join(" ")).collect();
+        if entry.built_in && !entry.remark && !shape.contains(&TEXT) {
+            self.shared[usize::from(entry.question)].extend(steps.clone());
+        }
+        self.by_entry[number].extend(shape.iter().map(|word| word.to_string()).chain(steps));
+    }
+
+    /// Whether the entry's examples have every word that carries meaning. A past tense may be
+    /// that of a report.
+    pub fn knows_words(&self, number: usize, shape: &[&str]) -> bool {
+        let is_known = |word: &&str| {
+            self.by_entry[number].contains(*word) && !LANGUAGE.looks_past(word)
+                || is_function_word(word) && !listed(CUES.auxiliaries, word)
+                || *word == VALUE
+        };
+        shape.iter().all(is_known)
+    }
+
+    pub fn explains(&self, number: usize, entry: &Entry, shape: &[&str]) -> bool {
+        let (own, shared) = (&self.by_entry[number], &self.shared[usize::from(entry.question)]);
+        let is_known = |step: &[&str]| {
+            let step = step.join(" ");
+            own.contains(&step) || entry.built_in && shared.contains(&step)
+        };
+        shape.iter().all(|word| own.contains(*word)) && steps(shape).all(is_known)
+    }
+}

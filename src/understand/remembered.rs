@@ -1,0 +1,85 @@
+//! Guesses that someone has agreed to, which are not asked about again if the owner allows that.
+
+use crate::base::files;
+use crate::base::versioned::Versioned;
+use crate::home::Intent;
+use crate::language::{join, words};
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use std::path::{Path, PathBuf};
+
+/// Beyond this many, the oldest is forgotten.
+const MAX_GUESSES: usize = 500;
+
+/// It holds only for the same words and the same reading, so not once a device has changed.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Guess {
+    pub said: String,
+    pub meant: String,
+}
+
+impl Guess {
+    pub fn new(text: &str, intents: &[Intent]) -> Self {
+        let all = intents.iter().flat_map(|intent| [intent].into_iter().chain(&intent.later));
+        Self { said: bare(text), meant: Vec::from_iter(all.map(Intent::to_string)).join("; ") }
+    }
+}
+
+fn bare(text: &str) -> String {
+    join(&Vec::from_iter(words(text).into_iter().filter(|word| !word.is_pause())))
+}
+
+#[derive(Default, Deserialize, Serialize)]
+struct Stored {
+    guesses: Vec<Guess>,
+}
+
+impl Versioned for Stored {
+    const VERSION: u32 = 1;
+    const CONTENT: &str = "remembered guesses";
+}
+
+/// The file is read at each use, so what `piwit guesses forget` takes back is gone at once.
+#[derive(Clone)]
+pub struct Remembered(PathBuf);
+
+impl Remembered {
+    pub fn new(state_dir: &Path) -> Self {
+        Self(state_dir.join("guesses.json"))
+    }
+
+    pub fn all(&self) -> Result<Vec<Guess>> {
+        Ok(Stored::open(&self.0)?.guesses)
+    }
+
+    pub fn has(&self, guess: &Guess) -> bool {
+        self.all().inspect_err(|error| log::warn!("{error:#}")).is_ok_and(|all| all.contains(guess))
+    }
+
+    /// A failure costs only another question, so it is logged and no more.
+    pub fn add(&self, guess: Guess) {
+        let added = self.all().and_then(|mut guesses| {
+            guesses.retain(|known| *known != guess);
+            guesses.push(guess);
+            guesses.drain(..guesses.len().saturating_sub(MAX_GUESSES));
+            self.save(guesses)
+        });
+        added.unwrap_or_else(|error| log::warn!("{error:#}; the guess is not remembered"));
+    }
+
+    /// Forgets those for these words, or all. Returns how many there were.
+    pub fn forget(&self, said: Option<&str>) -> Result<usize> {
+        let (mut guesses, said) = (self.all()?, said.map(bare));
+        let before = guesses.len();
+        guesses.retain(|guess| said.as_ref().is_some_and(|said| *said != guess.said));
+        let forgotten = before - guesses.len();
+        if forgotten > 0 {
+            self.save(guesses)?;
+        }
+        Ok(forgotten)
+    }
+
+    fn save(&self, guesses: Vec<Guess>) -> Result<()> {
+        files::write(&self.0, &Stored { guesses }.to_json())
+    }
+}

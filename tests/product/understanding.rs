@@ -1,0 +1,169 @@
+//! Guesses, toggles and steps, and what is done with words that a reading leaves over.
+
+use crate::support::zigbee::*;
+use crate::support::*;
+use serde_json::{Value, json};
+
+const DEVICES: &str = "\
+    [[devices]]\nid = 'switch.a'\nname = 'Towel Rail'\ntopic = 'rail/set'\nstate_topic = 'rail'\n\
+    [[devices]]\nid = 'cover.b'\nname = 'Yard Gate'\ntopic = 'gate/set'\nstate_topic = 'gate'\n\
+    [[devices]]\nid = 'climate.c'\nname = 'Thermostat'\nunit = '°F'\ntopic = 'heat/set'\n\
+    state_topic = 'heat'\npayload = { temperature = '{{ temperature }}' }\n";
+const BELTS: &str = r#"
+    [intents.StartBelt]
+    description = "Start a belt"
+    examples = ["start belt [1](belt)", "run belt [2](belt) for [5 minutes](duration)"]
+    slots.belt = { type = "integer", min = 1, max = 4, required = true }
+    slots.duration = { type = "duration" }
+    topic = "belt/{{ belt }}/set"
+    [intents.Dose]
+    description = "Dose the tank"
+    examples = ["dose [200 ml](amount)", "dose the tank with [50 ml](amount)"]
+    slots.amount = { type = "number", unit = "ml", required = true }
+    topic = "dose/set"
+    [intents.Note]
+    description = "Make a note"
+    examples = ["note that [the roof leaks](text)", "make a note that [we need salt](text)"]
+    slots.text = { type = "text", required = true }
+    topic = "note/set"
+"#;
+/// It has a word that no example has, so it is a guess where no model checks it.
+const UNSURE: &str = "turn on the towel rail posthaste";
+
+fn house(settings: &str, devices: &str, intents: &str) -> House {
+    let mut house = House::new(settings, devices, intents);
+    house.start();
+    house
+}
+
+#[test]
+fn a_guess_takes_a_yes_and_is_remembered_until_it_is_taken_back() {
+    let house = &mut house("commands = { stages = ['fast'], remember = true }", DEVICES, "");
+    let asked = house.say_idly(UNSURE);
+    assert_eq!(asked["speech"], "Shall I turn on Towel Rail?");
+    assert_eq!(asked["guess"][0]["targets"], json!(["switch.a"]));
+    house.answer(&asked, "no");
+    let asked = house.say_idly(UNSURE);
+    house.say(json!({"text": "y", "confirmation": asked["confirmation"]}));
+    assert_eq!(house.sets(), json!({"rail/set": "ON"}));
+    assert_eq!(house.say(UNSURE)["status"], "ok");
+    assert_eq!(house.sets(), json!({"rail/set": "ON"}));
+
+    let state = house.shelf.state().display().to_string();
+    let forgot = piwit(&["guesses", "forget", UNSURE, "--state-dir", &state]).output().unwrap();
+    assert_eq!(forgot.stdout, b"forgot 1\n");
+    assert_eq!(house.say_idly(UNSURE)["status"], "clarify");
+}
+
+#[test]
+fn a_guess_that_is_only_parsed_is_completed_by_its_own_yes_and_not_stored() {
+    let house = &mut house("commands.stages = ['fast']", DEVICES, "");
+    let mut parse = |request: Value| house.client.request("intent", request.to_string());
+    for _ in 0..2 {
+        let asked = parse(json!({"text": UNSURE}));
+        let yes = |token: &Value| json!({"text": "yes", "session": asked["session"], "confirmation": token});
+        assert_eq!(parse(yes(&json!("another")))["status"], "unknown");
+        assert_eq!(parse(yes(&asked["confirmation"]))["intents"], asked["guess"]);
+        assert_eq!(asked["guess"][0]["name"], "HassTurnOn");
+    }
+    assert!(!house.shelf.state().join("guesses.json").exists());
+}
+
+#[test]
+fn toggles_steps_and_stops_reach_wired_devices() {
+    let house = &mut house("", DEVICES, "");
+    let reply = house.say("toggle the towel rail");
+    has(reply["speech"].as_str().unwrap(), "has not reported");
+    house.client.publish("rail", "ON");
+    house.client.publish("gate", "closed");
+    house.client.publish("heat", json!({"state": "heat", "setpoint": 68}).to_string());
+    for (text, sent) in [
+        ("toggle the towel rail", json!({"rail/set": "OFF"})),
+        ("stop the yard gate", json!({"gate/set": "STOP"})),
+        ("turn the thermostat down", json!({"heat/set": 66})),
+        ("raise the thermostat by 5 degrees celsius", json!({"heat/set": 77})),
+        ("set the thermostat to 20 degrees celsius", json!({"heat/set": 68})),
+    ] {
+        let reply = house.say(text);
+        assert_eq!(house.sets(), sent, "{reply}");
+    }
+    house.say_guarded("toggle the yard gate");
+    let time = house.say_idly("what is the time");
+    assert_eq!(time["results"][0]["outcome"], "read", "{time}");
+    has(time["speech"].as_str().unwrap(), ":");
+}
+
+#[test]
+fn toggles_steps_and_stops_reach_zigbee_devices() {
+    let mut state = binary("state", "state", json!("ON"), json!("OFF"), 7);
+    state["value_toggle"] = json!("TOGGLE");
+    let lamp = json!([{"type": "light", "features": [state, numeric("brightness", 0.0, 254.0)]}]);
+    let motion = json!({"type": "enum", "name": "state", "property": "state", "access": 3, "values": ["OPEN", "CLOSE", "STOP"]});
+    let blind = json!([{"type": "cover", "features": [motion, numeric("position", 0.0, 100.0)]}]);
+    let house = &mut House::new("[zigbee2mqtt]", "", "");
+    let all = json!([hardware(1, "Pendant", lamp), hardware(2, "Blind", blind)]);
+    house.retain("zigbee2mqtt/bridge/devices", all);
+    house.retain("zigbee2mqtt/Blind", json!({"position": 50}));
+    house.start();
+    house.client.await_health(|health| health["commands"]["devices"] == 2);
+    for (text, device, sent) in [
+        ("toggle the pendant", "Pendant", json!({"state": "TOGGLE"})),
+        ("dim the pendant by 50 percent", "Pendant", json!({"brightness_step": -127})),
+        ("open the blind by 10 percent", "Blind", json!({"position": 60})),
+        ("stop the blind", "Blind", json!({"state": "STOP"})),
+    ] {
+        let reply = house.say(text);
+        assert_eq!(house.sets(), json!({format!("zigbee2mqtt/{device}/set"): sent}), "{reply}");
+    }
+}
+
+#[test]
+fn own_intents_take_lists_units_notes_and_delays_without_devices() {
+    let house = &mut house("", "", BELTS);
+    for (text, sent) in [
+        ("start belt 2 and 3", json!({"belt/2/set": {"belt": 2}, "belt/3/set": {"belt": 3}})),
+        ("dose 1.5 litres", json!({"dose/set": {"amount": 1500}})),
+        (
+            "note that belt 2 has to start at 7",
+            json!({"note/set": {"text": "belt 2 has to start at 7"}}),
+        ),
+    ] {
+        let reply = house.say(text);
+        let reply = if reply["guess"].is_array() { house.answer(&reply, "yes") } else { reply };
+        assert_eq!(house.sets(), sent, "{reply}");
+    }
+    for never_now in ["start belt 1 at 7 pm", "start belt 1 when I leave", "dose 2 kilos"] {
+        assert_eq!(house.say_idly(never_now)["status"], "unknown", "{never_now}");
+    }
+    let timer = house.say("start belt 1 in ten minutes");
+    assert_eq!(timer["intents"][0]["slots"]["conversation_command"], "start belt 1", "{timer}");
+    assert_eq!(house.sets(), json!({}));
+    has(house.say("cancel the timer")["speech"].as_str().unwrap(), "Cancelled");
+}
+
+#[test]
+fn the_documents_get_a_question_beside_a_command_and_none_about_a_state() {
+    let house = &mut house("commands.stages = ['fast']", DEVICES, "");
+    house.client.await_health(|health| health["documents"]["files"] == 1);
+    let asked = house.say("turn on the towel rail and how often is the intake filter replaced");
+    has(asked["also"]["answer"].as_str().unwrap_or_default(), "six months");
+    has(asked["speech"].as_str().unwrap(), "six months");
+    for text in ["is the well pump running?", "stop it"] {
+        let reply = house.say_idly(text);
+        assert_eq!(reply["answer"], Value::Null, "{reply}");
+    }
+}
+
+#[test]
+fn a_tools_file_takes_arrays_and_names_a_tool_that_it_leaves_out() {
+    let tool = |name: &str, parameter: Value| json!({"name": name, "examples": [format!("{name} zones 1 and 2")], "parameters": {"properties": {"zones": parameter}}});
+    let tools = json!([
+        tool("flush", json!({"type": "array", "items": {"type": "integer"}})),
+        tool("reshape", json!({"type": "object"})),
+    ]);
+    let folder = tempfile::tempdir().unwrap();
+    let file = write(folder.path(), "tools.json", tools.to_string());
+    let reply = Lines::start(&["parse", "--intents", &file]).send("flush zones 3 and 4");
+    assert_eq!(reply["intents"][0]["slots"], json!({"zones": [3, 4]}), "{reply}");
+    has(&complaint(&mut piwit(&["check", "--intents", &file])), "reshape");
+}
