@@ -264,7 +264,8 @@ fn is_command_for(device: &Device, topic: &str) -> bool {
 }
 
 /// Whether a payload on a shared topic, as that of a radio gateway, is plainly for another device
-/// than this one: each of the two has a code, with a digit in it, that the other lacks.
+/// than this one: each of the two has a code, with a digit in it, that the other lacks,
+/// or only this one's has its id.
 fn addresses_another(payload: &str, device: &Device) -> bool {
     let address = |payload: &str| -> HashSet<String> {
         let words =
@@ -278,6 +279,10 @@ fn addresses_another(payload: &str, device: &Device) -> bool {
     let has_code = |one: &HashSet<String>, other: &HashSet<String>| {
         one.difference(other).any(|word| word.contains(|c: char| c.is_ascii_digit()))
     };
-    let differs = |own: HashSet<String>| has_code(&own, &sent) && has_code(&sent, &own);
+    let id = address(&device.id);
+    let differs = |own: HashSet<String>| {
+        let is_called_by_id = id.is_subset(&own) && !id.is_subset(&sent) && !sent.is_subset(&own);
+        is_called_by_id || has_code(&own, &sent) && has_code(&sent, &own)
+    };
     own.iter().any(Option::is_some) && own.iter().flatten().all(|own| differs(address(own)))
 }
