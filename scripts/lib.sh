@@ -38,7 +38,7 @@ use_pi_toolchain() {
   if [[ $(uname -m) == aarch64 ]]; then return; fi
   need g++-aarch64-linux-gnu qemu-user
   export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
-  export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu cortex-a72"
+  export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L /usr/aarch64-linux-gnu" QEMU_CPU=cortex-a72
   if [[ -d $(rustc --print target-libdir --target $pi) ]]; then return; fi
   # Rust's standard library for the Pi comes from rustup or, failing that, from conda-forge.
   local conda=$cache/rust-aarch64

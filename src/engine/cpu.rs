@@ -90,6 +90,11 @@ pub fn kernels() -> Kernels {
     *WANTED.get_or_init(Kernels::default)
 }
 
+/// Whether batches go through our panel kernel, which needs the weights as the file has them.
+pub(super) fn multiplies_by_panels() -> bool {
+    kernels() == Kernels::Piwit && super::kernels::panels::is_available()
+}
+
 thread_local! {
     static FIRST_ERROR: RefCell<Option<String>> = const { RefCell::new(None) };
 }

@@ -40,6 +40,7 @@ impl Model {
             // A mapping would stay in memory beside the repacked weights, and would turn a file
             // that is written over into a crash.
             params.load_mode = sys::LLAMA_LOAD_MODE_NONE;
+            params.use_extra_bufts = !cpu::multiplies_by_panels();
             params.progress_callback = Some(tensor_loaded);
             params.progress_callback_user_data = (&raw const sweep).cast_mut().cast();
             sys::llama_model_load_from_file(name.as_ptr(), params)

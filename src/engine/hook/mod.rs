@@ -4,6 +4,7 @@
 //! calls here. Their signatures are internal, which is one reason for the crate's exact version.
 
 mod attention;
+mod panels;
 #[cfg(target_arch = "aarch64")]
 mod products;
 
@@ -60,9 +61,23 @@ unsafe fn kernel_for(op: &Tensor) -> Option<Kernel> {
     let sources = std::array::from_fn(|number| unsafe { op.src[number].as_ref() });
     match op.op {
         _ if cpu::kernels() == Kernels::Ggml => None,
-        #[cfg(target_arch = "aarch64")]
-        sys::GGML_OP_MUL_MAT => products::kernel(op, sources),
+        sys::GGML_OP_MUL_MAT => product_kernel(op, sources[0]?, sources[1]?),
         sys::GGML_OP_FLASH_ATTN_EXT => attention::kernel(op, sources),
+        _ => None,
+    }
+}
+
+fn product_kernel(op: &Tensor, weights: &Tensor, batch: &Tensor) -> Option<Kernel> {
+    // The second parameter asks for special treatment.
+    let is_plain = op.op_params[1] == 0
+        && holds::<f32>(batch, sys::GGML_TYPE_F32)
+        && batch.ne[2] == 1
+        && weights.ne[2] == 1;
+    match backend().name {
+        _ if !is_plain => None,
+        _ if cpu::multiplies_by_panels() => panels::kernel(weights, batch),
+        #[cfg(target_arch = "aarch64")]
+        "neon" => products::kernel(weights, batch),
         _ => None,
     }
 }

@@ -1,19 +1,11 @@
-//! ggml's matrix products, on our kernels.
+//! ggml's matrix products, on our kernels for a Cortex-A72.
 
 use super::super::kernels::products::{self, PANEL, Weights};
-use super::{Kernel, Tensor, Thread, backend, holds, row, share, sys};
+use super::{Kernel, Tensor, Thread, row, share, sys};
 use std::{ffi::c_int, slice};
 
-pub(super) fn kernel(op: &Tensor, sources: [Option<&Tensor>; 5]) -> Option<Kernel> {
-    let (weights, batch) = (sources[0]?, sources[1]?);
-    // The second parameter asks for special treatment.
-    let plain = op.op_params[1] == 0
-        && holds::<f32>(batch, sys::GGML_TYPE_F32)
-        && batch.ne[2] == 1
-        && weights.ne[2] == 1;
+pub(super) fn kernel(weights: &Tensor, batch: &Tensor) -> Option<Kernel> {
     match weights.type_ {
-        // With `sdot`, ggml's own are faster, and it has repacked the weights for them.
-        _ if !plain || backend().name != "neon" => None,
         sys::GGML_TYPE_Q4_K => product_of::<products::Q4K>(weights, batch),
         sys::GGML_TYPE_Q6_K => product_of::<products::Q6K>(weights, batch),
         sys::GGML_TYPE_Q4_0 => product_of::<products::Q4_0>(weights, batch),

@@ -1,4 +1,5 @@
-//! Our own kernels. Those for NEON use only what a Cortex-A72 has: no `sdot`, and no fp16 arithmetic.
+//! Our own kernels. `products` and `attention` use only what a Cortex-A72 has: no `sdot`, and no
+//! fp16 arithmetic. `panels` is for newer CPUs.
 //!
 //! They work on ggml's data as it stands, and know nothing else of ggml. So `tests/kernels` can
 //! build them for aarch64 without building llama.cpp.
@@ -21,6 +22,9 @@ macro_rules! four {
 pub mod attention;
 #[cfg(target_arch = "aarch64")]
 mod neon;
+pub mod panels;
+#[cfg(test)]
+mod product_tests;
 #[cfg(target_arch = "aarch64")]
 pub mod products;
 

@@ -4,8 +4,6 @@ mod inputs;
 mod q4_k;
 mod q6_k;
 mod short_blocks;
-#[cfg(test)]
-mod tests;
 
 pub use q4_k::Q4K;
 pub use q6_k::Q6K;
