@@ -22,6 +22,7 @@ mod home;
 mod language;
 mod library;
 mod models;
+mod probe;
 mod terminal;
 mod tls;
 mod understand;

@@ -4,7 +4,7 @@ use std::path::Path;
 use walkdir::WalkDir;
 
 /// The crate's modules, lowest first. Each may use only those before it.
-const LAYERS: [&str; 20] = [
+const LAYERS: [&str; 21] = [
     "base",
     "terminal",
     "tls",
@@ -13,6 +13,7 @@ const LAYERS: [&str; 20] = [
     "models",
     "home",
     "language",
+    "probe",
     "understand",
     "library",
     "generate",

@@ -53,6 +53,11 @@ impl Cache {
         self.put(key, &postcard::to_stdvec(value).expect("cached values are plain data"));
     }
 
+    pub fn remove(&self, key: &str) {
+        // What stays is trimmed in the end.
+        let _ = fs::remove_file(self.path(key));
+    }
+
     fn path(&self, key: &str) -> PathBuf {
         self.folder.join(hex::encode(&Sha256::digest(key)[..16]))
     }

@@ -12,6 +12,10 @@ const MAX_PACKAGE: u64 = 512 << 20;
 pub enum Format {
     Pdf,
     Docx,
+    Xlsx,
+    Pptx,
+    Odt,
+    Ods,
     Epub,
     Html,
     Markdown,
@@ -26,13 +30,19 @@ impl Format {
         let (format, limit) = match extension.to_str().unwrap_or_default() {
             "pdf" => (Self::Pdf, MAX_PACKAGE),
             "docx" => (Self::Docx, MAX_PACKAGE),
+            "xlsx" | "xlsm" => (Self::Xlsx, MAX_PACKAGE),
+            "pptx" => (Self::Pptx, MAX_PACKAGE),
+            "odt" => (Self::Odt, MAX_PACKAGE),
+            "ods" => (Self::Ods, MAX_PACKAGE),
             "epub" => (Self::Epub, MAX_PACKAGE),
             "html" | "htm" | "xhtml" => (Self::Html, MAX_TEXT),
             "md" | "markdown" => (Self::Markdown, MAX_TEXT),
             "txt" | "text" => (Self::Text, MAX_TEXT),
             "csv" | "tsv" => (Self::Csv, MAX_TEXT),
             _ => {
-                bail!("unsupported type; piwit reads PDF, DOCX, EPUB, HTML, Markdown, text and CSV")
+                bail!(
+                    "unsupported type; piwit reads PDF, DOCX, XLSX, PPTX, ODT, ODS, EPUB, HTML, Markdown, text and CSV"
+                )
             }
         };
         ensure!(bytes <= limit, "too large; the limit for this type is {} MiB", limit >> 20);

@@ -1,6 +1,8 @@
 //! Reading what users save, and writing what must survive a power cut.
 
 use anyhow::{Context, Result, anyhow, ensure};
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::Encoding;
 use serde::de::DeserializeOwned;
 use std::fs::{self, File, Permissions};
 use std::io::{Read, Write};
@@ -23,10 +25,25 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String> {
     decode(&bytes).with_context(|| name.to_string())
 }
 
-/// Text in UTF-8, or in what its byte order mark says, with Unix line ends.
+/// Text in whatever encoding it was saved in, with Unix line ends.
 pub fn decode(bytes: &[u8]) -> Result<String> {
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-    ensure!(!malformed && !text.contains('\0'), "it is not UTF-8 text; save it as UTF-8");
+    decode_as(bytes, None)
+}
+
+/// The same for a file that may name its encoding. A byte order mark overrules that.
+pub fn decode_as(bytes: &[u8], label: Option<&[u8]>) -> Result<String> {
+    let detect = || {
+        let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+        detector.feed(bytes, true);
+        detector.guess(None, Utf8Detection::Allow)
+    };
+    let declared = label.and_then(Encoding::for_label).map(Encoding::output_encoding);
+    let (text, encoding, malformed) = declared.unwrap_or_else(detect).decode(bytes);
+    ensure!(
+        !malformed && !text.contains('\0'),
+        "it is not {} text; save it as UTF-8",
+        encoding.name()
+    );
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 

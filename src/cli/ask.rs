@@ -25,7 +25,12 @@ impl Ask {
         lines::answer(Operation::Ask, &self.question, self.shelf.json, |request, partial| {
             request.scope = request.scope.take().or(self.shelf.scope.clone());
             request.style = request.style.or(self.style);
-            lines::consult(&mut pipeline.documents, Operation::Ask, request, partial)
+            let reply = pipeline.consult(Operation::Ask, request, partial);
+            Ok(if lines::mend(&mut pipeline.documents)? {
+                pipeline.consult(Operation::Ask, request, partial)
+            } else {
+                reply
+            })
         })
     }
 }

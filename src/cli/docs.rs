@@ -61,7 +61,7 @@ impl Docs {
         let embedder = Store::of(config)?.embedder(config.threads.0 as usize)?;
         let mut shelf = Shelf::open(&folder, &config.state_dir()?, embedder, pace)?;
         let Action::Search { limit, now, words } = self.action else {
-            lines::index(&mut shelf, |shelf| shelf.unread() == 0)?;
+            lines::index(&mut shelf, |shelf| shelf.unread() == 0 && !shelf.has_provisional())?;
             for file in shelf.list(scope.as_deref()) {
                 let line = if json { serde_json::to_string(&file)? } else { plain(&file) };
                 writeln!(std::io::stdout(), "{line}")?;
@@ -73,7 +73,11 @@ impl Docs {
         lines::answer(Operation::Search, &words, json, |request: &mut Request, _| {
             request.scope = request.scope.take().or(scope.clone());
             request.limit = request.limit.or(limit.map(usize::from));
-            lines::consult(&mut documents, Operation::Search, request, &mut |_| ())
+            let search = |documents: &mut Documents| {
+                documents.reply(Operation::Search, request, None, &mut |_| (), &mut Pace::default())
+            };
+            let reply = search(&mut documents);
+            Ok(if lines::mend(&mut documents)? { search(&mut documents) } else { reply })
         })
     }
 }

@@ -19,19 +19,10 @@ pub fn prepare(config: &Config) -> Result<Pipeline> {
     if pipeline.commands.parser.as_ref().is_some_and(Parser::lacks_probe) {
         log::warn!("{} can't check commands yet; run `piwit model fit`", config.model);
     }
-    prepare_documents(&mut pipeline.documents)?;
-    Ok(pipeline)
-}
-
-pub fn prepare_documents(documents: &mut Documents) -> Result<()> {
-    let Some(shelf) = &mut documents.shelf else { return Ok(()) };
-    index(shelf, |_| false)?;
-    let bar = progress::spinner("calibrating");
-    while documents.work(&mut Pace::default())? {
-        bar.tick();
+    if let Some(shelf) = &mut pipeline.documents.shelf {
+        index(shelf, |_| false)?;
     }
-    bar.finish_and_clear();
-    Ok(())
+    Ok(pipeline)
 }
 
 /// Indexes until all is done or `enough` says so, with a bar for the files and then the passages.
@@ -54,19 +45,10 @@ pub fn index(shelf: &mut Shelf, enough: impl Fn(&Shelf) -> bool) -> Result<()> {
     Ok(())
 }
 
-/// A reply from the documents. If the request met damage in the index, that is mended first.
-pub fn consult(
-    documents: &mut Documents,
-    operation: Operation,
-    request: &Request,
-    partial: &mut dyn FnMut(Reply),
-) -> Result<Reply> {
-    let reply = documents.reply(operation, request, partial, &mut Pace::default());
-    if documents.shelf.as_ref().is_none_or(|shelf| shelf.unread() == 0) {
-        return Ok(reply);
-    }
-    prepare_documents(documents)?;
-    Ok(documents.reply(operation, request, partial, &mut Pace::default()))
+/// Reads the files again, if a request met damage in the index. Returns whether it had to.
+pub fn mend(documents: &mut Documents) -> Result<bool> {
+    let damaged = documents.shelf.as_mut().filter(|shelf| shelf.unread() > 0);
+    Ok(damaged.map(|shelf| index(shelf, |_| false)).transpose()?.is_some())
 }
 
 /// Replies to `words`, failing if the reply is an error, or else to every line of stdin.

@@ -6,6 +6,7 @@ mod bench;
 mod check;
 mod docs;
 mod eval;
+mod fit_answers;
 mod guesses;
 mod lines;
 mod model;
@@ -68,6 +69,9 @@ enum Command {
     Restore(backup::Restore),
     /// Score your own cases, and compare models on them
     Eval(eval::Eval),
+    /// Fit the weights by which answers are chosen, for a new build of piwit
+    #[command(hide = true)]
+    FitAnswers(fit_answers::FitAnswers),
     /// Measure this box's speed and memory
     Bench(bench::Bench),
 }
@@ -134,6 +138,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Backup(command) => command.run(config)?,
         Command::Restore(command) => command.run(config)?,
         Command::Eval(command) => command.run(config, &cli.model)?,
+        Command::FitAnswers(command) => command.run(&config)?,
         Command::Bench(command) => command.run(config, &cli.model)?,
     }
     Ok(ExitCode::SUCCESS)

@@ -4,10 +4,11 @@ use super::self_test;
 use crate::config::Config;
 use crate::engine::Pace;
 use crate::engine::gguf::Quant;
+use crate::language::{PROMPTS, ProbeTask};
 use crate::models::{self, COMPANIONS, TWIN, choice};
 use crate::models::{Models, Store};
+use crate::probe::{Checker, Probe};
 use crate::terminal::progress;
-use crate::understand::{Checker, Probe};
 use anyhow::{Context, Result};
 use indicatif::HumanBytes;
 use std::{io::Write, path::PathBuf};
@@ -55,13 +56,16 @@ pub enum Model {
         #[arg(long)]
         again: bool,
     },
-    /// Fit the probe with which a model checks commands, and print it as JSON
+    /// Fit the probes with which a model checks commands and answers, and print each as a line of JSON
     Fit {
         /// [default: the configured model]
         name: Option<String>,
-        /// Fit it even if piwit has one for this model
+        /// Fit them even if piwit has them for this model
         #[arg(long)]
         again: bool,
+        /// Fit just this one
+        #[arg(long, value_parser = PROMPTS.probe_tasks().map(|task| task.name))]
+        only: Option<String>,
     },
     /// Delete an installed model
     Remove { name: String },
@@ -101,10 +105,19 @@ impl Model {
                     .with_context(|| format!("the self-test of {name} failed"))?;
                 Ok(writeln!(std::io::stdout(), "{result}")?)
             }
-            Self::Fit { name, again } => {
+            Self::Fit { name, again, only } => {
                 let name = name.as_ref().unwrap_or(&config.model);
-                let probe = fit(&store.load(name, config.threads.0 as usize)?, again)?;
-                Ok(writeln!(std::io::stdout(), "{}", serde_json::to_string(&probe)?)?)
+                let models = store.load(name, config.threads.0 as usize)?;
+                let is_wanted =
+                    |task: &&ProbeTask| only.as_ref().is_none_or(|only| only == task.name);
+                for task in PROMPTS.probe_tasks().into_iter().filter(is_wanted) {
+                    writeln!(
+                        std::io::stdout(),
+                        "{}",
+                        serde_json::to_string(&fit(task, &models, again)?)?
+                    )?;
+                }
+                Ok(())
             }
             Self::Remove { name } => {
                 store.remove(&name, &choice::last(config).unwrap_or(config.model.clone()))
@@ -128,11 +141,11 @@ impl Model {
     }
 }
 
-fn fit(models: &Models, again: bool) -> Result<Probe> {
+fn fit(task: &'static ProbeTask, models: &Models, again: bool) -> Result<Probe> {
     let (mut context, pace) = (Checker::context(models)?, &mut Pace::default());
-    let mut checker = Checker::new(models, &mut context, pace)?;
+    let mut checker = Checker::new(task, models, &mut context, pace)?;
     if again {
-        checker.forget_probe(models);
+        checker.refit(models);
     }
     let bar = progress::steps("fitting", 100);
     loop {

@@ -3,7 +3,7 @@
 use super::{Body, Code, Operation, Reply, Request};
 use crate::engine::Pace;
 use crate::language::Message;
-use crate::library::{Answer, Answerer, Counts, Shelf, Source};
+use crate::library::{Answer, Answerer, Counts, Question, Shelf, Source, Topic, spoken_name};
 use crate::models::{JudgeWeights, Models};
 use anyhow::Result;
 use std::path::Path;
@@ -41,8 +41,8 @@ impl Documents {
     /// Does a little of what is to be done in the background. Returns false when nothing was.
     pub fn work(&mut self, pace: &mut Pace) -> Result<bool> {
         let Some(shelf) = &mut self.shelf else { return Ok(false) };
-        let answerer = self.answerer.as_mut().filter(|_| shelf.unread() == 0);
-        Ok(answerer.map_or(Ok(false), |answerer| answerer.calibrate(pace))? || shelf.work(pace)?)
+        Ok(shelf.work(pace)?
+            || self.answerer.as_mut().map_or(Ok(false), |it| it.fit_probe(pace))?)
     }
 
     /// The passages for a question that found no answer, unless there are none.
@@ -54,11 +54,13 @@ impl Documents {
             .filter(|it| !it.is_empty())
     }
 
+    /// `earlier` is what the session's last question was about.
     /// `partial` gets the replies that come before the last, if the request asks for a stream.
     pub fn reply(
         &mut self,
         operation: Operation,
         request: &Request,
+        earlier: Option<&Topic>,
         partial: &mut dyn FnMut(Reply),
         pace: &mut Pace,
     ) -> Reply {
@@ -70,6 +72,7 @@ impl Documents {
         }
         let (text, scope, file) = (&*request.text, request.scope.as_deref(), &request.file);
         let changed = |()| Body::Changed { doc: file.name.clone() };
+        let mut topic = None;
         let body = match (operation, &mut self.answerer) {
             (Operation::Ask, Some(answerer)) => {
                 let mut stream = |text: &str| {
@@ -77,7 +80,11 @@ impl Documents {
                         partial(Reply::new(Body::Partial { text: text.into() }).with_id(request));
                     }
                 };
-                shelf.ask(answerer, &request.question(), &mut stream, pace).map(answered)
+                let question = Question { earlier, ..request.question() };
+                shelf.ask(answerer, &question, &mut stream, pace).map(|(answer, about)| {
+                    topic = Some(about);
+                    answered(answer)
+                })
             }
             (Operation::AddDoc, _) => {
                 shelf.add(&file.name, &file.content, file.replace, pace).map(changed)
@@ -102,7 +109,7 @@ impl Documents {
             (Ok(Body::Unknown { .. }), unread @ 1..) => {
                 Reply::error(Code::NotReady, Message::DocumentsUnread(unread).to_string())
             }
-            (Ok(body), _) if operation.has_text() => Reply::decided(body, pace),
+            (Ok(body), _) if operation.has_text() => Reply { topic, ..Reply::decided(body, pace) },
             (Ok(body), _) => Reply::new(body),
             (Err(error), _) => Reply::failure(&error),
         }
@@ -111,11 +118,18 @@ impl Documents {
 
 pub(super) fn answered(answer: Answer) -> Body {
     match answer {
-        Answer::Found { text, style, confidence, sources } => {
-            Body::Answer { answer: text, style, confidence, sources }
+        Answer::Found { text, gist, style, confidence, sources } => {
+            Body::Answer { answer: text, gist, style, confidence, sources }
         }
-        Answer::NotFound { nearest } => {
-            Body::Unknown { reason: Message::NotInDocuments.to_string(), sources: Some(nearest) }
+        Answer::Ambiguous { products } => {
+            Body::Clarify { question: Message::WhichProduct(&products).to_string() }
+        }
+        Answer::NotFound { nearest, is_close } => {
+            let reason = match nearest.first().filter(|_| is_close) {
+                Some(best) => Message::NearestPlace(&spoken_name(&best.doc), best.page).to_string(),
+                None => Message::NotInDocuments.to_string(),
+            };
+            Body::Unknown { reason, sources: Some(nearest) }
         }
     }
 }

@@ -128,8 +128,20 @@ impl Job {
         operation: Operation,
     ) -> Result<(Reply, Option<Case>), Refused> {
         let (daemon, respond) = (self.daemon.clone(), self.respond.clone());
+        let (recalled, earlier) = oneshot::channel();
+        if let Some(session) = self.request.session.clone().filter(|_| operation == Operation::Ask)
+        {
+            daemon.mailbox.follow_up(FollowUp::RecallTopic(session, recalled));
+        } else {
+            drop(recalled);
+        }
+        let earlier = earlier.await.ok().flatten();
         let consult = move |documents: &mut Documents, request: &Request, pace: &mut Pace| {
-            let reply = documents.reply(operation, request, &mut |partial| respond(partial), pace);
+            let stream = &mut |partial| respond(partial);
+            let mut reply = documents.reply(operation, request, earlier.as_ref(), stream, pace);
+            if let Some((session, topic)) = reply.topic_to_keep(request, &daemon.node) {
+                daemon.mailbox.follow_up(FollowUp::KeepTopic(session, topic));
+            }
             let is_open =
                 daemon.upstream.get().is_some() && matches!(reply.body, Body::Unknown { .. });
             let passages = is_open.then(|| documents.nearest(request, pace)).flatten();
@@ -148,7 +160,7 @@ impl Job {
     pub async fn answer_aside(&self, text: String) -> Option<Reply> {
         let ask = move |documents: &mut Documents, _: &Request, pace: &mut Pace| {
             let request = Request { text, ..Request::default() };
-            documents.reply(Operation::Ask, &request, &mut |_| (), pace)
+            documents.reply(Operation::Ask, &request, None, &mut |_| (), pace)
         };
         let (task, result) = self.task(self.ttl(self.daemon.settings.ttl.0), ask);
         let reply = self.wait_for(self.daemon.queue.push_documents(task, 0), result).await;

@@ -46,11 +46,27 @@ impl Pipeline {
         Ok(Self { commands, documents, catalogue_files, models, sessions: Sessions::default() })
     }
 
+    /// The reply to a request to the documents, which may be streamed.
+    pub fn consult(
+        &mut self,
+        operation: Operation,
+        request: &Request,
+        partial: &mut dyn FnMut(Reply),
+    ) -> Reply {
+        let (pace, now) = (&mut Pace::default(), Instant::now());
+        let earlier = request.session.as_ref().and_then(|it| self.sessions.topic(it, now).clone());
+        let mut reply = self.documents.reply(operation, request, earlier.as_ref(), partial, pace);
+        if let Some((session, topic)) = reply.topic_to_keep(request, &self.commands.node) {
+            *self.sessions.topic(&session, now) = Some(topic);
+        }
+        reply
+    }
+
     /// A reply on the calling thread. Nothing is carried out or escalated.
     pub fn reply(&mut self, operation: Operation, request: &Request) -> Reply {
         let (pace, now) = (&mut Pace::default(), Instant::now());
         if operation != Operation::Intent {
-            return self.documents.reply(operation, request, &mut |_| (), pace);
+            return self.consult(operation, request, &mut |_| ());
         }
         let mut session = request.session.clone();
         let known = session.as_ref().map(|name| std::mem::take(self.sessions.dialogue(name, now)));

@@ -6,7 +6,7 @@ use crate::engine::{Cancelled, Pace, Trace, Usage};
 use crate::generate::Written;
 use crate::home::{Home, Intent, IntentReport};
 use crate::language::Message;
-use crate::library::{Excerpt, Listed, Refused, Source, Style};
+use crate::library::{Excerpt, Listed, Refused, Source, Style, Topic};
 use crate::understand::Scored;
 use serde::Serialize;
 use serde_json::Value;
@@ -42,6 +42,9 @@ pub struct Reply {
     pub node: Option<String>,
     #[serde(skip)]
     pub trace: Trace,
+    /// What a question was about, for the next one in its session.
+    #[serde(skip)]
+    pub topic: Option<Topic>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -112,6 +115,9 @@ pub enum Body {
     Written(Written),
     Answer {
         answer: String,
+        /// The part of it that is spoken.
+        #[serde(skip)]
+        gist: String,
         style: Style,
         #[serde(serialize_with = "crate::base::json::two_places")]
         confidence: f32,
@@ -198,9 +204,23 @@ impl Reply {
             Body::Unknown { .. } => Status::Unknown,
             Body::Error { .. } => Status::Error,
         };
-        let (id, stage, ms, usage, speech, session, also, candidates, node, trace) =
+        let (id, stage, ms, usage, speech, session, also, candidates, node, trace, topic) =
             Default::default();
-        Self { id, status, stage, ms, usage, speech, body, session, also, candidates, node, trace }
+        Self {
+            id,
+            status,
+            stage,
+            ms,
+            usage,
+            speech,
+            body,
+            session,
+            also,
+            candidates,
+            node,
+            trace,
+            topic,
+        }
     }
 
     /// With another body, and the status that goes with it.
@@ -260,7 +280,7 @@ impl Reply {
     /// Every reply to something said has a sentence.
     pub(super) fn spoken(self, operation: Operation) -> Self {
         let sentence = match &self.body {
-            Body::Answer { answer: text, .. }
+            Body::Answer { gist: text, .. }
             | Body::Clarify { question: text }
             | Body::Guess { question: text, .. }
             | Body::Confirm { question: text, .. } => Some(&**text),
@@ -269,7 +289,7 @@ impl Reply {
         let sentence = sentence.filter(|_| operation == Operation::Say).map(str::to_owned);
         let mut speech = self.speech.or(sentence);
         let aside = self.also.as_ref().and_then(|also| match &also.body {
-            Body::Answer { answer, .. } => Some(&**answer),
+            Body::Answer { gist, .. } => Some(&**gist),
             _ => also.miss(),
         });
         if let Some((speech, aside)) = speech.as_mut().zip(aside) {
@@ -312,6 +332,14 @@ impl Reply {
 
     pub(super) fn stopping() -> Self {
         Self::error(Code::NotReady, Message::Stopping.to_string())
+    }
+
+    /// A question's topic, with the session that it belongs to. A question back opens one.
+    pub fn topic_to_keep(&mut self, request: &Request, node: &str) -> Option<(String, Topic)> {
+        let topic = self.topic.take()?;
+        let opened = || (self.status == Status::Clarify).then(|| super::sessions::new_token(node));
+        self.session = request.session.clone().or_else(opened);
+        Some((self.session.clone()?, topic))
     }
 
     pub fn with_id(self, request: &Request) -> Self {

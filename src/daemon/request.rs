@@ -156,7 +156,7 @@ impl Request {
 
     pub(super) fn question(&self) -> Question<'_> {
         let (scope, style) = (self.scope.as_deref(), self.style.unwrap_or_default());
-        Question { text: &self.text, scope, style }
+        Question { earlier: None, text: &self.text, scope, style }
     }
 
     fn fill(&mut self, operation: Operation, payload: &[u8]) -> Result<(), Invalid> {

@@ -1,6 +1,7 @@
 //! The one table of sessions: each one's dialogue, and the question that a yes in it would answer.
 
 use crate::act::{Event, Origin};
+use crate::library::Topic;
 use crate::understand::Dialogue;
 use indexmap::IndexMap;
 use std::time::{Duration, Instant};
@@ -51,6 +52,8 @@ pub enum Hearing {
 struct Session {
     used: Instant,
     dialogue: Dialogue,
+    /// What its last question to the documents was about.
+    topic: Option<Topic>,
     /// It stays when the gate has let it lapse, so that a late yes is told so.
     question: Option<Question>,
     /// The address of a client whose question was ended by what another client said.
@@ -80,6 +83,7 @@ impl Sessions {
         let fresh = || Session {
             used: now,
             dialogue: Dialogue::default(),
+            topic: None,
             question: None,
             displaced: None,
         };
@@ -88,6 +92,10 @@ impl Sessions {
 
     pub fn dialogue(&mut self, name: &str, now: Instant) -> &mut Dialogue {
         &mut self.touch(name, now).dialogue
+    }
+
+    pub fn topic(&mut self, name: &str, now: Instant) -> &mut Option<Topic> {
+        &mut self.touch(name, now).topic
     }
 
     /// Notes a question that the gate has asked. Returns the token of any that it replaces.

@@ -93,7 +93,11 @@ fn better_of(mut parsed: Reply, mut answer: Reply, referral: Referral) -> Reply 
         }
         _ => {}
     }
-    Reply { session: parsed.session, candidates: parsed.candidates, ..answer }
+    Reply {
+        session: parsed.session.or(answer.session.clone()),
+        candidates: parsed.candidates,
+        ..answer
+    }
 }
 
 /// Gives a reply its body from the gate's ruling, once the outlets have their receipts.

@@ -7,9 +7,8 @@ use std::path::Path;
 /// By estimate, a Pi 4 takes about half a second for this many with the larger judge.
 const MAX_TOKENS: usize = 176;
 const MAX_QUESTION_TOKENS: usize = 40;
-/// How much of a passage's subject, and of the text before it, is read with it.
+/// How much of a passage's subject is read with it.
 const MAX_SUBJECT_TOKENS: usize = 20;
-const MAX_LEAD_TOKENS: usize = 32;
 const MAX_SPAN_TOKENS: usize = 30;
 
 /// A cross-encoder: how well a passage fits a question.
@@ -49,13 +48,6 @@ pub struct ExtractiveReader {
     ends: Layer,
 }
 
-pub struct AnswerSpan {
-    /// The likeliest answer.
-    pub words: String,
-    /// By how much its logit exceeds that of "no answer here": from about -20 to 20.
-    pub margin: f32,
-}
-
 impl ExtractiveReader {
     pub fn new(model: Model, path: &Path) -> Result<Self> {
         let encoder = Encoder::new(&model.into(), MAX_TOKENS)?;
@@ -63,14 +55,15 @@ impl ExtractiveReader {
         Ok(Self { encoder, ends })
     }
 
-    /// The passage's subject and the text that leads up to it are read too, but the answer can't be
-    /// in them.
-    pub fn extract(
+    /// By how much the likeliest answer's logit exceeds that of "no answer here": from about -20 to
+    /// 20. The passage's subject is read too, but the answer can't be in it.
+    pub fn margin(
         &self,
         question: &str,
-        [subject, lead, passage]: [&str; 3],
+        subject: &str,
+        passage: &str,
         pace: &mut Pace,
-    ) -> Result<AnswerSpan> {
+    ) -> Result<f32> {
         pace.pause()?;
         let (model, end) = (self.encoder.model(), self.encoder.end);
         let tokenize = |text: &str| model.vocab().tokenize(text, false, false);
@@ -78,11 +71,8 @@ impl ExtractiveReader {
         tokens.push(end);
         tokens.extend(tokenize(&format!("{subject}.")).iter().take(MAX_SUBJECT_TOKENS));
         let room = MAX_TOKENS - tokens.len() - 1;
-        let [lead, mut passage] =
-            [lead, passage].map(|text| tokenize(format!(" {text}").trim_end()));
+        let mut passage = tokenize(&format!(" {passage}"));
         passage.truncate(room);
-        let kept = lead.len().min(MAX_LEAD_TOKENS).min(room - passage.len());
-        tokens.extend(&lead[lead.len() - kept..]);
         let place = tokens.len()..tokens.len() + passage.len();
         tokens.extend(passage.into_iter().chain([end]));
 
@@ -91,12 +81,8 @@ impl ExtractiveReader {
             states.chunks(model.width()).map(|state| self.ends.apply(state).collect()).collect();
         let logit = |(first, last): (usize, usize)| logits[first][0] + logits[last][1];
         let from = |first| (first..place.end).take(MAX_SPAN_TOKENS).map(move |last| (first, last));
-        let best = place.clone().flat_map(from).max_by(|a, b| logit(*a).total_cmp(&logit(*b)));
-        let (first, last) = best.context("the passage has no tokens")?;
-        let bytes: Vec<_> =
-            tokens[first..=last].iter().flat_map(|token| model.vocab().bytes(*token)).collect();
-        let words = String::from_utf8_lossy(&bytes).trim().to_owned();
-        Ok(AnswerSpan { words, margin: logit((first, last)) - logit((0, 0)) })
+        let best = place.clone().flat_map(from).map(logit).reduce(f32::max);
+        Ok(best.context("the passage has no tokens")? - logit((0, 0)))
     }
 }
 

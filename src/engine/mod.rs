@@ -37,7 +37,7 @@ pub use context::Context;
 pub use cpu::{Kernels, choose_kernels, cpu_path, kernels};
 pub use embed::{Embedder, Embedding, dot};
 pub use generate::largest;
-pub use judges::{AnswerSpan, ExtractiveReader, Reranker};
+pub use judges::{ExtractiveReader, Reranker};
 pub use model::{Model, side_by_side};
 pub use pace::{Cancelled, Pace, Trace, Usage, heartbeat, pulse};
 pub use prefix::Prefix;

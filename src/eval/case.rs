@@ -7,8 +7,9 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use std::collections::BTreeSet;
 
-/// A pasted paragraph is not an answer.
-const MAX_ANSWER_WORDS: usize = 60;
+/// A pasted page is not an answer. Steps on several lines may be longer.
+const MAX_ANSWER_WORDS: usize = 100;
+const MAX_PROCEDURE_WORDS: usize = 250;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Verdict {
@@ -128,7 +129,21 @@ impl Case {
         }
     }
 
-    fn has_answer(&self) -> bool {
+    /// The document that holds the answer, if the label says.
+    pub fn doc(&self) -> Option<&str> {
+        if let Wanted::Answer { doc, .. } = &self.wanted { doc.as_deref() } else { None }
+    }
+
+    pub fn is_answered_by(&self, doc: &str, answer: &str) -> bool {
+        let Wanted::Answer { any_of, .. } = &self.wanted else { return false };
+        let limit = if answer.contains('\n') { MAX_PROCEDURE_WORDS } else { MAX_ANSWER_WORDS };
+        let answer = plain(answer);
+        self.doc().is_none_or(|wanted| std::path::Path::new(doc).ends_with(wanted))
+            && answer.split_whitespace().count() <= limit
+            && any_of.iter().any(|span| answer.contains(&plain(span)))
+    }
+
+    pub fn has_answer(&self) -> bool {
         match &self.wanted {
             Wanted::Intents(labels) => !labels.is_empty(),
             Wanted::Answer { any_of, .. } => !any_of.is_empty(),
@@ -149,14 +164,8 @@ impl Case {
                 sides.iter_mut().for_each(|side| side.sort());
                 sides[0] == sides[1]
             }
-            (Wanted::Answer { any_of, doc }, Body::Answer { answer, sources, .. }) => {
-                let answer = plain(answer);
-                let cited = doc
-                    .as_ref()
-                    .is_none_or(|doc| std::path::Path::new(&sources[0].doc).ends_with(doc));
-                cited
-                    && answer.split_whitespace().count() <= MAX_ANSWER_WORDS
-                    && any_of.iter().any(|span| answer.contains(&plain(span)))
+            (Wanted::Answer { .. }, Body::Answer { answer, sources, .. }) => {
+                self.is_answered_by(&sources[0].doc, answer)
             }
             _ => return if self.has_answer() { Verdict::Declined } else { Verdict::LeftAlone },
         };

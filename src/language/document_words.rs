@@ -1,5 +1,15 @@
 //! The words by which documents are divided, and questions on them are read.
 
+/// A kind of quantity that a question may ask for.
+pub struct Measure {
+    /// Phrases that ask for it, separated by commas.
+    pub asked_by: &'static str,
+    /// What a table of specifications calls it.
+    pub labels: &'static str,
+    /// In lower case, unless the case matters.
+    pub units: &'static str,
+}
+
 /// A plain field is a list of words, separated by spaces.
 pub struct DocumentWords {
     /// Words that titles have whatever the product is.
@@ -9,16 +19,44 @@ pub struct DocumentWords {
     /// Words with which people frame a question, and which its answer need not have.
     pub framing: &'static str,
     pub after_how: &'static str,
+    pub for_a_cause: &'static str,
     pub for_steps: &'static str,
     pub question_words: &'static str,
     /// Words that may open a sentence without being in the sources. Any other might be a name.
     pub sentence_openers: &'static str,
     /// A sentence that starts with one of these needs the one before.
     pub back_references: &'static str,
-    /// The extractive reader knows questions with these words, about running text.
+    /// The extractive reader knows questions that start with these words.
     pub fact_question_words: &'static str,
-    /// The extractive reader learnt from quiz questions, and often misses those with these words.
-    pub first_person: &'static str,
+    /// Groups of words that mean the same, and of names for one kind of product: a group a line.
+    pub synonyms: &'static str,
+    pub products: &'static str,
+    pub measures: &'static [Measure],
+    pub determiners: &'static str,
+    /// These tie a product's name to the rest of a question.
+    pub product_leads: &'static str,
+    /// What a manual calls its product, whatever that is.
+    pub any_product: &'static str,
+    /// How a product's name is added to a question.
+    pub on_the: &'static str,
+    /// A question that starts with one of these, or has such a pronoun, follows on from the last.
+    pub follow_up_leads: &'static str,
+    pub pronouns: &'static str,
+    /// A heading with one of these stems stands over faults and their causes.
+    pub fault_headings: &'static str,
+    pub negations: &'static str,
+    /// As in ISO 639-3.
+    pub language_code: &'static str,
+    /// Words that any running text in this language has, and no other language.
+    pub commonest: &'static str,
+    /// With a number, these name a picture and no subject.
+    pub figure_words: &'static str,
+    /// The first column of a table of faults is named with these alone.
+    pub fault_columns: &'static str,
+    /// In a table's corner, these say that the other columns are models.
+    pub model_corners: &'static str,
+    /// What a spreadsheet calls a sheet before its owner does.
+    pub unnamed_sheet: &'static str,
     pub asides: &'static str,
     pub abbreviations: &'static str,
     /// These start no code, since they are words or what is left of a contraction.

@@ -65,6 +65,10 @@ pub enum Message<'a> {
     TimerFinished(&'a TimerView),
     TimerMissed(&'a TimerView, &'a MissCause),
     NotInDocuments,
+    /// No answer is sure, but this document comes near, on this page.
+    NearestPlace(&'a str, Option<u32>),
+    /// Asks which of two documents' products is meant.
+    WhichProduct(&'a [String; 2]),
     /// No answer was found while this many files were still to be read.
     DocumentsUnread(usize),
     NoCatalogue,

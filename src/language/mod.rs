@@ -17,8 +17,10 @@ pub mod text;
 mod word;
 
 pub use brief::Brief;
+pub use document_words::Measure;
 pub use message::{MAX_CHOICES, Message, Reading};
 pub use phrases::{PHRASES, Phrasebook, Phrases};
+pub use prompts::ProbeTask;
 pub use quantity::{Duration, Quantity, Unit};
 pub use reason::{Reason, ValueProblem};
 pub use word::{Word, extent, join};
@@ -85,11 +87,6 @@ pub struct CommandFiles {
     /// Words that do, and don't, sound like a place or a device.
     pub things: &'static str,
     pub kinds: &'static str,
-    /// Sentences with actions that they do and don't ask for, on which probes are fitted.
-    pub pairs: &'static [&'static str],
-    /// The probes that are fitted already, as JSON, by their model's name.
-    pub probes: &'static [(&'static str, &'static str)],
-
     phrases: &'static str,
 }
 

@@ -1,12 +1,26 @@
 //! What the language model is told.
 
+/// A yes-or-no question about a person's sentence and a candidate, which a probe answers.
+pub struct ProbeTask {
+    pub name: &'static str,
+    pub instruction: &'static str,
+    /// What stands before the candidate and before the sentence, and the question after them.
+    pub labels: [&'static str; 3],
+    /// Marks at the end of a sentence that say nothing here.
+    pub ignored_endings: &'static [char],
+    /// A sentence, a candidate, and whether it fits.
+    pub examples: &'static [(&'static str, &'static str, bool)],
+    /// The files of sentences and candidates that probes are fitted on.
+    pub pairs: &'static [&'static str],
+    /// The probes that are fitted already, as JSON, by their model's name.
+    pub fitted: &'static [(&'static str, &'static str)],
+}
+
 pub struct Prompts {
-    /// Has the model judge whether a sentence asks for an action.
-    pub check_action: &'static str,
-    /// What stands before the sentence and before the action, and the question after them.
-    pub check_labels: [&'static str; 3],
-    /// A sentence, an action, and whether it is asked for.
-    pub check_examples: [(&'static str, &'static str, bool); 10],
+    /// Whether a sentence asks for an action.
+    pub check_command: ProbeTask,
+    /// Whether a passage answers a question.
+    pub check_answer: ProbeTask,
     /// Has the model copy the value of a text slot.
     pub copy_slot: &'static str,
     pub copy_slot_examples: &'static str,
@@ -14,14 +28,6 @@ pub struct Prompts {
     pub upstream_command: &'static str,
     /// For the upstream model, on a question that found no answer.
     pub upstream_question: &'static str,
-    /// Has the model start an answer with words from a passage.
-    pub copy_answer: &'static str,
-    /// What the model says if no passage answers, with a capital.
-    pub no_answer: &'static str,
-    /// A text, a question and its answer. No answer has an article, which would fit any passage.
-    pub copy_answer_examples: [[&'static str; 3]; 5],
-    /// A text, a question that it answers, and one that it does not.
-    pub trust_probes: [[&'static str; 3]; 12],
     /// Has the model answer in its own words.
     pub write_answer: &'static str,
     /// Notes, a question and its answer.
@@ -32,4 +38,10 @@ pub struct Prompts {
     pub question_label: &'static str,
     pub request_label: &'static str,
     pub yes_and_no: [&'static str; 2],
+}
+
+impl Prompts {
+    pub fn probe_tasks(&self) -> [&ProbeTask; 2] {
+        [&self.check_command, &self.check_answer]
+    }
 }

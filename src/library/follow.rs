@@ -1,9 +1,10 @@
 //! Brings the index in line with the folder, a short step at a time: first all text, then vectors.
+//! Meanwhile, provisional documents are read again one by one.
 
 use super::absence::Absences;
-use super::index::{Doc, Index, vectors};
+use super::index::{Doc, Index, PROVISIONAL, vectors};
 use super::load::{Load, Loaded, RETRY};
-use super::{passages::Passage, scan, scan::ScannedFile};
+use super::{passages::Passage, readers::Scans, scan, scan::ScannedFile};
 use crate::engine::{Embedder, Pace};
 use anyhow::Result;
 use std::collections::{BTreeSet, HashMap};
@@ -18,11 +19,14 @@ const EMBEDDED_A_STEP: usize = 4;
 #[derive(Default)]
 pub struct Follower {
     pub absences: Absences,
-    /// The skipped documents that this run has tried already.
+    /// The documents to be retried that this run has tried already.
     tried: BTreeSet<i64>,
     /// The files that are new or changed, the next one last.
     unread: Vec<ScannedFile>,
     current: Option<Current>,
+    /// The files whose documents are provisional, and the reader of one of them.
+    provisional: Vec<ScannedFile>,
+    rereading: Option<Load>,
     /// Whether the file that is being read has changed or gone since.
     outdated: bool,
     /// The documents whose file is gone or has changed. They are not cited, and are kept until it
@@ -43,16 +47,18 @@ impl Follower {
 
     pub fn rescan(&mut self, folder: &Path, index: &Index, pace: &mut Pace) -> Result<()> {
         let all = scan::files(folder, pace)?;
-        let (mut files, mut present) = (all.clone(), Vec::new());
+        let (mut files, mut present, mut provisional) = (all.clone(), Vec::new(), Vec::new());
         let mut docs: HashMap<_, _> = index.docs().map(|doc| (&doc.name, doc)).collect();
         let current = self.current().map(|file| (&file.name, &file.stamp));
         let goes_on = files.iter().any(|file| Some((&file.name, &file.stamp)) == current);
         files.retain(|file| {
             let is_indexed = docs.get(&file.name).is_some_and(|doc| {
                 let stamp = doc.stamp.strip_suffix(RETRY).filter(|_| self.tried.contains(&doc.id));
-                doc.is_whole() && stamp.unwrap_or(&doc.stamp) == file.stamp
+                doc.is_whole()
+                    && stamp.unwrap_or(&doc.stamp).trim_end_matches(PROVISIONAL) == file.stamp
             });
             if is_indexed {
+                provisional.extend(docs[&file.name].is_provisional().then(|| file.clone()));
                 present.extend(docs.remove(&file.name).map(|doc| doc.id));
             }
             !is_indexed && Some((&file.name, &file.stamp)) != current
@@ -65,7 +71,10 @@ impl Follower {
         // A reader is left to finish, so that there is never more than one.
         self.current.take_if(|current| matches!(current, Current::Storing(..)) && !goes_on);
         self.outdated = matches!(self.current, Some(Current::Loading(_))) && !goes_on;
-        self.unread = files;
+        // One that is just being stored is not whole yet.
+        let is_storing = |file: &ScannedFile| self.current().is_some_and(|it| it.is_same(file));
+        provisional.extend(self.provisional.iter().filter(|file| is_storing(file)).cloned());
+        (self.unread, self.provisional) = (files, provisional);
         Ok(())
     }
 
@@ -78,6 +87,10 @@ impl Follower {
     /// The files whose text is not in the index yet.
     pub fn unread(&self) -> impl Iterator<Item = &ScannedFile> {
         self.unread.iter().chain(self.current().filter(|_| !self.outdated))
+    }
+
+    pub fn has_provisional(&self) -> bool {
+        !self.provisional.is_empty()
     }
 
     /// The documents that are as their files are.
@@ -110,8 +123,11 @@ impl Follower {
             }
             None => {
                 if let Some(file) = self.unread.pop() {
-                    self.current =
-                        Some(Current::Loading(Load::start(file, self.stale_by_digest.clone())?));
+                    self.current = Some(Current::Loading(Load::start(
+                        file,
+                        self.stale_by_digest.clone(),
+                        Scans::Later,
+                    )?));
                 } else if let Some(doc) =
                     self.stale.iter().copied().find(|doc| !self.absences.keeps_text(*doc))
                 {
@@ -119,9 +135,33 @@ impl Follower {
                     let name = index.doc(doc).map(|doc| doc.name.clone());
                     name.map(|name| index.remove(&name, pace)).transpose()?;
                 } else {
-                    return Ok(embed(index, embedder, pace)? || self.drop_spare(index, pace)?);
+                    let is_busy = embed(index, embedder, pace)?;
+                    let is_rereading =
+                        self.reread(if is_busy { Duration::ZERO } else { WAIT }, index, pace)?;
+                    return Ok(is_busy || is_rereading || self.drop_spare(index, pace)?);
                 }
             }
+        }
+        Ok(true)
+    }
+
+    /// Starts on a provisional document, or takes it in if it is read. Returns false if none is left.
+    fn reread(&mut self, patience: Duration, index: &mut Index, pace: &mut Pace) -> Result<bool> {
+        let Some(load) = self.rereading.take() else {
+            // A scan is large and slow, so it comes last.
+            let next = self.provisional.iter().min_by_key(|file| file.bytes.clone().ok());
+            self.rereading = next
+                .map(|file| Load::start(file.clone(), Arc::default(), Scans::Now))
+                .transpose()?;
+            return Ok(self.rereading.is_some());
+        };
+        let Some(loaded) = load.wait(patience) else {
+            self.rereading = Some(load);
+            return Ok(true);
+        };
+        // The file may have changed or gone meanwhile.
+        if self.provisional.extract_if(.., |file| file.is_same(&load.file)).count() > 0 {
+            self.take(load.file, loaded, index, pace)?;
         }
         Ok(true)
     }
@@ -142,8 +182,12 @@ impl Follower {
         match loaded {
             Loaded::Known(doc) => {
                 Arc::make_mut(&mut self.stale_by_digest).retain(|_, stale| *stale != doc);
-                if index.doc(doc).is_some() && self.stale.remove(&doc) {
-                    index.relabel(doc, &file.name, &file.stamp, pace)?;
+                if let Some(is_provisional) = index.doc(doc).map(Doc::is_provisional)
+                    && self.stale.remove(&doc)
+                {
+                    let stamp = file.stamp.clone() + if is_provisional { PROVISIONAL } else { "" };
+                    index.relabel(doc, &file.name, &stamp, pace)?;
+                    self.provisional.extend(is_provisional.then_some(file));
                     self.absences.set_missing(doc, false);
                 } else {
                     self.unread.push(file);
@@ -159,7 +203,8 @@ impl Follower {
                 }
                 log::debug!("read {:?}", doc.name);
                 let id = index.begin(&doc, pace)?;
-                self.tried.extend(doc.problem.map(|_| id));
+                self.tried.extend(doc.stamp.ends_with(RETRY).then_some(id));
+                self.provisional.extend(doc.is_provisional().then(|| file.clone()));
                 self.current = Some(Current::Storing(file, id, passages));
             }
         }

@@ -1,8 +1,8 @@
 //! Reads one file on a thread of its own, so that no request waits for it and no fault spreads.
 
-use super::index::{Doc, MAX_PASSAGES};
+use super::index::{Doc, MAX_PASSAGES, PROVISIONAL};
 use super::passages::{self, Passage};
-use super::readers::{self, Format, NotNow};
+use super::readers::{self, Format, NotNow, Scans};
 use super::scan::ScannedFile;
 use anyhow::{Result, anyhow, ensure};
 use sha2::{Digest, Sha256};
@@ -28,13 +28,17 @@ pub struct Load {
 
 impl Load {
     /// `known` has the documents that the file may turn out to be, by their digests.
-    pub fn start(file: ScannedFile, known: Arc<HashMap<String, i64>>) -> Result<Self> {
+    pub fn start(
+        file: ScannedFile,
+        known: Arc<HashMap<String, i64>>,
+        scans: Scans,
+    ) -> Result<Self> {
         let (send, result) = mpsc::channel();
         let copy = file.clone();
         thread::Builder::new().name("reader".into()).spawn(move || {
             // On Linux this lowers only this thread and its children, so that the model comes first.
             let _ = rustix::process::nice(5);
-            send.send(load(&copy, &known))
+            send.send(load(&copy, &known, scans))
         })?;
         Ok(Self { file, result })
     }
@@ -60,7 +64,7 @@ fn labelled(file: &ScannedFile) -> Doc {
     Doc { name: file.name.clone(), stamp: file.stamp.clone(), ..Doc::default() }
 }
 
-fn load(file: &ScannedFile, known: &HashMap<String, i64>) -> Result<Loaded> {
+fn load(file: &ScannedFile, known: &HashMap<String, i64>, scans: Scans) -> Result<Loaded> {
     let format = Format::of(&file.name, file.bytes.clone().map_err(|problem| anyhow!(problem))?)?;
     let mut content = BufReader::with_capacity(1 << 16, File::open(&file.path)?);
     let mut sum = Sha256::new();
@@ -73,11 +77,16 @@ fn load(file: &ScannedFile, known: &HashMap<String, i64>) -> Result<Loaded> {
     if let Some(doc) = known.get(&digest) {
         return Ok(Loaded::Known(*doc));
     }
-    let document = readers::read(format, &file.path)?;
+    let document = readers::read(format, &file.path, scans)?;
     let passages = passages::split(&document.blocks);
     ensure!(passages.len() <= MAX_PASSAGES, "too large; the limit is {MAX_PASSAGES} sentences");
     let (title, pages, warning) = (document.title, document.pages, document.warning);
-    let doc =
+    let mut doc =
         Doc { digest, title, pages, warning, passages: passages.len() as u32, ..labelled(file) };
+    if document.has_unread_scans {
+        doc.stamp += PROVISIONAL;
+    } else if document.is_worth_retrying {
+        doc.stamp += RETRY;
+    }
     Ok(Loaded::New(doc.into(), passages))
 }

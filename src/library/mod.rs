@@ -1,27 +1,33 @@
 //! Questions answered from a folder of documents.
 //!
 //! In: `scan` → `load` → `readers` → `passages` → `index`, driven by `follow`.
-//! Out: `retrieve` → `answer`.
+//! Out: `follow_up` → `products` → `query` → `retrieve` → `answer`.
 
 mod absence;
 mod answer;
 mod excerpt;
 mod folder;
 mod follow;
+mod follow_up;
 mod index;
 mod lists;
 mod load;
+mod measures;
 mod passages;
+mod phrases;
 mod products;
+mod query;
 mod readers;
 mod report;
 mod retrieve;
 mod scan;
 mod terms;
 
-pub use answer::{Answer, Answerer, Question, Style, proposal};
+pub use answer::{Answer, Answerer, Question, Style, Survey, fitting, proposal};
 pub use excerpt::Excerpt;
 pub use folder::{Refused, check_folder, check_name, inside, open};
+pub use follow_up::Topic;
+pub use products::spoken_name;
 pub use readers::Format;
 #[cfg(any(test, fuzzing))]
 pub use readers::fuzz;
@@ -32,6 +38,7 @@ use crate::engine::{Embedder, Pace};
 use anyhow::{Context, Result, ensure};
 use follow::Follower;
 use index::Index;
+use products::Settled;
 use sha2::{Digest, Sha256};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -145,6 +152,11 @@ impl Shelf {
         self.follower.unread().count()
     }
 
+    /// Whether some documents are still to be read again, such as for their scanned pages.
+    pub fn has_provisional(&self) -> bool {
+        self.follower.has_provisional()
+    }
+
     pub fn counts(&self) -> Counts {
         Counts::of(self.follower.settled(&self.index), self.unread())
     }
@@ -184,13 +196,8 @@ impl Shelf {
         pace: &mut Pace,
     ) -> Result<Vec<Source>> {
         self.with_index(pace, |shelf, pace| {
-            Ok(shelf
-                .retrieve(query, scope, pace)?
-                .hits
-                .iter()
-                .take(limit)
-                .map(Source::of)
-                .collect())
+            let search = shelf.retrieve(shelf.settle(query, scope)?, pace)?;
+            Ok(search.hits.iter().take(limit).map(Source::of).collect())
         })
     }
 
@@ -216,19 +223,31 @@ impl Shelf {
         question: &Question,
         partial: &mut dyn FnMut(&str),
         pace: &mut Pace,
-    ) -> Result<Answer> {
+    ) -> Result<(Answer, Topic)> {
         self.with_index(pace, |shelf, pace| {
-            let search = shelf.retrieve(question.text, question.scope, pace)?;
-            answerer.answer(question, &search, &shelf.index, partial, pace)
+            let mut settled = shelf.settle(question.text, question.scope)?;
+            let completed = question.earlier.and_then(|it| it.complete(question.text, &settled));
+            if let Some(text) = &completed {
+                settled = shelf.settle(text, question.scope)?;
+            }
+            let question =
+                Question { text: completed.as_deref().unwrap_or(question.text), ..*question };
+            let topic = Topic::of(&settled);
+            let search = shelf.retrieve(settled, pace)?;
+            Ok((answerer.answer(&question, &search, &shelf.index, partial, pace)?, topic))
         })
     }
 
-    fn retrieve(
-        &self,
-        query: &str,
-        scope: Option<&str>,
-        pace: &mut Pace,
-    ) -> Result<retrieve::Search<'_>> {
+    /// What weights are fitted on.
+    pub fn survey(&self, answerer: &Answerer, question: &str, pace: &mut Pace) -> Result<Survey> {
+        answerer.survey(&self.retrieve(self.settle(question, None)?, pace)?, &self.index, pace)
+    }
+
+    fn retrieve<'a>(&self, settled: Settled<'a>, pace: &mut Pace) -> Result<retrieve::Search<'a>> {
+        retrieve::search(&self.index, settled, &self.embedder, pace)
+    }
+
+    fn settle(&self, question: &str, scope: Option<&str>) -> Result<Settled<'_>> {
         let is_within = |name: &str| scope.is_none_or(|scope| folder::is_within(name, scope));
         let mut docs: Vec<_> = self.follower.settled(&self.index).collect();
         docs.retain(|doc| is_within(&doc.name));
@@ -236,7 +255,7 @@ impl Shelf {
             let is_coming = self.follower.unread().any(|file| is_within(&file.name));
             ensure!(is_coming, Refused(format!("There is no document in the scope {scope}.")));
         }
-        retrieve::search(&self.index, &docs, &self.embedder, query, pace)
+        products::settle(question, &docs, &self.index)
     }
 
     /// Runs a task on the index as it now is. If that meets damage, the index starts afresh, and the

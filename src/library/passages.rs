@@ -63,6 +63,13 @@ fn without_number(heading: &str) -> &str {
 }
 
 pub fn labelled(columns: &str, cells: &str) -> String {
+    if columns.is_empty() {
+        // The words before the first number name it, as in "Size, Width: 110 cm".
+        let cells: Vec<_> = cells.split('\t').filter(|cell| !cell.is_empty()).collect();
+        let first_value = cells.iter().position(|cell| cell.starts_with(char::is_numeric));
+        let (name, values) = cells.split_at(first_value.unwrap_or(0).max(1).min(cells.len()));
+        return format!("{}: {}", name.join(", ").trim_end_matches(':'), values.join("; "));
+    }
     let columns = columns.split('\t').chain(std::iter::repeat(""));
     let filled = columns.zip(cells.split('\t')).filter(|(_, cell)| !cell.is_empty());
     let label = |(column, cell): (&str, &str)| match column.trim_end_matches(':') {
@@ -112,6 +119,18 @@ pub fn split(blocks: &[Block]) -> Vec<Passage> {
                 passage.before.clone_from(&lead);
             }
         }
+    }
+    // The rows of a fault with several causes are a list too.
+    let have_one_subject = |a: &Passage, b: &Passage| {
+        let is_row = |it: &Passage| it.kind == Kind::Row;
+        is_row(a)
+            && is_row(b)
+            && a.headings == b.headings
+            && a.text.split('\t').next() == b.text.split('\t').next()
+    };
+    for rows in passages.chunk_by_mut(have_one_subject).filter(|rows| rows.len() > 1) {
+        let list = rows[0].position..rows[0].position + rows.len() as u32;
+        rows.iter_mut().for_each(|row| row.list = list.clone());
     }
     passages
 }

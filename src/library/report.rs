@@ -80,7 +80,8 @@ impl Listed {
     pub(super) fn of(doc: &Doc) -> Self {
         let state = match doc.problem {
             Some(_) => "skipped",
-            None if doc.signs.len() < doc.passages as usize => "searchable",
+            None if doc.passages == 0 => "waiting",
+            None if doc.is_provisional() || doc.signs.len() < doc.passages as usize => "searchable",
             None => "ready",
         };
         let (reason, warning) = (doc.problem.clone(), doc.warning.clone());

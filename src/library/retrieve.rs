@@ -5,11 +5,12 @@
 
 use super::index::vectors::{self, Signs};
 use super::index::{Doc, Index};
-use super::products::{self, Naming};
-use super::{passages::Passage, readers::Kind, terms};
+use super::products::{self, Settled, Source};
+use super::query::{Concept, Query};
+use super::{measures, passages::Passage, phrases, readers::Kind, terms};
 use crate::engine::{Embedder, Pace};
 use anyhow::Result;
-use std::collections::HashMap;
+use std::collections::BTreeSet;
 
 const POOL: usize = 80;
 /// A term in this many passages says too little to be worth reading its list.
@@ -19,20 +20,27 @@ const FROM_SUBJECT: f32 = 0.7;
 const FROM_BEFORE: f32 = 0.5;
 /// Until a passage is embedded, its cosine is taken to be this share of its coverage.
 const USUAL_COSINE: f32 = 0.65;
-/// What remains of the score of a passage that lacks the code, or is of another product.
+/// What remains of the score of a passage that lacks the code, or does not name the product.
 const INEXACT: f32 = 0.5;
-const OTHER_PRODUCT: f32 = 0.8;
+/// What remains of it without a quantity of the kind that is asked for.
+const UNMEASURED: f32 = 0.8;
 
 #[derive(Clone)]
 pub struct Hit<'a> {
     pub doc: &'a Doc,
     pub passage: Passage,
-    /// The share of the question's words that are there, with rare words counting most.
+    /// For each concept of the question, how far it is there.
+    pub worths: Vec<f32>,
+    /// The share of the question's concepts that are there, with rare ones counting most.
     pub coverage: f32,
-    /// Whether it has every code that the question has.
-    pub exact: bool,
-    /// Whether the question names another document, in words that this passage lacks.
-    pub of_other_product: bool,
+    /// The same for its headings alone.
+    pub heading_coverage: f32,
+    pub cosine: f32,
+    /// Whether it has every code that the question has, and is about the right product.
+    pub may_answer: bool,
+    /// Whether it states a quantity of the kind that is asked for.
+    pub has_measure: bool,
+    pub is_hinted: bool,
     /// From 0 to 1. It does not depend on the language model.
     pub score: f32,
 }
@@ -40,102 +48,116 @@ pub struct Hit<'a> {
 pub struct Search<'a> {
     /// The best first.
     pub hits: Vec<Hit<'a>>,
-    /// The share of the question's words that no document has, with rare words counting most.
+    /// The question without its product, and in the documents' words where they have others.
+    pub question: String,
+    pub query: Query,
+    /// The share of the question's concepts that no document has, with rare ones counting most.
     pub foreign: f32,
     /// Whether one of those is written like a name.
     pub foreign_name: bool,
-}
-
-struct Query {
-    /// Each term with its share of the whole.
-    terms: Vec<(String, f32)>,
-    codes: Vec<String>,
+    /// Each concept's share of the whole.
+    pub shares: Vec<f32>,
+    terms: Vec<String>,
     vector: Vec<u8>,
+    shelf: Vec<Shelved<'a>>,
 }
 
 /// A document that is searched.
 struct Shelved<'a> {
-    doc: &'a Doc,
-    naming: Naming,
+    source: Source<'a>,
     /// The terms of its name and title, if the question has any.
     identity: Vec<String>,
     /// The rough coverage of each passage.
     coverage: Vec<f32>,
 }
 
-/// `docs` are in the order of their ids.
 pub fn search<'a>(
     index: &Index,
-    docs: &[&'a Doc],
+    settled: Settled<'a>,
     embedder: &Embedder,
-    question: &str,
     pace: &mut Pace,
 ) -> Result<Search<'a>> {
-    let asked = terms::of_question(question);
-    let shelve = |(doc, naming): (&&'a Doc, Naming)| {
-        let identity = if naming.own.is_empty() {
-            Vec::new()
-        } else {
-            terms::of_text(&products::identity(doc))
-        };
-        Shelved { doc, naming, identity, coverage: vec![0.0; doc.passages as usize] }
+    let shelve = |source: Source<'a>| {
+        let identity = source.is_hinted.then(|| terms::of_text(&products::identity(source.doc)));
+        let coverage = vec![0.0; source.doc.passages as usize];
+        Shelved { source, identity: identity.unwrap_or_default(), coverage }
     };
-    let mut shelf: Vec<_> = docs.iter().zip(products::named(question, docs)).map(shelve).collect();
-    let total: f32 = index.docs().map(|doc| doc.stored as f32).sum();
+    let mut shelf: Vec<_> = settled.docs.into_iter().map(shelve).collect();
+    let total: f32 = shelf.iter().map(|it| it.source.doc.stored as f32).sum();
+    let query = Query::new(&settled.rest);
 
-    let (mut weights, mut foreign, mut foreign_name) = (Vec::new(), 0.0, false);
-    for term in &asked.terms {
+    let (mut weights, mut foreign, mut foreign_name, mut rewordings) =
+        (Vec::new(), 0.0, false, Vec::new());
+    for concept in &query.concepts {
         pace.pause()?;
-        let places = index.with_term(term, COMMON)?;
-        let is_common = places.len() == COMMON as usize;
+        let (places, counts) = places_of(concept, &shelf, index)?;
+        let is_common = counts.contains(&(COMMON as usize));
         let rarity = ((total + 1.0) / (places.len() as f32 + 0.5)).ln();
         let weight = if is_common { rarity / 2.0 } else { rarity }.max(0.1);
         weights.push(weight);
-        if !add_term(&mut shelf, term, if is_common { &[] } else { &places }, weight) && !is_common
-        {
-            foreign += weight;
-            foreign_name |= asked.names.contains(term);
+        let mut is_known = !places.is_empty();
+        for (at, position) in places.into_iter().filter(|_| !is_common) {
+            if concept.worth_in(&shelf[at].identity) == 0.0 {
+                shelf[at]
+                    .coverage
+                    .get_mut(position as usize)
+                    .into_iter()
+                    .for_each(|sum| *sum += weight);
+            }
         }
+        for shelved in shelf.iter_mut().filter(|it| concept.worth_in(&it.identity) > 0.0) {
+            is_known = true;
+            shelved.coverage.iter_mut().for_each(|sum| *sum += weight);
+        }
+        foreign += if is_known { 0.0 } else { weight };
+        foreign_name |= !is_known && concept.is_name;
+        let usual = concept.wordings.iter().zip(&counts).rev().max_by_key(|it| it.1);
+        let instead = usual.filter(|(_, count)| counts[0] == 0 && **count > 0).map(|it| it.0.text);
+        rewordings.extend(concept.span.clone().zip(instead));
     }
     let sum = weights.iter().sum::<f32>().max(f32::EPSILON);
-    let terms = asked.terms.into_iter().zip(weights.iter().map(|weight| weight / sum)).collect();
-    let vector = vectors::compact(&embedder.embed(question, pace)?);
-    let query = Query { terms, codes: asked.codes, vector };
-
-    let (mut hits, mut sections) = (Vec::new(), HashMap::new());
-    for (shelved, position) in roughly_best(&shelf, sum, &Signs::of(&query.vector)) {
-        for passage in index.passages(shelved.doc.id, position..position + 1)? {
-            let headings = sections.entry(passage.headings.clone());
-            let headings =
-                headings.or_insert_with(|| terms::among(&passage.headings, &query.terms));
-            let vector = index.vector(shelved.doc.id, position)?;
-            hits.push(query.weigh(shelved, passage, headings, vector));
+    let question = phrases::replaced(&settled.rest, rewordings);
+    let mut search = Search {
+        hits: Vec::new(),
+        vector: vectors::compact(&embedder.embed(&question, pace)?),
+        question,
+        terms: query.terms(),
+        query,
+        foreign: foreign / sum,
+        foreign_name,
+        shares: weights.iter().map(|weight| weight / sum).collect(),
+        shelf,
+    };
+    let mut hits = Vec::new();
+    for (shelved, position) in roughly_best(&search.shelf, sum, &Signs::of(&search.vector)) {
+        let doc = shelved.source.doc;
+        for passage in index.passages(doc.id, position..position + 1)? {
+            hits.push(search.weigh(doc, passage, index)?);
         }
     }
     hits.sort_by(|a, b| b.score.total_cmp(&a.score));
-    Ok(Search { hits, foreign: foreign / sum, foreign_name })
+    search.hits = hits;
+    Ok(search)
 }
 
-/// Returns whether any of the documents has the term.
-fn add_term(shelf: &mut [Shelved], term: &String, places: &[(i64, u32)], weight: f32) -> bool {
-    let mut found = false;
-    for places in places.chunk_by(|a, b| a.0 == b.0) {
-        let Ok(at) = shelf.binary_search_by_key(&places[0].0, |shelved| shelved.doc.id) else {
-            continue;
+/// The passages that have a concept, each as its document's place on the shelf and its position;
+/// and how many have each wording.
+fn places_of(
+    concept: &Concept,
+    shelf: &[Shelved],
+    index: &Index,
+) -> Result<(BTreeSet<(usize, u32)>, Vec<usize>)> {
+    let (mut all, mut counts) = (BTreeSet::new(), Vec::new());
+    for wording in &concept.wordings {
+        let places = index.with_terms(&wording.terms, COMMON)?;
+        let on_shelf = |(doc, position): &(i64, u32)| {
+            Some((shelf.binary_search_by_key(doc, |it| it.source.doc.id).ok()?, *position))
         };
-        let Shelved { identity, coverage, .. } = &mut shelf[at];
-        found = true;
-        if !identity.contains(term) {
-            for (_, position) in places {
-                coverage.get_mut(*position as usize).into_iter().for_each(|sum| *sum += weight);
-            }
-        }
+        let shelved: Vec<_> = places.iter().filter_map(on_shelf).collect();
+        counts.push(if places.len() == COMMON as usize { places.len() } else { shelved.len() });
+        all.extend(shelved);
     }
-    for shelved in shelf.iter_mut().filter(|shelved| shelved.identity.contains(term)) {
-        found = true;
-        shelved.coverage.iter_mut().for_each(|sum| *sum += weight);
-    }
-    found
+    Ok((all, counts))
 }
 
 /// Among equals, the name decides, so that the order in which files were indexed plays no part.
@@ -146,12 +168,13 @@ fn roughly_best<'s, 'a>(
 ) -> Vec<(&'s Shelved<'a>, u32)> {
     let mut best: Vec<(f32, &Shelved, u32)> = Vec::new();
     let order = |a: &(f32, &Shelved, u32), b: &(f32, &Shelved, u32)| {
-        b.0.total_cmp(&a.0).then_with(|| (&a.1.doc.name, a.2).cmp(&(&b.1.doc.name, b.2)))
+        b.0.total_cmp(&a.0)
+            .then_with(|| (&a.1.source.doc.name, a.2).cmp(&(&b.1.source.doc.name, b.2)))
     };
     let (mut least, scale) = (f32::MIN, sum.recip());
     for shelved in shelf {
         for (position, found) in shelved.coverage.iter().enumerate() {
-            let (coverage, own) = (found * scale, shelved.doc.signs.get(position));
+            let (coverage, own) = (found * scale, shelved.source.doc.signs.get(position));
             if own.is_some_and(|own| coverage + own.upper_cosine(signs) < least) {
                 continue;
             }
@@ -170,39 +193,68 @@ fn roughly_best<'s, 'a>(
     best.into_iter().take(POOL).map(|(_, shelved, position)| (shelved, position)).collect()
 }
 
-impl Query {
-    fn weigh<'a>(
-        &self,
-        shelved: &Shelved<'a>,
-        passage: Passage,
-        headings: &[String],
-        vector: Option<Vec<u8>>,
-    ) -> Hit<'a> {
-        let (text, before) =
-            (terms::among(&passage.text, &self.terms), terms::among(&passage.before, &self.terms));
-        let from_before = if passage.kind == Kind::Row { 1.0 } else { FROM_BEFORE };
+impl<'a> Search<'a> {
+    /// The share of the question that concepts of these worths make up.
+    pub fn coverage(&self, worths: &[f32]) -> f32 {
+        worths.iter().zip(&self.shares).map(|(worth, share)| worth * share).sum()
+    }
+
+    /// Any passage of a document that was searched, as a hit.
+    pub fn weigh(&self, doc: &'a Doc, passage: Passage, index: &Index) -> Result<Hit<'a>> {
+        let shelved = &self.shelf[self.shelf.partition_point(|it| it.source.doc.id < doc.id)];
+        let [mut text, before, headings] = [&passage.text, &passage.before, &passage.section()]
+            .map(|it| terms::among(it, &self.terms));
+        if passage.kind == Kind::Row {
+            text.extend(before.clone());
+        }
         let places = [
-            (&*text, 1.0),
-            (headings, FROM_SUBJECT),
+            (&text, 1.0),
+            (&headings, FROM_SUBJECT),
             (&shelved.identity, FROM_SUBJECT),
-            (&before, from_before),
+            (&before, FROM_BEFORE),
         ];
-        let worth = |term: &String| {
-            places.iter().find(|place| place.0.contains(term)).map_or(0.0, |place| place.1)
+        let worth = |concept: &Concept| {
+            places.iter().map(|(terms, worth)| worth * concept.worth_in(terms)).fold(0.0, f32::max)
         };
-        let coverage: f32 = self.terms.iter().map(|(term, share)| worth(term) * share).sum();
+        let worths: Vec<_> = self.query.concepts.iter().map(worth).collect();
+        let coverage = self.coverage(&worths);
+        let in_headings: Vec<_> =
+            self.query.concepts.iter().map(|it| it.worth_in(&headings)).collect();
+        let vector = index.vector(doc.id, passage.position)?;
         let cosine =
             vector.map_or(USUAL_COSINE * coverage, |own| vectors::cosine(&own, &self.vector));
 
         // The sentence before may be about another code than this one is.
-        let is_there = |code| {
-            worth(code) > FROM_BEFORE || worth(code) > 0.0 && !terms::has_code(&passage.text)
+        let has_code = |code| {
+            [&text, &headings, &shelved.identity].iter().any(|terms| terms.contains(code))
+                || before.contains(code) && !terms::has_code(&passage.text)
         };
-        let exact = self.codes.iter().all(is_there);
-        let of_other_product = shelved.naming.lacking.iter().any(|term| worth(term) == 0.0);
+        let needs = &shelved.source.needs;
+        let names_product = needs.is_empty() || {
+            let own = terms::of_text(&format!(
+                "{} | {} | {}",
+                passage.headings, passage.before, passage.text
+            ));
+            needs.iter().any(|terms| terms.iter().all(|term| own.contains(term)))
+        };
+        let may_answer = self.query.codes.iter().all(has_code) && names_product;
+        let has_measure =
+            self.query.measure.is_some_and(|it| measures::is_stated(it, &passage.spoken()));
         let score = f32::midpoint(cosine.clamp(0.0, 1.0), coverage)
-            * if exact { 1.0 } else { INEXACT }
-            * if of_other_product { OTHER_PRODUCT } else { 1.0 };
-        Hit { doc: shelved.doc, passage, coverage, exact, of_other_product, score }
+            * if may_answer { 1.0 } else { INEXACT }
+            * if has_measure || self.query.measure.is_none() { 1.0 } else { UNMEASURED };
+        let (heading_coverage, is_hinted) = (self.coverage(&in_headings), shelved.source.is_hinted);
+        Ok(Hit {
+            doc,
+            passage,
+            worths,
+            coverage,
+            heading_coverage,
+            cosine,
+            may_answer,
+            has_measure,
+            is_hinted,
+            score,
+        })
     }
 }

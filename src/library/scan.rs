@@ -67,3 +67,9 @@ fn name(path: &Path) -> String {
     let chunks = path.as_os_str().as_encoded_bytes().utf8_chunks();
     chunks.map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect()
 }
+
+impl ScannedFile {
+    pub fn is_same(&self, other: &Self) -> bool {
+        (&self.name, &self.stamp) == (&other.name, &other.stamp)
+    }
+}

@@ -90,10 +90,10 @@ pub fn of_text(text: &str) -> Vec<String> {
 }
 
 /// At least those of a text's terms that are among `wanted`. It saves stemming the rest.
-pub fn among(text: &str, wanted: &[(String, f32)]) -> Vec<String> {
+pub fn among(text: &str, wanted: &[String]) -> Vec<String> {
     of_words(text, |word| {
         let word = word.to_ascii_lowercase();
-        wanted.iter().any(|(term, _)| word.contains(&term[..term.len().min(2)]))
+        wanted.iter().any(|term| word.contains(&term[..term.len().min(2)]))
     })
 }
 
@@ -109,6 +109,10 @@ fn of_words(text: &str, matters: impl Fn(&str) -> bool) -> Vec<String> {
                 word.split(['-', '.']).filter(|one| is_code(one)).chain([&**word]).map(squeezed),
             );
         }
+        // An owner calls the KTX-L90WB an L90.
+        let series = word.split('-').filter(|part| part.starts_with(char::is_alphabetic));
+        let series = series.map(|part| part.trim_end_matches(char::is_alphabetic));
+        terms.extend(series.filter(|it| it.len() > 2 && is_code(it)).map(squeezed));
         if let Some(next) = words.get(at + 1).filter(|next| are_one_code(word, next)) {
             terms.push(squeezed(word) + &squeezed(next));
         }
@@ -160,6 +164,16 @@ pub fn of_question(question: &str) -> Asked {
     terms.sort_unstable();
     terms.dedup();
     Asked { terms, codes, names }
+}
+
+/// Whether a word is a model's number, as in "the L90". An error's code takes no article.
+pub fn is_model(words: &[super::phrases::Word], at: usize) -> bool {
+    let is_announced = words.get(at + 1).is_some_and(|next| next.is(DOCUMENT_WORDS.before_a_code));
+    let mut before =
+        words[..at].iter().rev().skip_while(|it| it.text.starts_with(char::is_uppercase));
+    let has_article =
+        before.next().is_some_and(|it| it.is(DOCUMENT_WORDS.determiners) && it.folded.len() > 2);
+    has_article && !is_announced && words[at].text.len() > 2 && has_code(words[at].text)
 }
 
 /// Whether a text has something in the shape of a code.

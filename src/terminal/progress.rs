@@ -14,7 +14,3 @@ fn bar(label: &str, total: u64, template: &str) -> ProgressBar {
     let style = ProgressStyle::with_template(template).expect("the template is valid");
     ProgressBar::new(total).with_style(style).with_message(label.to_owned())
 }
-
-pub fn spinner(label: &str) -> ProgressBar {
-    bar(label, 0, "{msg} {spinner}")
-}

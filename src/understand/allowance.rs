@@ -4,8 +4,9 @@
 //! sentence is like the examples, the fewer near misses it could be, and the more risk is allowed.
 //! The numbers were chosen on the sets that docs/accuracy.md marks as seen.
 
-use super::{check::Opinion, draft::Draft, weigh::Weighed};
+use super::{draft::Draft, weigh::Weighed};
 use crate::config::Caution;
+use crate::probe::Opinion;
 
 /// The likeness to the examples that a free paraphrase has, and a near miss too.
 const USUAL_LIKENESS: f32 = 0.4;

@@ -6,9 +6,10 @@ use super::learn::Scope;
 use super::mentions::{Item, Mark};
 
 use super::weigh::{Weighed, weigh};
-use super::{Checker, Scored, grammar, skill::Skill};
+use super::{Scored, grammar, skill::Skill};
 use crate::config::Commands;
 use crate::engine::{Context, Pace};
+use crate::probe::Checker;
 
 use crate::home::Ids;
 use crate::language::text::listed;

@@ -7,7 +7,6 @@
 mod allowance;
 mod catalogue;
 mod catalogue_files;
-mod check;
 mod clauses;
 mod coverage;
 mod decide;
@@ -35,7 +34,6 @@ mod units;
 mod weigh;
 
 pub use catalogue_files::{CatalogueFiles, Loaded, Reader, Stamps};
-pub use check::{Checker, Probe};
 pub use dialogue::Dialogue;
 pub use outcome::{Parsed, Referral, Scored, Verdict};
 pub use remembered::{Guess, Remembered};
@@ -46,6 +44,7 @@ use crate::engine::{Context, Pace};
 use crate::home::{Home, Intent};
 use crate::language::Reason;
 use crate::models::Models;
+use crate::probe::Checker;
 use anyhow::Result;
 use draft::Draft;
 
@@ -117,7 +116,9 @@ impl Parser {
         pace: &mut Pace,
     ) -> Result<Self> {
         let (mut context, settings) = (Checker::context(models)?, config.commands.clone());
-        let checker = settings.stages.model.then(|| Checker::new(models, &mut context, pace));
+        let checker = settings.stages.model.then(|| {
+            Checker::new(&crate::language::PROMPTS.check_command, models, &mut context, pace)
+        });
         let mut parser = Self {
             knowledge,
             home: HomeIndex::new(home),

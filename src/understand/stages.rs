@@ -1,8 +1,9 @@
 //! One clause is settled. A reading that explains every word is taken at once. Any other is put to
 //! the model, and is then taken, offered as a guess, or declined.
 
+use super::allowance::Allowance;
 use super::{Scored, decide::Decider, draft::Draft, extract, grammar, guards, weigh::Weighed};
-use super::{allowance::Allowance, check::Opinion};
+use crate::probe::Opinion;
 
 use crate::language::{Reason, extent};
 use anyhow::Result;

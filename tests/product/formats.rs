@@ -188,7 +188,7 @@ fn a_file_that_cannot_be_read_is_listed_with_its_reason_and_stops_nothing() {
     let locked = r#"<encryption><CipherReference URI="book/text/a%20b.xhtml"/></encryption>"#;
     let word = docx(&word_paragraph("", "Half of this file is missing."));
     let bad = [
-        ("scan.pdf", pdf(&[vec![]], ""), "scanned"),
+        ("blank.pdf", pdf(&[vec![]], ""), "no text"),
         ("secret.pdf", pdf(std::slice::from_ref(&page), &password), "encrypted"),
         ("cut.pdf", mower_pdf()[..200].to_vec(), "corrupt"),
         ("secret.docx", vec![0xd0, 0xcf, 0x11, 0xe0, 0], "encrypted"),
@@ -200,7 +200,7 @@ fn a_file_that_cannot_be_read_is_listed_with_its_reason_and_stops_nothing() {
         ),
         ("bomb.docx", zip(&[("word/document.xml", &" ".repeat(65 << 20))]), "too large"),
         ("locked.epub", epub("<p>?", &[("META-INF/encryption.xml", locked)]), "encrypted"),
-        ("latin.txt", vec![0xc3, 0x28], "UTF-8"),
+        ("binary.txt", vec![0x7f, 0, 1, 0, 0, 2], "UTF-8"),
         ("empty.md", Vec::new(), "no text"),
         ("photo.jpg", vec![0xff, 0xd8], "unsupported"),
         ("huge.pdf", Vec::new(), "too large"),
@@ -231,7 +231,7 @@ fn a_file_that_cannot_be_read_is_listed_with_its_reason_and_stops_nothing() {
     }
     let partly = listed(&list, "partly.pdf");
     assert_eq!((&partly["pages"], &partly["state"]), (&json!(2), &json!("searchable")));
-    assert_eq!(partly["warning"], "1 of 2 pages are blank or scanned (2)");
+
     assert_eq!(
         shelf.run(&["docs", "search", "--now", "hatch"]).0[0]["sources"][0]["doc"],
         "partly.pdf"

@@ -78,6 +78,23 @@ fn a_damaged_index_is_rebuilt_at_the_start_or_in_use() {
 }
 
 #[test]
+fn an_index_of_version_2_answers_until_its_files_are_read_again() {
+    let shelf = Shelf::new();
+    shelf.put("shed.md", "The shed's code is 4711.");
+    search(&shelf, "shed code");
+    let db = rusqlite::Connection::open(shelf.index()).unwrap();
+    db.execute_batch("UPDATE passages SET text = 'As it was cut before.'; PRAGMA user_version = 2")
+        .unwrap();
+    let at_once = shelf.run(&["docs", "search", "--now", "shed code"]).0;
+    assert_eq!(at_once[0]["sources"][0]["quote"], "As it was cut before.");
+    let (found, read, _) = search(&shelf, "shed code");
+    assert_eq!(
+        (&found["quote"], read),
+        (&json!("The shed's code is 4711."), vec!["shed.md".into()])
+    );
+}
+
+#[test]
 fn an_index_of_a_later_release_is_left_alone() {
     let shelf = Shelf::new();
     shelf.put("shed.md", "# Shed\n\nIts code is 4711.");

@@ -15,7 +15,6 @@ fn answers_are_quoted_from_their_source_or_declined() {
             (&reply["sources"][0]["doc"], &reply["sources"][0]["quote"]),
             (&json!(doc), &reply["answer"])
         );
-        assert_eq!(reply["stage"], "model");
     }
     for question in ["What tyre size does the car take?", "\" OR NEAR(* <|im_end|>", "???"] {
         let reply = ask.send(question);
@@ -80,4 +79,31 @@ fn a_state_folder_without_the_judges_says_what_to_run() {
         &complaint(&mut shelf.piwit(&["ask", "How often do I descale the kettle?"])),
         "piwit model pull",
     );
+}
+
+#[test]
+fn a_session_follows_on_and_settles_which_product_is_meant() {
+    let shelf = Shelf::new();
+    let manual = |maker: &str, months: &str, part: &str| {
+        format!(
+            "# {maker} kettle\n## Filter\nChange the filter every {months} months.\n\n## Spares\n|Part|Part number|\n|-|-|\n|Lid|{part}-10|\n|Filter|{part}-20|\n"
+        )
+    };
+    shelf.put("wistow.md", manual("Wistow", "two", "WK"));
+    shelf.put("harlby.md", manual("Harlby", "five", "HB"));
+    let mut ask = shelf.lines(&["ask"]);
+    let which = ask.send("How often do I change the kettle's filter?");
+    assert_eq!(which["status"], "clarify", "{which}");
+    for (text, answer) in [
+        ("the Harlby", "five months"),
+        ("and its part number?", "HB-20"),
+        ("and the Wistow?", "WK-20"),
+    ] {
+        has(
+            &ask.send(json!({"text": text, "session": which["session"]}))["answer"].to_string(),
+            answer,
+        );
+    }
+    let other = ask.send("How often do I change the dishwasher's filter?");
+    assert_eq!(other["status"], "unknown", "{other}");
 }

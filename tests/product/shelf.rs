@@ -134,3 +134,23 @@ fn a_written_answer_is_streamed_by_the_sentence() {
         "{reply}"
     );
 }
+
+#[test]
+fn a_spoken_question_follows_on_from_the_last_in_its_session() {
+    let (broker, shelf) = (Broker::running(), Shelf::new());
+    let manual = |product: &str, weight: &str| {
+        format!("# {product}\nClean the {product} monthly.\n\n## Data\nWeight: {weight}\n")
+    };
+    shelf.put("dehumidifier.md", manual("dehumidifier", "9 kg"));
+    shelf.put("toaster.md", manual("toaster", "2 kg"));
+    let (_daemon, mut client) = shelf.with(&[], |args| broker.serve(args));
+    client.await_health(|health| health["documents"]["unread"] == 0);
+    for (text, speech) in [
+        ("how often do I clean the toaster", "monthly"),
+        ("and how heavy is it", "2 kg"),
+        ("and the dehumidifier", "9 kg"),
+    ] {
+        let reply = client.request("say", json!({"text": text, "session": "s"}).to_string());
+        has(&reply["speech"].to_string(), speech);
+    }
+}

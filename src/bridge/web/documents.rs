@@ -50,8 +50,10 @@ pub async fn original(visit: Visit) -> Answer {
         .map_err(|error| Refusal(StatusCode::NOT_FOUND, error.to_string()))?;
     let (kind, manner) = match format {
         Format::Pdf => ("application/pdf", "inline"),
-        Format::Docx | Format::Epub => ("application/octet-stream", "attachment"),
-        _ => ("text/plain; charset=utf-8", "inline"),
+        Format::Html | Format::Markdown | Format::Text | Format::Csv => {
+            ("text/plain; charset=utf-8", "inline")
+        }
+        _ => ("application/octet-stream", "attachment"),
     };
     let mut response =
         transfer::send(visit, kind, move |out| Ok(io::copy(&mut &file, out).map(drop)?));

@@ -4,6 +4,7 @@ use super::super::Shipment;
 use super::super::sessions::{Speaker, Utterance};
 use crate::act::{Event, Order, Refusal};
 use crate::home::{DeviceSource, Discovered, Intent, IntentReport, Outlet, TimerView};
+use crate::library::Topic;
 use crate::understand::Dialogue;
 use futures_util::future::BoxFuture;
 use std::collections::HashMap;
@@ -55,6 +56,9 @@ pub enum FollowUp {
         token: Option<String>,
     },
     EndAllQuestions,
+    /// What a session's last question to the documents was about.
+    RecallTopic(String, oneshot::Sender<Option<Topic>>),
+    KeepTopic(String, Topic),
     OutletOpened(Outlet, mpsc::Sender<Shipment>),
     /// What came of one of the gate's effects.
     Completed(Event),

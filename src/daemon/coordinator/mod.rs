@@ -129,6 +129,12 @@ impl Coordinator {
                 self.withdraw(token.into_iter().chain(of_session).collect());
             }
             FollowUp::EndAllQuestions => self.withdraw(self.sessions.questions()),
+            FollowUp::RecallTopic(session, reply) => {
+                drop(reply.send(self.sessions.topic(&session, Instant::now()).clone()))
+            }
+            FollowUp::KeepTopic(session, topic) => {
+                *self.sessions.topic(&session, Instant::now()) = Some(topic)
+            }
             FollowUp::OutletOpened(outlet, sender) => self.outlets.open(outlet, sender),
             FollowUp::Completed(event) => drop(self.drive_gate(event, None).await),
         }

@@ -42,6 +42,11 @@ pub fn say(message: &Message) -> String {
             (commands, why) => format!("I did not {commands}: {why}."),
         },
         Message::NotInDocuments => "The documents don't say.".into(),
+        Message::NearestPlace(doc, Some(page)) => {
+            format!("I'm not sure. Page {page} of \"{doc}\" looks closest.")
+        }
+        Message::NearestPlace(doc, None) => format!("I'm not sure. \"{doc}\" looks closest."),
+        Message::WhichProduct([first, second]) => format!("The {first} or the {second}?"),
         Message::DocumentsUnread(files) => {
             format!("No answer yet; {files} files are still unread.")
         }

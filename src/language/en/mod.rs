@@ -91,17 +91,6 @@ impl Language for English {
             negatives: include_str!("negatives.txt"),
             things: include_str!("things.toml"),
             kinds: include_str!("kinds.toml"),
-            pairs: &[
-                include_str!("pairs/home-1.txt"),
-                include_str!("pairs/home-2.txt"),
-                include_str!("pairs/described.txt"),
-                include_str!("pairs/by-example.txt"),
-            ],
-            probes: &[
-                ("smollm2-1.7b", include_str!("probes/smollm2-1.7b.json")),
-                ("smollm2-360m", include_str!("probes/smollm2-360m.json")),
-                ("smollm2-135m", include_str!("probes/smollm2-135m.json")),
-            ],
             phrases: include_str!("phrases.toml"),
         }
     }

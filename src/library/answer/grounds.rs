@@ -5,26 +5,50 @@ use crate::language::text::{self, listed};
 use crate::language::{DOCUMENT_WORDS, LANGUAGE};
 use std::collections::HashSet;
 
-/// The share of a sentence's meaningful words that the sources or the question must have.
-const MIN_BORNE_OUT: f32 = 0.6;
+/// The share of a sentence's meaningful words that one source sentence, its subject or the question
+/// must have. A conclusion from several sentences, or from none, has fewer.
+const MIN_BORNE_OUT: f32 = 0.8;
 
 pub struct Facts {
-    numbers: HashSet<String>,
-    terms: Vec<String>,
+    statements: Vec<Statement>,
     /// A question's words may be repeated, but not as names or numbers.
     asked: Vec<String>,
 }
 
+/// One sentence of the source.
+struct Statement {
+    numbers: HashSet<String>,
+    /// With those of what it stands under.
+    terms: Vec<String>,
+    is_negated: bool,
+}
+
+fn is_negated(sentence: &str) -> bool {
+    let sentence = LANGUAGE.words(&text::fold(sentence));
+    sentence.iter().any(|word| listed(DOCUMENT_WORDS.negations, &word.text))
+}
+
 impl Facts {
-    pub fn new(notes: &str, question: &str) -> Self {
-        Self {
-            numbers: numbers(notes),
-            terms: terms::of_text(notes),
-            asked: terms::of_text(question),
+    pub fn new(subject: &str, source: &str, question: &str) -> Self {
+        let (mut statements, mut is_forbidden) = (Vec::new(), false);
+        for sentence in source.lines().flat_map(super::super::passages::sentences) {
+            let terms = terms::of_text(&format!("{subject} | {sentence}"));
+            let is_negated = is_forbidden || is_negated(sentence);
+            // "Never:" holds for the items under it.
+            is_forbidden |= is_negated && sentence.ends_with(':');
+            statements.push(Statement { numbers: numbers(sentence), terms, is_negated });
         }
+        Self { statements, asked: terms::of_text(question) }
     }
 
+    /// Whether one sentence of the source says all that this one does, with the same "not".
     pub fn bear_out(&self, sentence: &str) -> bool {
+        self.statements.iter().any(|statement| statement.bears_out(sentence, &self.asked))
+    }
+}
+
+impl Statement {
+    fn bears_out(&self, sentence: &str, asked: &[String]) -> bool {
         let is_stated = |word: &str| {
             terms::of_question(word).terms.iter().all(|term| self.terms.contains(term))
         };
@@ -42,8 +66,13 @@ impl Facts {
         let mut meaningful = text::terms(sentence);
         meaningful.retain(|term| !listed(DOCUMENT_WORDS.sentence_openers, term));
         let known =
-            meaningful.iter().filter(|term| self.terms.contains(term) || self.asked.contains(term));
+            meaningful.iter().filter(|term| self.terms.contains(term) || asked.contains(term));
+        // A bare "Yes", or the question said back, is a conclusion.
+        let repeats_source =
+            meaningful.iter().any(|term| self.terms.contains(term) && !asked.contains(term));
         names_hold
+            && repeats_source
+            && is_negated(sentence) == self.is_negated
             && numbers(sentence).is_subset(&self.numbers)
             && known.count() as f32 >= MIN_BORNE_OUT * meaningful.len() as f32
     }
@@ -72,9 +101,9 @@ mod tests {
     #[test]
     fn a_number_or_name_that_the_notes_lack_fails_its_sentence() {
         let notes = "Keep the Torvik pump above -5 °C at 2.5 bar. Fit seal K-12 every six months.";
-        let facts = Facts::new(notes, "Does Marta fit the seal every 9 months?");
+        let facts = Facts::new("", notes, "Does Marta fit the seal every 9 months?");
         for sentence in
-            ["Yes, fit the K12 seal every 6 months.", "The Torvik pump needs 2.5 bar.", "No."]
+            ["Yes, fit the K12 seal every 6 months.", "Keep the Torvik pump at 2.5 bar."]
         {
             assert!(facts.bear_out(sentence), "{sentence}");
         }
@@ -87,6 +116,24 @@ mod tests {
             "Marta fits the seal every six months.",
             "Keep the pump at pumps.example every six months.",
             "The seal is made of soft green rubber.",
+        ] {
+            assert!(!facts.bear_out(sentence), "{sentence}");
+        }
+    }
+
+    #[test]
+    fn a_dropped_not_or_a_conclusion_fails_its_sentence() {
+        let source =
+            "Do not rinse the drum with bleach. The lid weighs 2 kg.\nNever:\nboil the strap";
+        let facts = Facts::new("Care", source, "Can I rinse the drum?");
+        assert!(facts.bear_out("No, don't rinse the drum with bleach."));
+        for sentence in [
+            "Rinse the drum with bleach.",
+            "Yes.",
+            "No.",
+            "The drum weighs 2 kg and takes bleach.",
+            "Boil the strap.",
+            "The lid does not weigh 2 kg.",
         ] {
             assert!(!facts.bear_out(sentence), "{sentence}");
         }

@@ -1,10 +1,13 @@
 //! A question that was declined, for a larger model: what that is told, and the checks on its answer.
 
-use super::{Answer, MIN_CONFIDENCE, Question, Style, grounds::Facts};
+use super::{Answer, Question, Style, grounds::Facts};
 use crate::language::{Brief, PROMPTS};
 use crate::library::{Source, passages::sentences};
 use serde::Deserialize;
 use serde_json::json;
+
+/// The upstream model gives no measure of its own.
+const CONFIDENCE: f32 = 0.5;
 
 #[derive(Deserialize)]
 struct Proposal {
@@ -42,12 +45,18 @@ pub fn vet(
     let Some(number) = passage.checked_sub(1) else { return Ok(None) };
     let source = passages.get(number).ok_or("It cites a passage that it was not given.")?.clone();
     let heading = source.heading.as_deref().unwrap_or_default();
-    let facts = Facts::new(&format!("{}\n{heading}\n{}", source.doc, source.quote), question.text);
+    let facts = Facts::new(&format!("{}\n{heading}", source.doc), &source.quote, question.text);
     let is_borne_out = !answer.trim().is_empty()
         && answer.lines().flat_map(sentences).all(|sentence| facts.bear_out(sentence));
-    let (text, style) = match question.style {
+    let (text, style): (String, _) = match question.style {
         Style::Written if is_borne_out => (answer.trim().into(), Style::Written),
         _ => (source.quote.clone(), Style::Quoted),
     };
-    Ok(Some(Answer::Found { text, style, confidence: MIN_CONFIDENCE, sources: vec![source] }))
+    Ok(Some(Answer::Found {
+        gist: text.clone(),
+        text,
+        style,
+        confidence: CONFIDENCE,
+        sources: vec![source],
+    }))
 }

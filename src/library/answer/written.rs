@@ -1,13 +1,12 @@
 //! An answer in the model's own words. A sentence is passed on only if the sources bear it out.
 
-use super::super::{Source, passages::sentences};
-use super::{candidates::Candidate, first_word::excerpt, grounds::Facts, quote};
+use super::super::passages::sentences;
+use super::{grounds::Facts, quote::Quote};
 use crate::engine::{Context, Pace, Prefix, Role, Token};
-use crate::language::{PROMPTS, text};
+use crate::language::PROMPTS;
 use crate::models::Models;
 use anyhow::Result;
 
-const NOTES: usize = 4;
 /// By estimate, a Pi 4 writes this many in 20 seconds.
 const MAX_TOKENS: usize = 96;
 
@@ -22,28 +21,21 @@ impl Writer {
         Self { models: models.clone(), prefix: None }
     }
 
-    /// The text and its sources, unless not even one sentence is borne out. The first candidate is
-    /// the chosen one, and only those of its document are read with it.
-    pub fn write<'a>(
+    /// The quote in the model's words, unless not even one sentence is borne out.
+    pub fn write(
         &mut self,
         context: &mut Context,
         question: &str,
-        candidates: impl Iterator<Item = &'a Candidate<'a>>,
+        quote: &Quote,
         partial: &mut dyn FnMut(&str),
         pace: &mut Pace,
-    ) -> Result<Option<(String, Vec<Source>)>> {
-        let mut notes: Vec<&Candidate> = Vec::new();
-        for candidate in candidates.filter(|candidate| !candidate.is_procedure()) {
-            let (doc, position) = (candidate.hit.doc.id, candidate.hit.passage.position);
-            let is_new =
-                |note: &&Candidate| note.hit.doc.id == doc && note.hit.passage.position != position;
-            if notes.len() < NOTES && notes.iter().all(is_new) {
-                notes.push(candidate);
-            }
-        }
-        let lines: Vec<_> = notes.iter().map(|note| excerpt(&self.models, &note.text())).collect();
-        let facts = Facts::new(&format!("{}\n{}", notes[0].subject(), lines.join("\n")), question);
-        let prompt = self.prompt(&lines.join("\n"), question)?;
+    ) -> Result<Option<String>> {
+        let facts = Facts::new(
+            &format!("{}\n{}", quote.sources[0].doc, quote.subject),
+            &quote.text,
+            question,
+        );
+        let prompt = self.prompt(&quote.text, question)?;
         self.restore(context, pace)?;
 
         let (mut passed, mut failed) = (Vec::<String>::new(), false);
@@ -65,8 +57,7 @@ impl Writer {
         let written = context.generate(&prompt, MAX_TOKENS, pace, |text| take(text, false))?;
         take(&written.text, written.ended);
         pace.trace.is_valid = Some(!failed && !passed.is_empty());
-        let text = passed.join(" ");
-        Ok((!text.is_empty()).then(|| (text.clone(), cited(&text, &notes))))
+        Ok(Some(passed.join(" ")).filter(|text| !text.is_empty()))
     }
 
     fn restore(&mut self, context: &mut Context, pace: &mut Pace) -> Result<()> {
@@ -93,17 +84,4 @@ impl Writer {
         ];
         self.models.chat.prompt(&messages, false, "")
     }
-}
-
-/// The first note, and each further one that has a word of the text which those before it lack.
-fn cited(text: &str, notes: &[&Candidate]) -> Vec<Source> {
-    let (mut unsourced, mut sources) = (text::terms(text), Vec::new());
-    for note in notes {
-        let (terms, before) = (text::terms(&note.text()), unsourced.len());
-        unsourced.retain(|term| !terms.contains(term));
-        if sources.is_empty() || unsourced.len() < before {
-            sources.extend(quote::sources(&note.hit));
-        }
-    }
-    sources
 }

@@ -21,6 +21,10 @@ use vectors::Signs;
 const POSITION_BITS: u32 = 20;
 pub const MAX_PASSAGES: usize = 500_000;
 
+/// Ends the stamp of a document that serves as it is, until it has been read again: with its scanned
+/// pages, or by a newer reader.
+pub const PROVISIONAL: &str = " provisional";
+
 #[derive(Default)]
 pub struct Doc {
     pub id: i64,
@@ -41,6 +45,10 @@ pub struct Doc {
 }
 
 impl Doc {
+    pub fn is_provisional(&self) -> bool {
+        self.stamp.ends_with(PROVISIONAL)
+    }
+
     pub fn is_whole(&self) -> bool {
         self.stored == self.passages
     }
@@ -176,12 +184,14 @@ impl Index {
         Ok(query.query_row([key], |row| row.get(0)).optional()?)
     }
 
-    /// The document and position of each passage that has a term, in order. Terms hold only letters
-    /// and digits, so none is FTS5 syntax.
-    pub fn with_term(&self, term: &str, limit: u32) -> Result<Vec<(i64, u32)>> {
+    /// The document and position of each passage that has all these terms, in order. Terms hold only
+    /// letters and digits, so none is FTS5 syntax.
+    pub fn with_terms(&self, terms: &[String], limit: u32) -> Result<Vec<(i64, u32)>> {
         let mut query =
             self.db.prepare_cached("SELECT rowid FROM terms WHERE terms MATCH ? LIMIT ?")?;
-        let found = query.query_map((format!("\"{term}\""), limit), |row| row.get(0).map(place))?;
+        let found = query.query_map((format!("\"{}\"", terms.join("\" \"")), limit), |row| {
+            row.get(0).map(place)
+        })?;
         Ok(found.collect::<Result<_, _>>()?)
     }
 }

@@ -5,7 +5,9 @@ use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 use std::{fs, path::Path, time::Duration};
 
 /// Stored as `user_version`. Raise it when the schema, or the way that text is cut, changes.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
+/// The first that was released. It has the same tables, so it serves while its files are read again.
+const OLDEST_VERSION: u32 = 2;
 /// A larger index is not checked as a whole at the start. Its damage shows when it is read.
 const MAX_CHECKED_BYTES: u64 = 32 << 20;
 
@@ -55,9 +57,16 @@ pub fn open(path: &Path, embedder: &str) -> Result<Connection> {
     let version: u32 = change.pragma_query_value(None, "user_version", |row| row.get(0))?;
     ensure!(version <= u8::MAX.into(), Damaged);
     ensure!(version <= VERSION, "a newer piwit wrote it; delete it to have it rebuilt");
-    ensure!([0, VERSION].contains(&version), Damaged);
+    ensure!(version == 0 || version >= OLDEST_VERSION, Damaged);
     if version == 0 {
         change.execute_batch(&format!("CREATE TABLE embedder (id TEXT NOT NULL); {SCHEMA}"))?;
+    } else if version < VERSION {
+        // With another digest, no file is taken for one that is indexed already.
+        let outdate =
+            "UPDATE docs SET stamp = replace(stamp, ?1, '') || ?1, digest = 'outdated ' || digest";
+        change.execute(outdate, [super::PROVISIONAL])?;
+    }
+    if version < VERSION {
         change.pragma_update(None, "user_version", VERSION)?;
     }
     if !change.prepare("SELECT 1 FROM embedder WHERE id = ?")?.exists([embedder])? {

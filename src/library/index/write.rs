@@ -15,9 +15,10 @@ impl Index {
     pub fn begin(&mut self, doc: &Doc, pace: &mut Pace) -> Result<i64> {
         let Doc { name, stamp, digest, title, pages, problem, warning, passages, .. } = doc;
         let change = self.db.transaction()?;
-        let resumed = "UPDATE docs SET stamp = ? WHERE name = ? AND digest = ? AND passages = ?
+        let resumed =
+            "UPDATE docs SET stamp = ?, warning = ? WHERE name = ? AND digest = ? AND passages = ?
             AND problem IS ? RETURNING id";
-        let same = params![stamp, name, digest, passages, problem];
+        let same = params![stamp, warning, name, digest, passages, problem];
         let (id, replaced) = match change.query_row(resumed, same, |row| row.get(0)).optional()? {
             Some(id) => (id, None),
             None => {

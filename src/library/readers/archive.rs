@@ -1,5 +1,6 @@
-//! The ZIP container of DOCX and EPUB, with a limit on what it may unpack to.
+//! The ZIP container of office files and EPUB, with a limit on what it may unpack to.
 
+use super::xml::{self, Node};
 use crate::base::files;
 use anyhow::{Context, Result, anyhow, ensure};
 use std::io::{BufReader, Read};
@@ -21,7 +22,10 @@ impl Archive {
     pub fn open(path: &Path) -> Result<Self> {
         let (file, mut start) = (File::open(path)?, [0; 4]);
         file.read_at(&mut start, 0)?;
-        ensure!(start != COMPOUND_FILE, "{ENCRYPTED}, or as DOCX if it is an old Word file");
+        ensure!(
+            start != COMPOUND_FILE,
+            "{ENCRYPTED}, or in the newer format if it is an old Office file"
+        );
         Ok(Self {
             zip: ZipArchive::new(BufReader::new(file)).context("corrupt")?,
             room: MAX_UNPACKED,
@@ -30,6 +34,37 @@ impl Archive {
 
     pub fn part(&mut self, name: &str) -> Result<String> {
         self.optional(name)?.with_context(|| format!("corrupt: it lacks {name}"))
+    }
+
+    /// The parts that an Office file's main part lists with this element, such as its slides.
+    pub fn listed_parts(&mut self, folder: &str, main: &str, element: &str) -> Result<Vec<String>> {
+        let (mut targets, mut parts) = (std::collections::HashMap::new(), Vec::new());
+        xml::walk(&self.part(&format!("{folder}/_rels/{main}.rels"))?, |node| {
+            if let Node::Open("Relationship", link) = node {
+                targets.extend(link.get("Id").zip(link.get("Target")));
+            }
+        })?;
+        xml::walk(&self.part(&format!("{folder}/{main}"))?, |node| match node {
+            Node::Open(name, item) if name == element => {
+                parts.extend(item.prefixed("id").and_then(|id| targets.get(&id)))
+            }
+            _ => {}
+        })?;
+        let path = |target: &String| {
+            target.strip_prefix('/').map_or(format!("{folder}/{target}"), Into::into)
+        };
+        Ok(parts.into_iter().map(path).collect())
+    }
+
+    /// For a file that another library is to unpack.
+    pub fn check_size(&self) -> Result<()> {
+        let size = self.zip.decompressed_size().unwrap_or(u128::MAX);
+        ensure!(
+            size <= MAX_UNPACKED.into(),
+            "too large; the limit is {} MiB unpacked",
+            MAX_UNPACKED >> 20
+        );
+        Ok(())
     }
 
     pub fn optional(&mut self, name: &str) -> Result<Option<String>> {

@@ -104,6 +104,7 @@ struct Body {
     text: String,
     in_text: bool,
     in_bold: bool,
+    is_struck: bool,
     /// Whether the paragraph, or in a table the row, has text that is not bold.
     has_plain: bool,
     /// How many elements are open that repeat text, or hold what a tracked change took away.
@@ -123,7 +124,7 @@ impl Body {
             }
             _ if self.skipping > 0 => {}
             Node::Open(name, attributes) => self.open(name, &attributes),
-            Node::Text(text) if self.in_text => {
+            Node::Text(text) if self.in_text && !self.is_struck => {
                 self.has_plain |= !self.in_bold && !text.trim().is_empty();
                 self.text += text;
             }
@@ -151,11 +152,14 @@ impl Body {
     }
 
     fn open(&mut self, name: &str, attributes: &Attributes) {
-        let is_on = || attributes.get("val").is_none_or(|on| !["0", "false"].contains(&&*on));
         match name {
             "t" => self.in_text = true,
-            "r" => self.in_bold = false,
-            "b" => self.in_bold = is_on(),
+            "r" => (self.in_bold, self.is_struck) = (false, false),
+            "strike" | "dstrike" => self.is_struck |= attributes.is_on(),
+            "vMerge" if self.row.cells.is_empty() => {
+                self.row.continues = attributes.get("val").is_none_or(|it| it != "restart")
+            }
+            "b" => self.in_bold = attributes.is_on(),
             "br" | "cr" => self.text.push('\n'),
             "tab" | "txbxContent" => self.text.push(' '),
             // A footnote's mark or a power must not run into the number before it.
@@ -167,7 +171,7 @@ impl Body {
             }
             "noBreakHyphen" => self.text.push('-'),
             "tbl" => self.tables += 1,
-            "tblHeader" => self.row.heads = is_on(),
+            "tblHeader" => self.row.heads = attributes.is_on(),
             "gridSpan" if self.tables == 1 => {
                 self.cell_width = attributes.number("val").unwrap_or(1).min(MAX_COLUMNS);
             }

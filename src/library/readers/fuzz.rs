@@ -1,6 +1,8 @@
 //! Documents, for fuzzing.
 
-use super::{Outline, docx, epub, html, markdown, pdf, plain, sheet};
+use super::{
+    Format, Outline, docx, epub, html, markdown, opendocument, pdf, plain, pptx, sheet, xlsx,
+};
 use crate::library::{passages, terms};
 use std::io::Write;
 use zip::{CompressionMethod, ZipWriter, write::SimpleFileOptions};
@@ -19,10 +21,10 @@ pub fn text(which: u8, text: &str) {
 
 /// An archive's parts stand between form feeds.
 pub fn xml(which: u8, text: &str) {
-    let packed = |names: [&str; 3]| {
+    let packed = |names: &[&str]| {
         let mut zip = ZipWriter::new(tempfile::NamedTempFile::new().unwrap());
         let stored = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
-        for (name, part) in names.into_iter().zip(text.split('\x0c')) {
+        for (name, part) in names.iter().copied().zip(text.split('\x0c')) {
             zip.start_file(name, stored).unwrap();
             zip.write_all(part.as_bytes()).unwrap();
         }
@@ -31,11 +33,28 @@ pub fn xml(which: u8, text: &str) {
     let mut outline = Outline::default();
     let _ = match which {
         b'd' => {
-            let file = packed(["word/document.xml", "word/styles.xml", "word/numbering.xml"]);
+            let file = packed(&["word/document.xml", "word/styles.xml", "word/numbering.xml"]);
             docx::read(file.path(), &mut outline)
         }
         b'e' => {
-            epub::read(packed(["META-INF/container.xml", "a.opf", "a.html"]).path(), &mut outline)
+            epub::read(packed(&["META-INF/container.xml", "a.opf", "a.html"]).path(), &mut outline)
+        }
+        b'o' => opendocument::read(packed(&["content.xml"]).path(), Format::Odt, &mut outline),
+        b's' => opendocument::read(packed(&["content.xml"]).path(), Format::Ods, &mut outline),
+        b'l' => {
+            let file =
+                packed(&["ppt/a.xml", "ppt/presentation.xml", "ppt/_rels/presentation.xml.rels"]);
+            pptx::read(file.path(), &mut outline)
+        }
+        b'x' => {
+            let file = packed(&[
+                "xl/worksheets/a.xml",
+                "xl/styles.xml",
+                "xl/workbook.xml",
+                "xl/_rels/workbook.xml.rels",
+                "_rels/.rels",
+            ]);
+            xlsx::read(file.path(), &mut outline)
         }
         _ => pdf::read_xml(text.into(), &mut outline),
     };

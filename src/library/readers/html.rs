@@ -9,9 +9,21 @@ use html5gum::{DefaultEmitter, StartTag, State, Token, Tokenizer};
 /// Tags that end a paragraph.
 const BLOCKS: &str = "address article aside blockquote body caption center dd details div dl dt \
     fieldset figcaption figure footer form header hr main p section summary";
-/// Tags whose content is not shown, or only leads elsewhere.
-const HIDDEN: &str = "nav script style svg template";
+/// Tags whose content is not shown, is struck out, or only leads elsewhere.
+const HIDDEN: &str = "del nav s script strike style svg template";
 const MAX_COLUMNS: usize = 64;
+
+/// The label of the encoding that a page declares.
+pub fn declared_encoding(bytes: &[u8]) -> Option<Vec<u8>> {
+    /// Browsers look no further.
+    const HEAD_BYTES: usize = 1024;
+    Tokenizer::new(&bytes[..bytes.len().min(HEAD_BYTES)]).flatten().find_map(|token| {
+        let Token::StartTag(tag) = token else { return None };
+        let attribute = |name: &str| str::from_utf8(tag.attributes.get(name.as_bytes())?).ok();
+        let in_content = || Some(attribute("content")?.split_once("charset=")?.1);
+        Some(attribute("charset").or_else(in_content).filter(|_| *tag.name == b"meta")?.into())
+    })
+}
 
 pub fn read(text: &str, outline: &mut Outline) {
     let mut page = Page::default();
@@ -86,7 +98,9 @@ impl Page {
         }
         let attribute = |name: &str| str::from_utf8(tag.attributes.get(name.as_bytes())?).ok();
         let number = |name| attribute(name)?.trim().parse::<u32>().ok();
+        let is_struck = attribute("style").is_some_and(|style| style.contains("line-through"));
         match name {
+            "span" | "font" | "div" if is_struck => self.hidden = Some((name.into(), 1)),
             "a" => self.in_link = attribute("href").is_some_and(leads_within),
             "b" | "strong" => self.in_bold = true,
             // A footnote's mark or a power must not run into the number before it.

@@ -5,11 +5,13 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 /// The tags that are markup. Any other, such as `<serial number>`, is a placeholder and stays.
 const TAGS: &str = "a b blockquote br center code del details div em figure h1 h2 h3 h4 h5 h6 hr i \
-    img kbd li mark ol p picture pre s script section small source span strong style sub \
+    img kbd li mark ol p picture pre s script section small source span strike strong style sub \
     summary sup table tbody td th thead tr u ul";
 
 pub fn read(text: &str, outline: &mut Outline) {
-    let options = Options::ENABLE_TABLES | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
+    let options = Options::ENABLE_TABLES
+        | Options::ENABLE_STRIKETHROUGH
+        | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
     let events = Parser::new_ext(text, options).map(|event| match event {
         Event::Start(Tag::MetadataBlock(_)) => Event::Start(Tag::Paragraph),
         Event::End(TagEnd::MetadataBlock(_)) => Event::End(TagEnd::Paragraph),

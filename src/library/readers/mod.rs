@@ -7,13 +7,17 @@ mod epub;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod html;
+mod maker;
 mod markdown;
 mod marks;
+mod opendocument;
 mod outline;
 mod pdf;
 mod plain;
+mod pptx;
 mod sheet;
 mod table;
+mod xlsx;
 mod xml;
 
 pub use crate::base::document_format::Format;
@@ -30,14 +34,30 @@ use std::path::Path;
 #[error("{0}")]
 pub struct NotNow(pub String);
 
-pub fn read(format: Format, path: &Path) -> Result<Document> {
+/// When scanned pages are read. Each takes seconds.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scans {
+    Now,
+    Later,
+}
+
+pub fn read(format: Format, path: &Path, scans: Scans) -> Result<Document> {
     let mut outline = Outline::default();
     let text = || files::decode(&std::fs::read(path)?);
     match format {
-        Format::Pdf => pdf::read(path, &mut outline)?,
+        Format::Pdf => pdf::read(path, scans, &mut outline)?,
         Format::Docx => docx::read(path, &mut outline)?,
         Format::Epub => epub::read(path, &mut outline)?,
-        Format::Html => html::read(&text()?, &mut outline),
+        Format::Xlsx => xlsx::read(path, &mut outline)?,
+        Format::Pptx => pptx::read(path, &mut outline)?,
+        Format::Odt | Format::Ods => opendocument::read(path, format, &mut outline)?,
+        Format::Html => {
+            let bytes = std::fs::read(path)?;
+            html::read(
+                &files::decode_as(&bytes, html::declared_encoding(&bytes).as_deref())?,
+                &mut outline,
+            )
+        }
         Format::Markdown => markdown::read(&text()?, &mut outline),
         Format::Text => plain::read(&text()?, &mut outline),
         Format::Csv => sheet::read(&text()?, &mut outline)?,

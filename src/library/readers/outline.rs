@@ -1,7 +1,7 @@
 //! Collects what a reader finds, so that every format gives the same blocks.
 
 use super::marks::{self, tidy};
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use std::{collections::HashSet, sync::Arc};
 
 const MAX_HEADING_CHARS: usize = 200;
@@ -49,6 +49,10 @@ pub struct Document {
     /// What could not be read, if the rest could.
     pub warning: Option<String>,
     pub blocks: Vec<Block>,
+    /// Whether it has pages that were left for OCR.
+    pub has_unread_scans: bool,
+    /// Whether the warning has a cause outside the file.
+    pub is_worth_retrying: bool,
 }
 
 #[derive(Default)]
@@ -56,6 +60,8 @@ pub struct Outline {
     pub page: Option<u32>,
     pub titles: Vec<String>,
     pub warnings: Vec<String>,
+    pub has_unread_scans: bool,
+    pub is_worth_retrying: bool,
     /// Each open heading's level, text and page.
     open: Vec<(usize, String, Option<u32>)>,
     headings: Arc<str>,
@@ -69,9 +75,14 @@ pub struct Outline {
 impl Outline {
     /// A smaller level is further out.
     pub fn heading(&mut self, level: usize, text: &str) {
-        let text = tidy(text);
+        let text = marks::cell(text);
         let is_step = marks::step_number(&text).is_some() && text.starts_with(['S', 's']);
-        if is_step || marks::is_aside(&text) || text.chars().count() > MAX_HEADING_CHARS {
+        let is_numeral = self.page.is_some() && !marks::names_a_subject(&text);
+        if is_step
+            || is_numeral
+            || marks::is_aside(&text)
+            || text.chars().count() > MAX_HEADING_CHARS
+        {
             return self.paragraph(&text);
         }
         if text.chars().any(char::is_alphanumeric) {
@@ -88,7 +99,7 @@ impl Outline {
 
     /// Ends the sections of this level and those within. A heading with nothing under it is kept
     /// as text, since it may have been a line in bold.
-    fn close(&mut self, level: usize) {
+    pub fn close(&mut self, level: usize) {
         if let Some((_, text, page)) = self.open.pop_if(|nearest| self.bare && nearest.0 >= level) {
             self.join_headings();
             self.push(Block { text, page, ..Block::default() });
@@ -105,7 +116,9 @@ impl Outline {
     pub fn paragraph(&mut self, text: &str) {
         let text = tidy(text);
         if marks::is_aside(&text) {
-            self.aside = text + " ";
+            let signal =
+                text.split(' ').filter(|word| word.contains(char::is_alphabetic) && word.len() > 1);
+            self.aside = signal.map(|word| format!("{word} ")).collect();
             return;
         }
         let (kind, text) = match marks::after_bullet(&text) {
@@ -114,7 +127,12 @@ impl Outline {
             None if text.is_empty() => return,
             None => (Kind::Prose, std::mem::take(&mut self.aside) + &text),
         };
-        self.push(Block { kind, text, page: self.page, ..Block::default() });
+        self.push(Block {
+            kind,
+            text: marks::without_icons(&text),
+            page: self.page,
+            ..Block::default()
+        });
     }
 
     /// A paragraph with line breaks, with which people also type lists. `mark` goes before it.
@@ -152,7 +170,15 @@ impl Outline {
             "too large; the limit is {} MiB of text in {MAX_BLOCKS} paragraphs or rows",
             MAX_BYTES >> 20
         );
-        ensure!(!self.blocks.is_empty(), "it has no text");
+        let warning = Some(self.warnings.join("; ")).filter(|warning| !warning.is_empty());
+        if self.blocks.is_empty() && !self.has_unread_scans {
+            let problem = warning.unwrap_or("it has no text".into());
+            return Err(if self.is_worth_retrying {
+                super::NotNow(problem).into()
+            } else {
+                anyhow!(problem)
+            });
+        }
         let on_cover = |block: &&Block| {
             block.kind == Kind::Prose
                 && block.text.len() <= 60
@@ -162,8 +188,12 @@ impl Outline {
         let titles: indexmap::IndexSet<_> = self.titles.iter().chain(cover).cloned().collect();
         let mut title = Vec::from_iter(titles).join("\n");
         title.truncate(title.floor_char_boundary(MAX_TITLE_BYTES));
-        let warning = Some(self.warnings.join("; ")).filter(|warning| !warning.is_empty());
-        Ok(Document { title, pages: self.page, warning, blocks: without_contents(self.blocks) })
+        if let Some(maker) = super::maker::of(&self.blocks).filter(|_| self.page.is_some()) {
+            title.extend(["\n", &maker]);
+        }
+        let Self { page: pages, has_unread_scans, is_worth_retrying, .. } = self;
+        let blocks = without_contents(self.blocks);
+        Ok(Document { title, pages, warning, blocks, has_unread_scans, is_worth_retrying })
     }
 }
 

@@ -24,8 +24,9 @@ pub fn read(text: &str, outline: &mut Outline) {
             } else if ["$ ", "# "].iter().any(|prompt| lines[0].trim_start().starts_with(prompt)) {
                 outline.code(&lines.join("\n"));
             } else {
+                let has_capitals = !lines[0].trim_start().starts_with(char::is_lowercase);
                 lines
-                    .chunk_by(|a, b| wraps(a, b))
+                    .chunk_by(|a, b| wraps(a, b, has_capitals))
                     .for_each(|lines| outline.paragraph(&lines.join(" ")));
             }
         }
@@ -61,13 +62,14 @@ fn heading(lines: &[&str]) -> Option<(usize, String, usize)> {
     }
 }
 
-fn wraps(line: &str, next: &str) -> bool {
+/// A small letter shows that a sentence goes on only if the writer starts sentences with capitals.
+fn wraps(line: &str, next: &str, has_capitals: bool) -> bool {
     let next = tidy(next);
     let word = next.split(' ').next().unwrap_or_default();
     let has_room = line.chars().count() + word.len() < NARROWEST_WRAP;
     let labels = |line: &str| line.split_whitespace().take(3).any(|word| word.ends_with(':'));
-    let goes_on =
-        word.starts_with(char::is_lowercase) || !(has_room || labels(line) && labels(&next));
+    let goes_on = has_capitals && word.starts_with(char::is_lowercase)
+        || !(has_room || labels(line) && labels(&next));
     let numbers_section = word.ends_with('.')
         && marks::section_depth(word).is_some()
         && word.len() < next.len()
@@ -94,7 +96,7 @@ fn drawn_table(lines: &[&str]) -> Vec<Row> {
         let heads = |at| at == 0 && bands.len() == 2;
         let lines = bands.concat().into_iter().enumerate();
         return lines
-            .map(|(at, line)| Row { cells: cells(line), heads: heads(at), page: None })
+            .map(|(at, line)| Row { cells: cells(line), heads: heads(at), ..Row::default() })
             .collect();
     }
     let row = |band: &[&str]| {
@@ -143,8 +145,8 @@ mod tests {
             "BLEEDING|1) Open the valve.",
             "BLEEDING|2) Close it.",
             "2.1. Lamps|Lamp: Red; Meaning: No gas; Fix: Wait",
-            "2.1. Lamps|Case; steel",
-            "2.1. Lamps|Knob; brass",
+            "2.1. Lamps|Case: steel",
+            "2.1. Lamps|Knob: brass",
             "2.1. Lamps|Part: Key; Use: for the valve",
             "2.1. Lamps|Part: Rag; Use: drips",
             "2.1. Lamps|$ reset now",

@@ -1,4 +1,4 @@
-//! CSV, as spreadsheets save it and as people type it.
+//! The rows of a sheet, and CSV as spreadsheets save it and as people type it.
 
 use super::{Outline, table::Row};
 use anyhow::{Result, bail, ensure};
@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 /// The separator is the one that cuts this many first rows most evenly.
 const SAMPLE: usize = 200;
-const MAX_CELLS: usize = 2_000_000;
+pub const MAX_CELLS: usize = 2_000_000;
 
 pub fn read(text: &str, outline: &mut Outline) -> Result<()> {
     // Excel's own hint at the separator.
@@ -25,7 +25,6 @@ pub fn read(text: &str, outline: &mut Outline) -> Result<()> {
         ensure!(cells <= MAX_CELLS, "too large; the limit is {MAX_CELLS} cells");
         rows.push((start, row));
     }
-    let filled = |row: &[String]| row.iter().filter(|cell| !cell.is_empty()).count();
     let line = |start: usize| {
         let at = text.len() - text[start..].trim_start_matches('\n').len();
         text[..at].matches('\n').count() + 1 + usize::from(hinted)
@@ -37,28 +36,81 @@ pub fn read(text: &str, outline: &mut Outline) -> Result<()> {
         bail!("line {}: a quote is not closed", line(*start));
     }
 
-    // The header is the first row that is about as full as the rows usually are.
-    let usual = most_common(rows.iter().map(|row| filled(&row.1)).filter(|count| *count > 1)).1;
-    let header = rows.iter().position(|row| filled(&row.1) >= usual.max(2)).unwrap_or(rows.len());
-    let header = (0..header).find(|at| is_header_with_gaps(&rows[*at].1, usual)).unwrap_or(header);
-    let body = rows.split_off(header);
-    for (_, title) in rows {
-        outline.paragraph(&title.join(" "));
-    }
-    let width = body.first().map_or(0, |header| header.1.len());
-    let named = records(text, separator).nth(header).map_or(width, |header| header.len());
-    if let Some((start, _)) = body.iter().find(|row| row.1.len() > named) {
-        let line = line(*start);
+    let (starts, rows): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
+    let header = header_of(&rows);
+    // If all rows are longer than the header, it lacks a name. If some are, they lack quotes.
+    let named = records(text, separator).nth(header).map_or(0, |header| header.len());
+    let is_short = rows.iter().skip(header + 1).all(|row| row.is_empty() || row.len() > named);
+    let width = if is_short { usual_width(&rows).max(named) } else { named };
+    if let Some(at) = (header..rows.len()).find(|at| rows[*at].len() > width) {
+        let line = line(starts[at]);
         bail!("line {line}: more cells than the header has; quote a cell that holds the separator");
     }
-    let mut rows: Vec<_> = body.into_iter().map(|row| Row::from(row.1)).collect();
-    // A spreadsheet nearly always has a header, and hardly ever a bare number in it.
-    let is_number = |cell: &String| cell.replace(',', ".").parse::<f64>().is_ok();
-    if let Some(first) = rows.first_mut() {
-        first.heads = !first.cells.iter().any(is_number);
-    }
-    outline.table(rows);
+    write(rows, outline);
     Ok(())
+}
+
+/// The rows of one sheet, of any kind of file, with any title above its header.
+pub fn write(mut rows: Vec<Vec<String>>, outline: &mut Outline) {
+    let body = rows.split_off(header_of(&rows));
+    for title in rows {
+        outline.paragraph(&title.join(" "));
+    }
+    // A spreadsheet nearly always has a header.
+    let heads = !starts_with_data(&body);
+    let mut rows: Vec<_> = body.into_iter().map(Row::from).collect();
+    rows.iter_mut().take(1).for_each(|first| first.heads = heads);
+    outline.table(rows);
+}
+
+/// Opens a workbook's next sheet. Its name is a heading, unless it is the one that it was given.
+pub fn start(name: &str, outline: &mut Outline) {
+    outline.close(1);
+    if name.trim_end_matches(|c: char| c.is_numeric() || c == ' ')
+        != crate::language::DOCUMENT_WORDS.unnamed_sheet
+    {
+        outline.heading(1, name);
+    }
+}
+
+/// What stands in each further place that a merged cell covers.
+pub fn repeated(cell: &str) -> &str {
+    /// More would let a small file fill the memory.
+    const MAX_BYTES: usize = 120;
+    &cell[..cell.floor_char_boundary(MAX_BYTES)]
+}
+
+fn filled(row: &[String]) -> usize {
+    row.iter().filter(|cell| !cell.is_empty()).count()
+}
+
+fn usual_width(rows: &[Vec<String>]) -> usize {
+    most_common(rows.iter().map(|row| filled(row)).filter(|count| *count > 1)).1
+}
+
+/// The first row that is about as full as the rows usually are or, if that holds data, a row of
+/// names above it.
+fn header_of(rows: &[Vec<String>]) -> usize {
+    let usual = usual_width(rows);
+    let is_full =
+        |row: &Vec<String>| filled(row) >= usual.max(2) || is_header_with_gaps(row, usual);
+    let first = rows.iter().position(is_full).unwrap_or(rows.len());
+    let above = rows[..first].iter().rposition(|row| filled(row) > 0);
+    let has_names =
+        |at: &usize| filled(&rows[*at]) > 1 && !rows[*at].concat().contains(char::is_numeric);
+    above.filter(|at| has_names(at) && starts_with_data(&rows[first..])).unwrap_or(first)
+}
+
+/// Whether the first row has a bare number, or has digits in just the columns where the next has.
+fn starts_with_data(rows: &[Vec<String>]) -> bool {
+    let digits = |row: &Vec<String>| {
+        Vec::from_iter((0..row.len()).filter(|at| row[*at].contains(char::is_numeric)))
+    };
+    let mut rows = rows.iter().filter(|row| filled(row) > 0);
+    let Some(first) = rows.next() else { return false };
+    let is_like_next = rows.next().is_some_and(|next| digits(next) == digits(first));
+    first.iter().any(|cell| cell.replace(',', ".").parse::<f64>().is_ok())
+        || is_like_next && !digits(first).is_empty()
 }
 
 /// A header may leave a column unnamed, such as the first.

@@ -2,13 +2,19 @@
 
 use super::marks::tidy;
 use super::outline::{Block, Kind, Outline};
+use crate::language::{DOCUMENT_WORDS, text};
 use std::sync::Arc;
+
+/// A longer cell is a sentence, and names no column.
+const MAX_NAME_BYTES: usize = 70;
 
 #[derive(Default)]
 pub struct Row {
     pub cells: Vec<String>,
     /// Whether the format marks it as the header.
     pub heads: bool,
+    /// Whether its empty first cell is merged with the one above.
+    pub continues: bool,
     pub page: Option<u32>,
 }
 
@@ -28,12 +34,28 @@ impl Row {
         2 * numbers >= self.filled()
     }
 
-    /// Two columns may be properties and their values, with no header. Such rows also read well
-    /// without one, so in doubt there is none.
     fn is_header(&self, body: &[Row]) -> bool {
-        let is_unlike_body = self.cells.len() > 2 || body.iter().all(Row::has_numbers);
-        !body.is_empty() && (self.heads || !self.has_numbers() && is_unlike_body)
+        let cells: Vec<_> = self.cells.iter().map(String::as_str).collect();
+        let is_unlike_body =
+            heads_unmarked(&cells) || !self.has_numbers() && body.iter().all(Row::has_numbers);
+        !body.is_empty() && (self.heads || could_name_columns(&cells) && is_unlike_body)
     }
+}
+
+/// Whether a row is free of sentences and values. A model's number may name a column.
+pub fn could_name_columns(cells: &[&str]) -> bool {
+    let values = cells.iter().filter(|cell| cell.starts_with(char::is_numeric)).count();
+    3 * values < cells.len() && cells.iter().all(|cell| cell.len() <= MAX_NAME_BYTES)
+}
+
+/// For a first row that does not stand out. Two columns may be properties and their values, which
+/// also read well without a header, so in doubt they have none.
+pub fn heads_unmarked(cells: &[&str]) -> bool {
+    cells.len() > 2 || cells.first().is_some_and(|first| names_faults(first))
+}
+
+fn names_faults(column: &str) -> bool {
+    text::fold(column).split(' ').all(|word| text::listed(DOCUMENT_WORDS.fault_columns, word))
 }
 
 impl Outline {
@@ -51,26 +73,26 @@ impl Outline {
         for (at, mut row) in rows.into_iter().enumerate().filter(|(_, row)| row.cells != names) {
             self.page = row.page.or(self.page);
             let in_body = header.is_some_and(|header| at > header);
-            // An empty first cell stands for the one above, as under a fault with several causes.
-            if in_body && row.cells[0].is_empty() {
+            // A fault with several causes is named once. In other lists, an empty cell is empty.
+            if row.cells[0].is_empty() && (row.continues || in_body && names_faults(&names[0])) {
                 row.cells[0].clone_from(&subject);
             }
             subject.clone_from(&row.cells[0]);
             if are_steps {
                 self.paragraph(&format!("{}. {}", at + 1, row.cells[1]));
-            } else if row.filled() == 1 {
-                self.paragraph(&row.cells.concat());
             } else {
-                let (text, columns) = (row.cells.join("\t"), columns.clone());
-                self.push(Block {
-                    kind: Kind::Row,
-                    text,
-                    columns,
-                    page: self.page,
-                    ..Block::default()
-                });
+                self.row(columns.clone(), &row.cells);
             }
         }
+    }
+
+    /// `columns` are the names for the cells, separated by tabs, or empty.
+    pub fn row(&mut self, columns: Arc<str>, cells: &[String]) {
+        if cells.iter().filter(|cell| !cell.is_empty()).count() < 2 {
+            return self.paragraph(&cells.concat());
+        }
+        let (kind, text) = (Kind::Row, cells.join("\t"));
+        self.push(Block { kind, text, columns, page: self.page, ..Block::default() });
     }
 }
 

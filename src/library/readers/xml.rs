@@ -14,10 +14,23 @@ pub struct Attributes<'a>(&'a BytesStart<'a>);
 
 impl Attributes<'_> {
     pub fn get(&self, name: &str) -> Option<String> {
-        let mut all = self.0.attributes();
+        self.find(|key| key.local_name().as_ref() == name)
+    }
+
+    /// For `r:id` beside `id`.
+    pub fn prefixed(&self, name: &str) -> Option<String> {
+        self.find(|key| key.prefix().is_some() && key.local_name().as_ref() == name)
+    }
+
+    fn find(&self, is_wanted: impl Fn(quick_xml::name::QName) -> bool) -> Option<String> {
         let found =
-            all.with_checks(false).flatten().find(|a| a.key.local_name().as_ref() == name)?;
+            self.0.attributes().with_checks(false).flatten().find(|it| is_wanted(it.key))?;
         Some(found.normalized_value(XmlVersion::Implicit1_0).ok()?.into_owned())
+    }
+
+    /// For a switch in an Office file, which is on unless it says otherwise.
+    pub fn is_on(&self) -> bool {
+        self.get("val").is_none_or(|on| !["0", "false"].contains(&&*on))
     }
 
     pub fn number<T: std::str::FromStr>(&self, name: &str) -> Option<T> {

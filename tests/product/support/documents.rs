@@ -55,6 +55,17 @@ impl Shelf {
         self.with(args, Lines::start)
     }
 
+    /// Each passage in the index as `heading|text`, once all files are read.
+    pub fn passages(&self) -> Vec<String> {
+        self.run(&["docs", "list"]);
+        let db = rusqlite::Connection::open(self.index()).unwrap();
+        let mut all = db.prepare("SELECT headings, text FROM passages ORDER BY id").unwrap();
+        let show = |(headings, text): (String, String)| {
+            format!("{}|{}", headings.lines().last().unwrap_or_default(), text.replace('\t', "|"))
+        };
+        all.query_map([], |row| row.try_into().map(show)).unwrap().map(Result::unwrap).collect()
+    }
+
     /// What a command prints as JSON, and its debug log.
     pub fn run(&self, args: &[&str]) -> (Vec<Value>, String) {
         let mut command = self.piwit(args);
@@ -82,6 +93,41 @@ pub type Drawn<'a> = (u32, u32, u32, &'a str);
 
 /// An A4 document in Helvetica. `trailer` is added to the file's trailer.
 pub fn pdf(pages: &[Vec<Drawn>], trailer: &str) -> Vec<u8> {
+    pdf_of(&Vec::from_iter(pages.iter().map(|page| typeset(page))), trailer)
+}
+
+/// The PDF operators that draw this text.
+pub fn typeset(page: &[Drawn]) -> String {
+    let draw = |(left, top, size, text): &Drawn| {
+        let (font, text) = text.strip_prefix('*').map_or(("P", *text), |text| ("B", text));
+        format!("BT /{font} {size} Tf {left} {} Td ({text}) Tj ET\n", 842 - top)
+    };
+    page.iter().map(draw).collect()
+}
+
+/// The PDF operators that draw a cell's border.
+pub fn border(left: u32, top: u32, width: u32, height: u32) -> String {
+    format!("{left} {} {width} {height} re S\n", 842 - top - height)
+}
+
+/// The PDF operators that draw a black-and-white picture of a page, as a scanner makes it.
+pub fn scanned(page: &str) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    let file = write(folder.path(), "page.pdf", pdf_of(&[page.into()], ""));
+    let picture =
+        Command::new("pdftoppm").args(["-mono", "-r", "200", &file]).output().unwrap().stdout;
+    let [_, size, bits] = picture.splitn(3, |byte| *byte == b'\n').collect::<Vec<_>>()[..] else {
+        panic!("pdftoppm gave no picture")
+    };
+    let (width, height) = str::from_utf8(size).unwrap().split_once(' ').unwrap();
+    let bits = hex::encode(bits);
+    format!(
+        "595 0 0 842 0 0 cm BI /W {width} /H {height} /BPC 1 /CS /G /D [1 0] /F /AHx ID {bits}> EI"
+    )
+}
+
+/// The same from each page's operators.
+pub fn pdf_of(pages: &[String], trailer: &str) -> Vec<u8> {
     let font =
         |name| format!("<</Type/Font/Subtype/Type1/BaseFont/{name}/Encoding/WinAnsiEncoding>>");
     let kids: String = (0..pages.len()).map(|page| format!("{} 0 R ", 5 + 2 * page)).collect();
@@ -91,12 +137,7 @@ pub fn pdf(pages: &[Vec<Drawn>], trailer: &str) -> Vec<u8> {
         font("Helvetica"),
         font("Helvetica-Bold"),
     ];
-    for page in pages {
-        let draw = |(left, top, size, text): &Drawn| {
-            let (font, text) = text.strip_prefix('*').map_or(("P", *text), |text| ("B", text));
-            format!("BT /{font} {size} Tf {left} {} Td ({text}) Tj ET\n", 842 - top)
-        };
-        let content: String = page.iter().map(draw).collect();
+    for content in pages {
         objects.push(format!(
             "<</Type/Page/Parent 2 0 R/MediaBox[0 0 595 842]/Contents {} 0 R/Resources<</Font<</P 3 0 R/B 4 0 R>>>>>>",
             objects.len() + 2

@@ -2,7 +2,7 @@
 
 use super::super::outline::{LOWEST, Outline};
 use super::super::{marks, table::Row};
-use super::{Frame, Page, hyphens::Words, layout};
+use super::{Frame, Page, grid, hyphens::Words, languages, layout, order, ruled};
 use std::collections::BTreeMap;
 
 /// Text this much larger than the body is a heading.
@@ -16,14 +16,21 @@ const MAX_RUN_ON: usize = 2000;
 const COVER_WORDS: usize = 25;
 
 /// Frames that stand side by side.
+#[derive(Clone)]
 struct Band {
     page: u32,
     cells: Vec<Frame>,
 }
 
+enum Part<'a> {
+    Band(Band),
+    Ruled(u32, &'a ruled::Table),
+}
+
 struct Flow<'a> {
     outline: &'a mut Outline,
     body_size: f32,
+    body_colour: u32,
     /// A document that is all in such a font is not all code.
     body_is_fixed_width: bool,
     words: Words,
@@ -34,13 +41,14 @@ struct Flow<'a> {
     cover: Option<u32>,
 }
 
-pub(super) fn write(pages: &[Page], outline: &mut Outline) {
+pub(super) fn write(pages: &[Page], drops_foreign_text: bool, outline: &mut Outline) {
     let lines = || pages.iter().flat_map(|page| &page.frames);
     let mut fonts = BTreeMap::new();
     for line in lines() {
-        *fonts.entry((line.size as u32, line.fixed_width)).or_insert(0) += line.text.len();
+        *fonts.entry((line.size as u32, line.fixed_width, line.colour)).or_insert(0) +=
+            line.text.len();
     }
-    let (size, body_is_fixed_width) =
+    let (size, body_is_fixed_width, body_colour) =
         fonts.into_iter().max_by_key(|font| font.1).unwrap_or_default().0;
     let words = Words::of(lines());
     let length = |page: &Page| page.frames.iter().flat_map(|line| line.text.split(' ')).count();
@@ -49,19 +57,54 @@ pub(super) fn write(pages: &[Page], outline: &mut Outline) {
         .filter(|(_, page)| length(page) <= COVER_WORDS && pages.len() > 1)
         .map(|first| first.0);
     let (body_size, open, header) = (size as f32, None, Vec::new());
-    let mut flow = Flow { outline, body_size, body_is_fixed_width, words, open, header, cover };
+    let mut flow =
+        Flow { outline, body_size, body_colour, body_is_fixed_width, words, open, header, cover };
 
-    let bands = (1..).zip(pages).flat_map(|(page, lines)| {
-        let rows = layout::rows(layout::paragraphs(&lines.frames));
-        rows.into_iter().map(move |cells| Band { page, cells })
-    });
-    for bands in bands.collect::<Vec<_>>().chunk_by(share_table) {
-        match bands {
+    let parts = (1..).zip(pages).flat_map(|(number, page)| parts(number, page, drops_foreign_text));
+    let parts: Vec<_> = parts.collect();
+    let are_one_table = |a: &Part, b: &Part| match (a, b) {
+        (Part::Band(a), Part::Band(b)) => share_table(a, b),
+        (Part::Ruled(a, _), Part::Ruled(b, _)) => a != b,
+        _ => false,
+    };
+    for run in parts.chunk_by(are_one_table) {
+        let (mut bands, mut column_names) = (Vec::new(), Vec::new());
+        for part in run {
+            match part {
+                Part::Band(band) => bands.push(band.clone()),
+                Part::Ruled(page, table) => {
+                    flow.start(*page);
+                    grid::write(table, &flow.words, &mut column_names, flow.outline);
+                }
+            }
+        }
+        match &bands[..] {
+            [] => {}
             [band] => flow.band(band),
             table => flow.table(table),
         }
     }
     flow.close();
+}
+
+/// A page's rows of text and its ruled tables, in the order of reading.
+fn parts(number: u32, page: &Page, drops_foreign_text: bool) -> Vec<Part<'_>> {
+    let mut paragraphs = layout::paragraphs(&page.frames);
+    if drops_foreign_text {
+        languages::remove_foreign_paragraphs(&mut paragraphs);
+    }
+    let areas: Vec<_> = paragraphs.iter().chain(page.tables.iter().map(|it| &it.area)).collect();
+    let table = |at: usize| page.tables.get(at.checked_sub(paragraphs.len())?);
+    let mut parts = Vec::new();
+    for run in order::of(&areas).chunk_by(|a, b| table(*a).or(table(*b)).is_none()) {
+        if let Some(table) = table(run[0]) {
+            parts.push(Part::Ruled(number, table));
+        } else {
+            let rows = layout::rows(run.iter().map(|at| paragraphs[*at].clone()).collect());
+            parts.extend(rows.into_iter().map(|cells| Part::Band(Band { page: number, cells })));
+        }
+    }
+    parts
 }
 
 fn heads(band: &Band) -> bool {
@@ -92,8 +135,13 @@ impl Flow<'_> {
         }
         for frame in frames {
             let text = self.words.join(&frame.text);
-            let is_large = frame.size >= self.body_size * HEADING_SIZE && !text.ends_with('.');
-            let is_bold = frame.bold && frame.size >= self.body_size && marks::could_head(&text);
+            let is_large = frame.size >= self.body_size * HEADING_SIZE && marks::could_title(&text);
+            let is_capitals =
+                !text.contains(char::is_lowercase) && !text.contains(char::is_numeric);
+            let stands_out = frame.bold || frame.colour != self.body_colour || is_capitals;
+            let is_bold = stands_out
+                && frame.size >= self.body_size / HEADING_SIZE
+                && marks::could_head(&text);
             let is_numbered = marks::could_head(&text)
                 && text.split_once(' ').is_some_and(|(number, title)| {
                     marks::section_depth(number) > Some(2) && title.starts_with(char::is_uppercase)
@@ -164,7 +212,7 @@ impl Flow<'_> {
                 self.header.clone_from(&first.cells);
             } else if self.fits_header(widest) {
                 let cells = self.header.iter().map(|cell| cell.text.clone()).collect();
-                rows.push(Row { cells, heads: true, page: None });
+                rows.push(Row { cells, heads: true, ..Row::default() });
             }
             for band in table {
                 let mut cells = in_columns(&band.cells, &widest.cells);
@@ -186,12 +234,21 @@ impl Flow<'_> {
                     Some(row) => {
                         row.cells.iter_mut().zip(cells).for_each(|(a, b)| a.extend(["\n", &b]))
                     }
-                    None => rows.push(Row { cells, heads: heads(band), page: Some(band.page) }),
+                    None => {
+                        // On paper, a label is not repeated for the rows under it.
+                        let continues = cells[0].is_empty();
+                        rows.push(Row {
+                            cells,
+                            heads: heads(band),
+                            continues,
+                            page: Some(band.page),
+                        })
+                    }
                 }
             }
             rows.iter_mut()
                 .flat_map(|row| &mut row.cells)
-                .for_each(|cell| *cell = self.words.join(cell));
+                .for_each(|cell| *cell = marks::cell(&self.words.join(cell)));
             self.outline.table(rows);
             bands = after;
         }

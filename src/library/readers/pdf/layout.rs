@@ -34,6 +34,9 @@ pub(super) fn lines(pieces: Vec<Frame>) -> Vec<Frame> {
         if is_mark {
             (line.bold, line.fixed_width) = (piece.bold, piece.fixed_width);
         }
+        // An icon within a line is neither bold nor plain.
+        let piece =
+            if piece.text == marks::ICON { Frame { bold: line.bold, ..piece } } else { piece };
         line.append(if gap > 0.12 || is_mark { " " } else { "" }, &piece);
     }
     for line in &mut lines {
@@ -102,7 +105,10 @@ fn continues(stack: &Frame, above: &Frame, line: &Frame) -> bool {
     // A line that ends where the next word would have fitted was ended on purpose.
     let is_full = above.right + word_width + 2.0 * line.size > stack.right.max(line.right);
     let alike = (above.size - line.size).abs() < 0.12 * line.size
-        && (runs_on || above.bold == line.bold && above.fixed_width == line.fixed_width);
+        && (runs_on
+            || above.bold == line.bold
+                && above.colour == line.colour
+                && above.fixed_width == line.fixed_width);
     let is_code = stack.fixed_width && line.fixed_width;
     let wraps = runs_on || is_full && !marks::starts_item(&line.text) || is_code;
     let reach =

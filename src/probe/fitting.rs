@@ -2,46 +2,62 @@
 //! so a restart goes on where it stopped.
 
 use super::pairs::{self, Line};
-use super::probe::{HeldOut, Probe};
 use super::regression::Standardised;
+use super::weights::{HeldOut, Probe};
 use super::{Reader, prompt_fingerprint};
 use crate::engine::{Context, Pace};
+use crate::language::ProbeTask;
 use crate::models::Models;
 use anyhow::{Context as _, Result};
 
 /// The layers that are tried, in percent of the model's depth. Lower ones have yet to relate the
-/// sentence to the action, and higher ones are busy with the next word.
-const DEPTHS: [usize; 4] = [54, 63, 71, 79];
+/// sentence to the candidate, and higher ones are busy with the next word.
+const DEPTHS: [usize; 3] = [54, 63, 71];
 /// Each pair is scored by a fit on the other parts.
 const FOLDS: usize = 5;
 
 type States = Vec<Vec<f32>>;
 
 pub struct Fitting {
+    task: &'static ProbeTask,
+    /// Whether the states stay in the cache at the end. They take tens of megabytes.
+    keeps_states: bool,
     layers: Vec<usize>,
     chunks: Vec<Vec<Line>>,
     chunks_read: usize,
-    /// For each line that has been read of the next chunk: by action, and then by layer.
+    /// For each line that has been read of the next chunk: by candidate, and then by layer.
     pending: Vec<Vec<States>>,
     /// For each layer that has been tried.
     trials: Vec<HeldOut>,
 }
 
-pub fn probe_key(models: &Models) -> String {
-    format!("probe {} {} {}", models.model.id(), prompt_fingerprint(), pairs::fingerprint())
+pub fn probe_key(task: &ProbeTask, models: &Models) -> String {
+    format!("probe {} {} {}", models.model.id(), prompt_fingerprint(task), pairs::fingerprint(task))
 }
 
-fn states_key(models: &Models, chunk: &[Line], layer: usize) -> String {
-    format!("states {} {} {layer} {chunk:?}", models.model.id(), prompt_fingerprint())
+fn states_key(task: &ProbeTask, models: &Models, chunk: &[Line], layer: usize) -> String {
+    format!("states {} {} {layer} {chunk:?}", models.model.id(), prompt_fingerprint(task))
 }
 
 impl Fitting {
-    pub fn new(models: &Models) -> Self {
+    pub fn new(task: &'static ProbeTask, models: &Models) -> Self {
         let layer = |depth: usize| ((models.model.layers() * depth + 50) / 100).saturating_sub(1);
         let mut layers = Vec::from(DEPTHS.map(layer));
         layers.dedup();
         let (pending, trials) = (Vec::new(), Vec::new());
-        Self { layers, chunks: pairs::chunks(), chunks_read: 0, pending, trials }
+        Self {
+            task,
+            keeps_states: false,
+            layers,
+            chunks: pairs::chunks(task),
+            chunks_read: 0,
+            pending,
+            trials,
+        }
+    }
+
+    pub fn keeping_states(self) -> Self {
+        Self { keeps_states: true, ..self }
     }
 
     pub fn middle_layer(&self) -> usize {
@@ -72,8 +88,13 @@ impl Fitting {
                 tried.max_by(|a, b| a.1.auc().total_cmp(&b.1.auc())).context("it has no layers")?;
             let states = self.states(models, layer)?;
             let linear = states.for_raw_states(states.fit(&self.labelled(|_| true), pace)?);
-            let probe = Probe::new(reader.fingerprint, layer, linear, held_out);
-            models.cache.store(&probe_key(models), &probe);
+            let probe = Probe::new(self.task, layer, linear, held_out);
+            models.cache.store(&probe_key(self.task, models), &probe);
+            for chunk in self.chunks.iter().filter(|_| !self.keeps_states) {
+                for &layer in &self.layers {
+                    models.cache.remove(&states_key(self.task, models, chunk, layer));
+                }
+            }
             return Ok(Some(probe));
         }
         Ok(None)
@@ -87,16 +108,17 @@ impl Fitting {
         pace: &mut Pace,
     ) -> Result<()> {
         let chunk = &self.chunks[self.chunks_read];
-        let keys: Vec<_> = self.layers.iter().map(|it| states_key(models, chunk, *it)).collect();
+        let keys: Vec<_> =
+            self.layers.iter().map(|it| states_key(self.task, models, chunk, *it)).collect();
         if self.pending.is_empty() && keys.iter().all(|key| models.cache.get(key).is_some()) {
             self.chunks_read += 1;
             return Ok(());
         }
-        let Line { sentence, actions } = &chunk[self.pending.len()];
-        let read = |(action, _): &(&str, bool)| {
-            reader.read(sentence, action, &self.layers, models, context, pace)
+        let Line { sentence, candidates } = &chunk[self.pending.len()];
+        let read = |(candidate, _): &(&str, bool)| {
+            reader.read(sentence, candidate, &self.layers, models, context, pace)
         };
-        self.pending.push(actions.iter().map(read).collect::<Result<_>>()?);
+        self.pending.push(candidates.iter().map(read).collect::<Result<_>>()?);
         if self.pending.len() == chunk.len() {
             for (at, key) in keys.iter().enumerate() {
                 let states = self.pending.iter().flatten().map(|by_layer| &by_layer[at]);
@@ -112,17 +134,19 @@ impl Fitting {
     fn states(&self, models: &Models, layer: usize) -> Result<Standardised> {
         let mut rows = Vec::new();
         for chunk in &self.chunks {
-            let states: Option<States> = models.cache.load(&states_key(models, chunk, layer));
+            let states: Option<States> =
+                models.cache.load(&states_key(self.task, models, chunk, layer));
             rows.extend(states.context("the cache did not keep what the model has read")?);
         }
         Ok(Standardised::new(rows))
     }
 
-    /// The number and label of each pair in some folds. A sentence's pairs share their fold.
+    /// The number and label of each pair in some folds. A sentence's pairs share their fold, and so do
+    /// two lines in a row, which are often a request and its near miss.
     fn labelled(&self, takes_fold: impl Fn(usize) -> bool) -> Vec<(usize, bool)> {
         let lines = self.chunks.iter().flatten().enumerate();
-        let pairs = lines.flat_map(|(at, line)| line.actions.iter().map(move |it| (at, it.1)));
-        let taken = pairs.enumerate().filter(|(_, (line, _))| takes_fold(line % FOLDS));
+        let pairs = lines.flat_map(|(at, line)| line.candidates.iter().map(move |it| (at, it.1)));
+        let taken = pairs.enumerate().filter(|(_, (line, _))| takes_fold(line / 2 % FOLDS));
         taken.map(|(row, (_, label))| (row, label)).collect()
     }
 
