@@ -6,7 +6,7 @@ pub struct Measure {
     pub asked_by: &'static str,
     /// What a table of specifications calls it.
     pub labels: &'static str,
-    /// In lower case, unless the case matters.
+    /// In lower case, unless the case matters. `#` stands for a part's number, and none for any number.
     pub units: &'static str,
 }
 
@@ -37,8 +37,12 @@ pub struct DocumentWords {
     pub product_leads: &'static str,
     /// What a manual calls its product, whatever that is.
     pub any_product: &'static str,
+    /// What the stem of an adjective such as "rusty" has beyond that of its noun.
+    pub adjective_ending: &'static str,
     /// How a product's name is added to a question.
     pub on_the: &'static str,
+    /// Makes a question of a bare name.
+    pub what_is: &'static str,
     /// A question that starts with one of these, or has such a pronoun, follows on from the last.
     pub follow_up_leads: &'static str,
     pub pronouns: &'static str,

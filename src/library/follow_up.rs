@@ -2,7 +2,7 @@
 
 use super::phrases::{self, Word};
 use super::products::Settled;
-use crate::language::DOCUMENT_WORDS;
+use crate::language::{DOCUMENT_WORDS, text::listed};
 
 /// What a session's last question was about.
 #[derive(Clone, Debug, Default)]
@@ -35,7 +35,13 @@ impl Topic {
             pronoun.filter(|it| subject(&phrases::words(&question[..it.span.start])).is_none());
         let earlier = subject(&phrases::words(&self.question));
         let filled = phrases::replaced(question, pronoun.map(|it| it.span.clone()).zip(earlier));
-        (pronoun.is_some() || leads_on).then(|| on(&filled, &self.product))
+        let is_lead = |word: &&str| listed(DOCUMENT_WORDS.follow_up_leads, &word.to_lowercase());
+        let rest = Vec::from_iter(filled.split(' ').skip_while(is_lead)).join(" ");
+        // "And the part number" asks what that is.
+        let is_bare =
+            listed(DOCUMENT_WORDS.determiners, rest.split(' ').next().unwrap_or_default());
+        let whole = if is_bare { format!("{} {rest}", DOCUMENT_WORDS.what_is) } else { rest };
+        (pronoun.is_some() || leads_on).then(|| on(&whole, &self.product))
     }
 }
 

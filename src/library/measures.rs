@@ -5,6 +5,15 @@ use crate::language::text::listed;
 use crate::language::{DOCUMENT_WORDS, LANGUAGE, Measure};
 use std::ops::Range;
 
+/// Stands for the units of a measure that is a part's number.
+const PART_NUMBER: &str = "#";
+
+/// Unlike a quantity, it is long, or has letters before its digits.
+fn is_part_number(word: &str) -> bool {
+    let digits = word.matches(char::is_numeric).count();
+    digits >= 5 || digits >= 2 && word.trim_start_matches('(').starts_with(char::is_uppercase)
+}
+
 /// The measure whose phrase comes first, and that phrase's words.
 pub fn asked(words: &[Word]) -> Option<(&'static Measure, Range<usize>)> {
     (0..words.len()).find_map(|at| {
@@ -23,6 +32,9 @@ pub fn asked(words: &[Word]) -> Option<(&'static Measure, Range<usize>)> {
 
 /// Whether a text has a number and one of the measure's units. A table may set them apart.
 pub fn is_stated(measure: &Measure, text: &str) -> bool {
+    if measure.units == PART_NUMBER {
+        return text.split(' ').any(is_part_number);
+    }
     let text = LANGUAGE.with_digits(&deunicode::deunicode(text));
     let class = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_alphabetic());
     let runs = text.as_bytes().chunk_by(|a, b| class(a) == class(b));
@@ -49,6 +61,7 @@ mod tests {
             ("how heavy is the lid", "Mass (kg): 4.5", "Lift the heavy lid with 2 hands."),
             ("so how many amps", "Rated current (A): 9", "Takes a 9 V cell."),
             ("how long is the cure", "Wait for two hours.", "It is cured at 40 °C."),
+            ("what is its part number", "Lid: LX-204", "The lid is 255 mm wide."),
             ("how hot does it run", "Up to 40°C", "It runs hot for 40 min."),
         ] {
             let (measure, _) = asked(&words(question)).unwrap();

@@ -195,13 +195,27 @@ impl Said<'_> {
             (0..self.words.len()).filter(|at| is_model(*at) && holders[*at].contains(&doc.id)),
         );
 
+        // So does a maker's name that only one manual has.
+        let is_own_word = |at: usize| holders[at].iter().all(|holder| *holder == doc.id);
+        by_cover.extend(
+            (0..self.words.len())
+                .filter(|at| self.is_name(*at) && !holders[*at].is_empty() && is_own_word(*at)),
+        );
+        // A plain word after the product's kind begins the question proper, though the cover has it.
+        let follows_kind =
+            |at: usize| at > 0 && is_in_kind(at - 1).is_some() && is_in_kind(at).is_none();
+        by_cover.retain(|at| {
+            !follows_kind(*at)
+                || is_model(*at)
+                || self.words[*at].text.starts_with(char::is_uppercase)
+        });
+
         let met = Vec::from_iter(&by_name | &by_cover);
         let is_sure = |run: &&[usize]| {
             let (first, last) = (run[0], run[run.len() - 1]);
             let is_whole_kind = |at: &usize| {
                 is_in_kind(*at).is_some_and(|kind| kind.words.clone().all(|it| run.contains(&it)))
             };
-            let is_own_word = holders[first].iter().all(|holder| *holder == doc.id);
             let ends_phrase = self.words.get(last + 1).is_none_or(|next| !next.has_meaning());
             let is_marked = first > 0 && self.words[first].text.starts_with(char::is_uppercase)
                 || is_model(first);
@@ -210,7 +224,8 @@ impl Said<'_> {
                 || is_in_kind(last).is_none()
                     && (is_marked
                         || is_by_owner && run.len() > 1
-                        || self.is_definite(first) && (is_own_word || is_by_owner && ends_phrase))
+                        || self.is_definite(first)
+                            && (is_own_word(first) || is_by_owner && ends_phrase))
         };
         let sure = met.chunk_by(|a, b| a + 1 == *b).filter(is_sure).flatten().copied().collect();
         Naming { doc, by_name, by_cover, sure }
@@ -227,7 +242,12 @@ impl Said<'_> {
             let next = self.words.get(last + 1);
             let ends_phrase = next.is_none_or(|next| !next.has_meaning() && next.folded != "s");
             let end = self.words[last].span.end;
-            match lead.filter(|at| ends_phrase && self.is_definite(first) && !mention.contains(at))
+            // In "what is in the Acme", the question would be left hanging.
+            let follows_word =
+                |at: &usize| at.checked_sub(1).is_none_or(|it| self.words[it].has_meaning());
+            match lead
+                .filter(follows_word)
+                .filter(|at| ends_phrase && self.is_definite(first) && !mention.contains(at))
             {
                 Some(lead) => (self.words[lead].span.start..end, ""),
                 None => (self.words[first].span.start..end, DOCUMENT_WORDS.any_product),

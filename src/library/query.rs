@@ -8,6 +8,9 @@ use std::ops::Range;
 /// What another word for the same thing counts for.
 const SYNONYM: f32 = 0.8;
 
+/// What a unit counts for, in place of the name of its quantity.
+const UNIT: f32 = 0.7;
+
 pub struct Concept {
     /// The question's own comes first.
     pub wordings: Vec<Wording>,
@@ -67,9 +70,27 @@ impl Query {
         for found in SYNONYMS.find(&words) {
             add(found.words, &mut SYNONYMS.phrases(found.group).iter().map(|it| it.text), true);
         }
+        // A table may give a quantity under any label, but never without its unit.
+        if let Some(((measure, _), concept)) =
+            measure.as_ref().zip(concepts.first_mut().filter(|it| it.span.is_none()))
+        {
+            let units = measure.units.split(' ').filter(|unit| unit.len() > 1).map(terms::of_text);
+            concept.wordings.extend(units.filter(|it| !it.is_empty()).map(|terms| Wording {
+                text: "",
+                terms,
+                worth: UNIT,
+            }));
+        }
         for term in asked.terms {
             let is_name = asked.names.contains(&term);
-            let wordings = vec![Wording { text: "", terms: vec![term], worth: 1.0 }];
+            let root =
+                term.strip_suffix(DOCUMENT_WORDS.adjective_ending).filter(|root| root.len() > 3);
+            let root =
+                root.map(|root| Wording { text: "", terms: vec![root.into()], worth: SYNONYM });
+            let wordings = [Wording { text: "", terms: vec![term], worth: 1.0 }]
+                .into_iter()
+                .chain(root)
+                .collect();
             concepts.push(Concept { wordings, span: None, is_name });
         }
         Self { concepts, codes: asked.codes, measure: measure.map(|it| it.0) }

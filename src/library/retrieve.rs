@@ -10,7 +10,7 @@ use super::query::{Concept, Query};
 use super::{measures, passages::Passage, phrases, readers::Kind, terms};
 use crate::engine::{Embedder, Pace};
 use anyhow::Result;
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, ops::Range};
 
 const POOL: usize = 80;
 /// A term in this many passages says too little to be worth reading its list.
@@ -48,7 +48,7 @@ pub struct Hit<'a> {
 pub struct Search<'a> {
     /// The best first.
     pub hits: Vec<Hit<'a>>,
-    /// The question without its product, and in the documents' words where they have others.
+    /// The question without its product, and with the documents' word beside any that they lack.
     pub question: String,
     pub query: Query,
     /// The share of the question's concepts that no document has, with rare ones counting most.
@@ -111,9 +111,16 @@ pub fn search<'a>(
         }
         foreign += if is_known { 0.0 } else { weight };
         foreign_name |= !is_known && concept.is_name;
-        let usual = concept.wordings.iter().zip(&counts).rev().max_by_key(|it| it.1);
+        let usual = concept
+            .wordings
+            .iter()
+            .zip(&counts)
+            .filter(|it| !it.0.text.is_empty())
+            .rev()
+            .max_by_key(|it| it.1);
         let instead = usual.filter(|(_, count)| counts[0] == 0 && **count > 0).map(|it| it.0.text);
-        rewordings.extend(concept.span.clone().zip(instead));
+        let beside = |(span, other): (Range<usize>, _)| (span.end..span.end, format!(" ({other})"));
+        rewordings.extend(concept.span.clone().zip(instead).map(beside));
     }
     let sum = weights.iter().sum::<f32>().max(f32::EPSILON);
     let question = phrases::replaced(&settled.rest, rewordings);
@@ -140,13 +147,15 @@ pub fn search<'a>(
     Ok(search)
 }
 
-/// The passages that have a concept, each as its document's place on the shelf and its position;
-/// and how many have each wording.
+/// A passage, as its document's number on the shelf and its own position.
+type Place = (usize, u32);
+
+/// The passages that have a concept, and how many have each wording.
 fn places_of(
     concept: &Concept,
     shelf: &[Shelved],
     index: &Index,
-) -> Result<(BTreeSet<(usize, u32)>, Vec<usize>)> {
+) -> Result<(BTreeSet<Place>, Vec<usize>)> {
     let (mut all, mut counts) = (BTreeSet::new(), Vec::new());
     for wording in &concept.wordings {
         let places = index.with_terms(&wording.terms, COMMON)?;

@@ -102,6 +102,10 @@ fn of_words(text: &str, matters: impl Fn(&str) -> bool) -> Vec<String> {
     for (at, word) in words.iter().enumerate() {
         if matters(word) {
             terms.extend(parts(word));
+            // What one writes with a hyphen, another writes as one word.
+            terms.extend(
+                (word.contains('-') && !has_digit(word)).then(|| text::stem(&squeezed(word))),
+            );
         }
         if has_digit(word) {
             // A range or a list of codes, such as E21-E25, names each end.

@@ -33,8 +33,6 @@ pub fn fingerprint(task: &ProbeTask) -> u32 {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-
     #[test]
     fn every_line_has_a_sentence_and_signed_candidates() {
         let files = crate::language::PROMPTS.probe_tasks().map(|task| task.pairs).concat();

@@ -4,7 +4,7 @@ use super::clauses::without_courtesy;
 use super::decide::Decision;
 use super::{Referral, grammar, skill::Skill};
 use crate::language::text::{is_function_word, listed};
-use crate::language::{CUES, PHRASES, Phrases, Reason, Word, words};
+use crate::language::{CUES, DOCUMENT_WORDS, PHRASES, Phrases, Reason, Word, words};
 
 /// The words without those that are only polite.
 fn bare(words: Vec<Word>) -> Vec<String> {
@@ -33,6 +33,9 @@ pub fn asks_for_state(text: &str) -> bool {
                 || PHRASES.at_present.find(&words(text)).is_some())
 }
 
+/// "And the big chest freezer" has no more.
+const FRAGMENT_WORDS: usize = 5;
+
 /// `is_like_a_command` tells that it opens as the examples of some command do.
 pub fn referral(
     text: &str,
@@ -44,11 +47,17 @@ pub fn referral(
     let asks = PHRASES.question.starting(&said).is_some()
         || is_marked_as_question(text)
         || grammar::asks_leave(&said);
+    // "And the kettle" may follow on from a question to the documents.
+    let leads_on =
+        |word: &Word| word.is(DOCUMENT_WORDS.follow_up_leads) || word.is(CUES.definite_article);
+    let is_fragment = !is_like_a_command
+        && words(text).first().is_some_and(leads_on)
+        && said.len() <= FRAGMENT_WORDS;
     match decision {
         Err(_) if asks_for_state(text) => Referral::No,
         Err(reason) if asks && reason.is_no_command() => Referral::Only,
         Err(Reason::NoMatch | Reason::Statement) if !is_like_a_command => Referral::First,
-        Err(_) if asks => Referral::First,
+        Err(_) if asks || is_fragment => Referral::First,
         Err(_) => Referral::No,
         // "What temperature suits tomatoes" is not about the thermostat, though it reads like it.
         Ok(drafts) => {

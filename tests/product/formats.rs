@@ -230,7 +230,7 @@ fn a_file_that_cannot_be_read_is_listed_with_its_reason_and_stops_nothing() {
         );
     }
     let partly = listed(&list, "partly.pdf");
-    assert_eq!((&partly["pages"], &partly["state"]), (&json!(2), &json!("searchable")));
+    assert_eq!((&partly["pages"], &partly["state"]), (&json!(2), &json!("ready")));
 
     assert_eq!(
         shelf.run(&["docs", "search", "--now", "hatch"]).0[0]["sources"][0]["doc"],

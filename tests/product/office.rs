@@ -18,7 +18,7 @@ fn both_kinds_of_workbook_give_the_same_rows() {
         "xl/_rels/workbook.xml.rels",
         "_rels/.rels",
     ];
-    let rows = ["Fuse board|Upper|Loft|4", "Fuse board|Upper|Landing|7"];
+    let rows = ["|Fuse board", "|Upper|Loft|4", "|Upper|Landing|7"];
     assert_eq!(read("fuses.xlsx", &parts, include_str!("../fuzz/inputs/xml/xlsx")), rows);
     assert_eq!(read("fuses.ods", &["content.xml"], include_str!("../fuzz/inputs/xml/ods")), rows);
 }

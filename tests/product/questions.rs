@@ -36,7 +36,7 @@ fn the_answer_is_for_the_product_and_the_code_that_were_named() {
     shelf.put("kitchen/4471.md", KETTLE);
     shelf.put("laundry/9920.md", IRON);
     let mut ask = shelf.lines(&["ask"]);
-    let steps = "1. Fill it with vinegar and water.\n2. Boil once. Keep the lid shut.\n3. Rinse three times.";
+    let steps = "Descale it every two months.\n1. Fill it with vinegar and water.\n2. Boil once. Keep the lid shut.\n3. Rinse three times.";
     for (question, scope, answer) in [
         ("What does K17 mean on the kettle?", "", Some("Code: K17; Meaning: It boiled dry")),
         ("my iron shows k-17", "", Some("Code: K17; Meaning: The tank is empty")),

@@ -14,9 +14,9 @@ use std::collections::HashSet;
 
 /// How many blocks are made from the best hits, how many of those the reranker reads whole, and
 /// how many of those it reads passage by passage.
-const MADE: usize = 20;
-const RERANKED: usize = 10;
-const READ_CLOSELY: usize = 5;
+const MADE: usize = 30;
+const RERANKED: usize = 14;
+const READ_CLOSELY: usize = 6;
 /// A block grows up to this, and so does a quote.
 pub const BLOCK_WORDS: usize = 80;
 const BLOCK_REACH: u32 = 4;
@@ -52,6 +52,7 @@ pub struct Wants {
     /// It asks why, or only tells of a symptom.
     pub cause: bool,
     pub fact: bool,
+    pub yes_or_no: bool,
 }
 
 impl Wants {
@@ -69,7 +70,13 @@ impl Wants {
         let cause = only_tells
             || has(DOCUMENT_WORDS.for_a_cause)
             || question.contains(DOCUMENT_WORDS.what_i_do) && !steps;
-        Self { steps, cause, fact: has(DOCUMENT_WORDS.fact_question_words) && !steps && !cause }
+        let fact = has(DOCUMENT_WORDS.fact_question_words) && !steps && !cause;
+        Self {
+            steps,
+            cause,
+            fact,
+            yes_or_no: !only_tells && !has(DOCUMENT_WORDS.fact_question_words) && !steps && !cause,
+        }
     }
 }
 
@@ -180,6 +187,14 @@ fn read_closely(
             1 => run.fit,
             _ => reranker.fit(&search.question, &passage.embedded_text(), pace)?,
         };
+        // A row is found by its symptom or its label. The rest of it only blurs that.
+        let label = passage
+            .text
+            .split('\t')
+            .next()
+            .filter(|it| passage.kind == Kind::Row && word_count(it) > 1);
+        let first_cell_fit =
+            label.map_or(Ok(fit), |label| reranker.fit(&search.question, label, pace))?;
         let whole = whole_of(hit, wants, &asked, index)?;
         let (is_row, words) = (passage.kind == Kind::Row, word_count(&passage.spoken()));
         let over = terms::of_text(&format!(
@@ -203,8 +218,14 @@ fn read_closely(
             ("has the measure", hit.has_measure.into()),
             ("is a row with the measure", (is_row && hit.has_measure).into()),
             ("is a row", is_row.into()),
+            ("fit of its first cell", first_cell_fit / RERANKER_RANGE),
             ("is steps", (!whole.is_empty() && !is_row && wants.steps).into()),
             ("is a cause", (is_on_faults && wants.cause).into()),
+            (
+                "is an item, for steps",
+                (wants.steps && passage.kind != Kind::Prose && !is_row).into(),
+            ),
+            ("has a number", (wants.fact && passage.text.contains(char::is_numeric)).into()),
             ("is a fragment", is_fragment.into()),
             ("length", (words as f32).ln_1p() / 4.0),
             ("is hinted at", hit.is_hinted.into()),

@@ -9,7 +9,7 @@ use anyhow::Result;
 use std::collections::BTreeSet;
 
 /// A wrong answer costs this many right ones. It sets each threshold.
-const COST_OF_A_WRONG_ANSWER: f32 = 1.5;
+const COST_OF_A_WRONG_ANSWER: f32 = 1.0;
 /// The share of the gain that may be given up to spare the language model.
 const SPARING: f32 = 0.02;
 /// Confidences that the language model is never asked beyond.

@@ -63,7 +63,11 @@ impl Statement {
                 || at == 0 && listed(DOCUMENT_WORDS.sentence_openers, &word.to_lowercase())
                 || is_stated(word)
         });
-        let mut meaningful = text::terms(sentence);
+        // Whether it is negated is compared by itself.
+        let spelt_out = LANGUAGE.words(&text::fold(sentence)).into_iter().map(|word| word.text);
+        let spelt_out =
+            Vec::from_iter(spelt_out.filter(|word| !listed(DOCUMENT_WORDS.negations, word)));
+        let mut meaningful = text::terms(&spelt_out.join(" "));
         meaningful.retain(|term| !listed(DOCUMENT_WORDS.sentence_openers, term));
         let known =
             meaningful.iter().filter(|term| self.terms.contains(term) || asked.contains(term));

@@ -61,6 +61,8 @@ impl Survey {
             let features = Features::from([
                 ("one", 1.0),
                 ("share", quote.share.max(LEAST_SHARE / 4.0).ln() / 2.0),
+                ("plain share", quote.share),
+                ("asks yes or no", wants.yes_or_no.into()),
                 ("fit", quote.lead["fit"].max(quote.lead["fit of its block"])),
                 ("cosine", quote.lead["cosine"]),
                 ("coverage", concepts().map(|(worth, share)| worth * share).sum()),

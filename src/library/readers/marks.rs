@@ -43,7 +43,8 @@ pub fn is_aside(line: &str) -> bool {
     // A warning triangle often comes out as a letter.
     let mut words = line.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 1);
     let is_signal = |word: &str| text::listed(DOCUMENT_WORDS.asides, &word.to_lowercase());
-    line.len() < 24 && words.clone().next().is_some() && words.all(is_signal)
+    let is_alarm = line.ends_with('!') && words.clone().next_back().is_some_and(is_signal);
+    is_alarm || line.len() < 24 && words.clone().next().is_some() && words.all(is_signal)
 }
 
 /// Whether a line says what follows it, as a figure's number, a numeral or a lone letter does not.

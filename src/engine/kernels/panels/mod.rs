@@ -158,10 +158,10 @@ unsafe fn tile<F: Format, const COUNT: usize>(
     let results = &mut results[..COUNT];
     let mut sums = [[lanes::splat(0.0); VECTORS]; COUNT];
     each!(|t, v| sums[t][v] = lanes::load(&results[t].as_chunks().0[v]));
-    for group in 0..STRIP {
+    for (group, (first, second)) in strip[0].iter().zip(&strip[1]).enumerate() {
         // A row's last strip may be short.
         let Some(inputs) = inputs.get(group * stride..group * stride + COUNT) else { break };
-        let weights = [&strip[0][group], &strip[1][group]];
+        let weights = [first, second];
         let mut dots = [[lanes::splat_word(0); VECTORS]; COUNT];
         for half in 0..2 {
             let part = half * (F::PARTS - 1);

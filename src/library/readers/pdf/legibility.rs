@@ -5,8 +5,8 @@ use std::collections::HashMap;
 
 /// Fewer characters than this say nothing either way.
 const ENOUGH: usize = 60;
-/// Languages in Latin letters have 30% to 50% vowels. Shifted by any few places, they have under 20%.
-const LEAST_VOWELS: f32 = 0.22;
+/// Languages in Latin letters have 30% to 50% vowels. Shifted by any few places, they have about 15%.
+const LEAST_VOWELS: f32 = 0.26;
 /// The share of control codes, private characters and stray signs that ordinary text stays under.
 const MOST_STRAYS: f32 = 0.4;
 /// A page that loses this share of its text is read from its picture.
@@ -33,7 +33,7 @@ impl Tally {
             self.all += shown().count();
             self.strays += shown().filter(is_stray).count();
         }
-        let words = text.split(|c: char| c.is_whitespace() || c.is_control());
+        let words = text.split(|c: char| !c.is_alphabetic());
         for word in words.filter(|it| it.len() > 3 && it.bytes().all(|c| c.is_ascii_alphabetic())) {
             self.letters += word.len();
             self.vowels +=

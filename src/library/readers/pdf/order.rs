@@ -85,7 +85,10 @@ impl Sheet<'_> {
                 && aligned as f32 >= ALIGNED_SHARE * these.len() as f32
         };
         let turns = by_turns.count();
-        turns > 1 && 2 * turns >= left.len().min(right.len())
+        // A table's last row may stand alone at the top of a page.
+        let is_one_cell =
+            matches!(right, [only] if self.0[*only].text.split_whitespace().count() <= LABEL_WORDS);
+        (turns > 1 || turns == 1 && is_one_cell) && 2 * turns >= left.len().min(right.len())
             || labels(left, right)
             || labels(right, left)
     }

@@ -18,6 +18,12 @@ const WORD_GAP: f32 = 1.2;
 /// A line's box varies with its letters. One within this ratio of the usual height is body text.
 const USUAL_HEIGHTS: f32 = 1.3;
 
+/// Tesseract's box is around the ink, so a word without these is only this share of its line's height.
+const DESCENDERS: [char; 10] = ['g', 'j', 'p', 'q', 'y', ',', ';', '(', ')', '/'];
+const WITHOUT_DESCENDERS: f32 = 0.78;
+/// The confidence that `pdftotext` gives its words, whose boxes have the font's full height.
+const FROM_TYPE: f32 = 100.0;
+
 struct Word {
     /// Its block, paragraph and line.
     line: String,
@@ -111,7 +117,14 @@ fn turn_of(words: &[Word]) -> Turn {
 }
 
 fn pieces(line: &[Word]) -> Vec<Frame> {
-    let size = line.iter().map(|word| word.frame.bottom - word.frame.top).fold(0.0, f32::max);
+    let full_height = |Word { frame, confidence, .. }: &Word| {
+        let is_short = *confidence < FROM_TYPE && !frame.text.contains(DESCENDERS);
+        (frame.bottom - frame.top) / if is_short { WITHOUT_DESCENDERS } else { 1.0 }
+    };
+    // A speck makes one word's box too tall.
+    let mut heights: Vec<_> = line.iter().map(full_height).collect();
+    heights.sort_by(f32::total_cmp);
+    let size = heights[heights.len() / 2];
     let is_sure = |run: &&[Word]| {
         run.iter().map(|word| word.confidence).sum::<f32>() >= LEAST_CONFIDENCE * run.len() as f32
     };
