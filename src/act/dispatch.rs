@@ -64,6 +64,15 @@ impl Step {
         Self { parts: vec![part], ..self }
     }
 
+    /// Each device that will be sent something, with the intent and the values that it will get.
+    pub fn addressees(&self) -> impl Iterator<Item = (&Device, Intent)> {
+        let sent = self.parts.iter().filter(|part| matches!(part.route, Route::Send(_)));
+        sent.filter_map(|part| {
+            let intent = Intent::new(self.intent.action.clone(), Vec::new(), part.slots.clone());
+            Some((part.device.as_ref()?, intent))
+        })
+    }
+
     /// Whether sending it could reach any of its devices.
     pub(super) fn has_prospect(&self, connected: &[Outlet]) -> bool {
         self.parts.iter().any(|part| match &part.route {
@@ -155,7 +164,7 @@ impl Dispatcher {
     pub fn notice(&self, is_miss: bool, payload: String) -> Delivery {
         let topic =
             format!("{}/timer/{}", self.prefix, if is_miss { "missed" } else { "finished" });
-        Delivery { outgoing: Outgoing::Publish { topic, payload }, deadline: None }
+        Delivery { outgoing: Outgoing::publish(topic, payload), deadline: None }
     }
 
     /// `area` is the speaker's room.
@@ -199,7 +208,7 @@ impl Dispatcher {
                 "id": origin.id,
             });
             let topic = format!("{}/event/{}", self.prefix, intent.action);
-            let outgoing = Outgoing::Publish { topic, payload: payload.to_string() };
+            let outgoing = Outgoing::publish(topic, payload.to_string());
             Delivery { outgoing, deadline: Some(origin.deadline) }
         });
         Step { intent: intent.clone(), event, parts, deadline: origin.deadline }
@@ -245,8 +254,7 @@ impl Dispatcher {
             return part(Route::Settled(clock));
         }
         if let Some(device) = device.filter(|_| intent.only_reads()) {
-            let is_ours =
-                driver.is_some() || device.state_topic.is_some() || device.topic.is_some();
+            let is_ours = driver.is_some() || device.has_readings() || device.is_wired();
             return part(Route::Settled(match can_hand_over && !is_ours {
                 true => Outcome::HandedOver,
                 false => Outcome::Read(house.state(device)),
@@ -259,6 +267,7 @@ impl Dispatcher {
                 .or_else(|| shopping(intent).filter(|_| self.has_services).map(Ok))
         };
         let plan = match (plan_for(intent), device) {
+            (_, Some(device)) if house.is_offline(device) => Some(Err(Failure::DeviceOffline)),
             (Some(Err(Failure::Unsupported)), Some(device)) if relative::is_relative(intent) => {
                 let outright = relative::absolute(intent, device, house.state(device));
                 let plan =

@@ -211,6 +211,9 @@ fn objection(timer: &Timer, intents: &[Intent], world: Surroundings) -> Option<M
     if marked.iter().zip(intents).any(|(now, then)| now.confirm && !then.confirm) {
         return Some(MissCause::NewlyGuarded);
     }
+    if timer.has_lost_a_group(world.house.home()) {
+        return Some(MissCause::DevicesChanged);
+    }
     let agreed = timer.fingerprint.as_ref()?;
     (*agreed != world.house.home().fingerprint(intents, area)).then_some(MissCause::DevicesChanged)
 }

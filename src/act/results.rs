@@ -1,6 +1,6 @@
 //! What came of intents, as the `results` of a reply or a notice.
 
-use crate::home::{Action, IntentReport, Outcome};
+use crate::home::{Action, Failure, IntentReport, Outcome};
 use crate::language::Message;
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -21,10 +21,15 @@ pub struct ActionResult {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub temperature: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub setpoint: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     /// It is a question that the device has no reading for.
     #[serde(skip)]
     pub is_unanswered: bool,
+    /// It is a thermostat that was left off, since it could heat or cool.
+    #[serde(skip)]
+    pub needs_mode: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -66,7 +71,9 @@ impl ActionResult {
                     _ => state.map(|state| state.value.clone()),
                 },
                 temperature: state.and_then(|state| state.temperature),
+                setpoint: state.and_then(|state| state.setpoint),
                 reason,
+                needs_mode: matches!(report.outcome, Outcome::Failed(Failure::ModeUnclear)),
                 is_unanswered: matches!(report.outcome, Outcome::Read(_))
                     && !state.is_some_and(|it| it.answers(action)),
             }

@@ -37,6 +37,9 @@ pub(super) struct Timer {
     /// Of the devices that a person agreed to, if its commands needed that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fingerprint: Option<String>,
+    /// The groups among its targets as they were when it was set, since a group's id is used again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    groups: Vec<Group>,
     /// Some of its commands may have been sent. Stored before they are, so that none goes twice.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_fired: bool,
@@ -55,7 +58,37 @@ struct Command {
     own: Option<OwnIntent>,
 }
 
+#[derive(Deserialize, Serialize)]
+struct Group {
+    id: String,
+    name: String,
+    members: Vec<String>,
+}
+
+impl Group {
+    fn among(intents: &[Intent], home: &Home) -> Vec<Self> {
+        let targets =
+            intents.iter().flat_map(|intent| &intent.targets).filter_map(|id| home.device(id));
+        let groups = targets.filter(|device| !device.discovery.members.is_empty());
+        groups
+            .map(|it| Self {
+                id: it.id.clone(),
+                name: it.name.clone(),
+                members: it.discovery.members.clone(),
+            })
+            .collect()
+    }
+}
+
 impl Timer {
+    /// Whether one of its groups has both another name and other members now.
+    pub fn has_lost_a_group(&self, home: &Home) -> bool {
+        self.groups.iter().any(|then| {
+            home.device(&then.id)
+                .is_some_and(|now| now.name != then.name && now.discovery.members != then.members)
+        })
+    }
+
     pub fn left(&self, now: &Moment) -> f64 {
         self.paused.unwrap_or_else(|| self.due.seconds_since(now))
     }
@@ -180,6 +213,7 @@ impl Timers {
             commands: intent.later.iter().map(command).collect(),
             about: Message::Commands(home, &intent.later).to_string(),
             fingerprint: was_confirmed.then(|| home.fingerprint(&intent.later, here)),
+            groups: Group::among(&intent.later, home),
             has_fired: false,
             run: None,
         };

@@ -17,7 +17,7 @@ const MAX_STEPS: u64 = 10_000;
 const MARK: char = '\0';
 const NOT_IN_A_LEVEL: &AsciiSet = &CONTROLS.add(b'/').add(b'+').add(b'#').add(b'$').add(b'%');
 /// What every template may use, besides slots.
-const GIVEN: [&str; 4] = ["intent", "state", "target", "speaker_area"];
+const GIVEN: [&str; 5] = ["color_rgb", "intent", "state", "target", "speaker_area"];
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(try_from = "String")]

@@ -1,8 +1,9 @@
 //! What comes over the network, for fuzzing.
 
-use super::{wyoming::frames, zigbee2mqtt};
+use super::zigbee2mqtt::{self, lists};
+use super::{mqtt::Topics, mqtt_discovery::Announcements, wyoming::frames};
 use crate::generate::Grammars;
-use crate::home::{Action, Intent, StateCache};
+use crate::home::{Action, Discovered, Intent, StateCache};
 
 use crate::daemon::{Operation, Request};
 use futures_util::FutureExt;
@@ -12,6 +13,7 @@ pub fn message(which: u8, mut bytes: &[u8]) {
     match which {
         b'w' => while let Some(Ok(Some(_))) = frames::read(&mut bytes).now_or_never() {},
         b'z' => zigbee(bytes),
+        b'h' => announcement(bytes),
         _ => {
             let kind = Operation::ALL[usize::from(which) % Operation::ALL.len()];
             let (request, refusal) = Request::parse(kind, bytes);
@@ -27,20 +29,32 @@ pub fn message(which: u8, mut bytes: &[u8]) {
 fn zigbee(bytes: &[u8]) {
     let mut parts = bytes.split(|byte| *byte == 0x0c);
     let [devices, groups, state] = std::array::from_fn(|_| parts.next().unwrap_or_default());
-    let (devices, groups) = (zigbee2mqtt::list("", devices), zigbee2mqtt::list("", groups));
-    for found in zigbee2mqtt::lists::discovered(
-        "z",
-        &devices.unwrap_or_default(),
-        &groups.unwrap_or_default(),
-    ) {
+    let (devices, groups) =
+        (lists::read("", devices).unwrap_or_default(), lists::read("", groups).unwrap_or_default());
+    drive(zigbee2mqtt::discovered(&lists::Lists { base: "z".into(), devices, groups }), state);
+}
+
+/// The parts are an announcement's topic, itself, and its devices' state.
+fn announcement(bytes: &[u8]) {
+    let mut parts = bytes.split(|byte| *byte == 0x0c);
+    let [topic, payload, state] = std::array::from_fn(|_| parts.next().unwrap_or_default());
+    let config = toml::from_str("[mqtt_discovery]").expect("it is valid");
+    let mut all = Announcements::new(&config).expect("it is on");
+    all.hear(&String::from_utf8_lossy(topic), payload);
+    drive(all.discovered(&Topics::new(&config)), state);
+}
+
+fn drive(all: Vec<Discovered>, state: &[u8]) {
+    for found in all {
         let mut states = StateCache::default();
-        states.put(&format!("z/{}", found.device.name), state);
+        found.device.state_keys().for_each(|key| states.put(key, state));
         let Some(driver) = found.driver else { continue };
         driver.state(&states);
         for (action, slots) in [
             (Action::TurnOn, json!({})),
             (Action::LightSet, json!({ "brightness": 40, "temperature": 3000 })),
             (Action::LightSet, json!({ "color": "red" })),
+            (Action::FanSetSpeed, json!({ "percentage": 40 })),
             (Action::SetPosition, json!({ "position": 40 })),
             (Action::ClimateSetTemperature, json!({ "temperature": 20.5 })),
         ] {

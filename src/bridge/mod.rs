@@ -3,12 +3,16 @@
 
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+mod hardware;
 mod home_assistant;
 pub mod mqtt;
+mod mqtt_discovery;
 mod upstream;
 mod web;
 mod wyoming;
 mod zigbee2mqtt;
+
+pub use zigbee2mqtt::survey as survey_zigbee;
 
 use crate::config::{self, Config};
 use crate::daemon::Daemon;

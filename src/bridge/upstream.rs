@@ -13,6 +13,8 @@ const AT_ONCE: usize = 4;
 /// How long a server that was silent or out of reach is left alone.
 const REST: Duration = Duration::from_secs(30);
 const MAX_REPLY_BYTES: u64 = 1 << 20;
+const MAX_COMPLAINT_BYTES: usize = 300;
+const UNAUTHORIZED: u16 = 401;
 /// With room for a model that thinks first.
 const MAX_TOKENS: u32 = 1024;
 
@@ -26,7 +28,8 @@ struct Server {
 
 pub fn connect(settings: config::Upstream, daemon: &Arc<Daemon>) {
     // The key goes to the configured address, and nowhere else.
-    let agent = tls::http().proxy(None).max_redirects(0).build().new_agent();
+    let agent =
+        tls::http().http_status_as_error(false).proxy(None).max_redirects(0).build().new_agent();
     let (seats, resting_until) = (Semaphore::new(AT_ONCE), Mutex::new(Instant::now()));
     let server = Server { settings, agent, seats, resting_until, daemon: Arc::downgrade(daemon) };
     let _ = daemon.upstream.set(Arc::new(server));
@@ -43,19 +46,13 @@ impl Upstream for Server {
         let timeout = Duration::from_secs(self.settings.timeout.0.into());
         // A request in a hurry says nothing about the server.
         let is_fair = patience >= timeout.min(Duration::from_secs(5));
-        let reply = self.post(brief, patience.min(timeout)).map_err(|error| {
-            let is_gone = match error {
-                ureq::Error::StatusCode(_) => false,
-                ureq::Error::Timeout(_) => is_fair,
-                _ => true,
-            };
-            if is_gone {
+        let reply = self.post(brief, Instant::now() + patience.min(timeout)).map_err(|error| {
+            if is_fair || !matches!(error, ureq::Error::Timeout(_)) {
                 *resting_until() = Instant::now() + REST;
             }
             error.to_string()
         });
-        let content =
-            reply.and_then(|reply| content(&reply).ok_or("its reply is no chat completion".into()));
+        let content = reply.and_then(|(status, reply)| content(status, &reply));
         let content = content.map_err(|why| format!("the upstream server failed: {why}"));
         if let Some(daemon) = self.daemon.upgrade() {
             daemon.set_problem("upstream", content.clone().err());
@@ -65,9 +62,9 @@ impl Upstream for Server {
 }
 
 impl Server {
-    fn post(&self, brief: &Brief, timeout: Duration) -> Result<String, ureq::Error> {
-        let body = json!({
-            "model": self.settings.model,
+    /// The reply's status and body.
+    fn post(&self, brief: &Brief, deadline: Instant) -> Result<(u16, Value), ureq::Error> {
+        let mut body = json!({
             "messages": [
                 { "role": "system", "content": brief.instruction },
                 { "role": "user", "content": brief.case.to_string() },
@@ -76,17 +73,47 @@ impl Server {
             "temperature": 0,
             "max_tokens": MAX_TOKENS,
         });
+        if !self.settings.model.is_empty() {
+            body["model"] = self.settings.model.clone().into();
+        }
+        let (status, reply) = self.send(&body, deadline)?;
+        if !["max_tokens", "temperature"].iter().any(|name| reply["error"]["param"] == *name) {
+            return Ok((status, reply));
+        }
+        // OpenAI's reasoning models take no temperature, and have another name for the limit.
+        let fields = body.as_object_mut().expect("it is an object");
+        fields.retain(|name, _| name != "max_tokens" && name != "temperature");
+        body["max_completion_tokens"] = MAX_TOKENS.into();
+        self.send(&body, deadline)
+    }
+
+    fn send(&self, body: &Value, deadline: Instant) -> Result<(u16, Value), ureq::Error> {
+        let timeout = deadline.saturating_duration_since(Instant::now());
         let request = self.agent.post(&self.settings.url.0).content_type("application/json");
         let mut request = request.config().timeout_global(Some(timeout)).build();
         if let Some(key) = &self.settings.api_key {
             request = request.header("Authorization", format!("Bearer {}", key.trim()));
         }
         let reply = request.send(body.to_string())?;
-        reply.into_body().into_with_config().limit(MAX_REPLY_BYTES).read_to_string()
+        let status = reply.status().as_u16();
+        let body = reply.into_body().into_with_config().limit(MAX_REPLY_BYTES).read_to_vec()?;
+        Ok((status, serde_json::from_slice(&body).unwrap_or_default()))
     }
 }
 
-fn content(reply: &str) -> Option<String> {
-    let reply: Value = serde_json::from_str(reply).ok()?;
-    Some(reply["choices"][0]["message"]["content"].as_str()?.into())
+fn content(status: u16, reply: &Value) -> Result<String, String> {
+    // A server that refuses a key may repeat part of it.
+    let complaint = reply["error"]["message"]
+        .as_str()
+        .or(reply["error"].as_str())
+        .filter(|_| status != UNAUTHORIZED);
+    match (reply["choices"][0]["message"]["content"].as_str(), complaint) {
+        (Some(content), _) => Ok(content.into()),
+        (_, Some(words)) => Err(format!(
+            "HTTP {status}: {}",
+            &words[..words.floor_char_boundary(MAX_COMPLAINT_BYTES)]
+        )),
+        _ if status >= 300 => Err(format!("HTTP {status}")),
+        _ => Err("its reply is no chat completion".into()),
+    }
 }

@@ -72,6 +72,9 @@ enum Command {
     /// Fit the weights by which answers are chosen, for a new build of piwit
     #[command(hide = true)]
     FitAnswers(fit_answers::FitAnswers),
+    /// Say what piwit makes of each device in a list of Zigbee2MQTT's
+    #[command(hide = true)]
+    SurveyZigbee { list: PathBuf },
     /// Measure this box's speed and memory
     Bench(bench::Bench),
 }
@@ -138,6 +141,9 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Backup(command) => command.run(config)?,
         Command::Restore(command) => command.run(config)?,
         Command::Eval(command) => command.run(config, &cli.model)?,
+        Command::SurveyZigbee { list } => {
+            write!(std::io::stdout(), "{}", crate::bridge::survey_zigbee(&std::fs::read(list)?)?)?
+        }
         Command::FitAnswers(command) => command.run(&config)?,
         Command::Bench(command) => command.run(config, &cli.model)?,
     }

@@ -17,6 +17,12 @@ pub struct Zigbee2mqtt {
 
 #[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+pub struct MqttDiscovery {
+    pub prefix: Topic,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct HomeAssistant {
     pub url: Option<Site>,
     pub token: Option<String>,
@@ -61,6 +67,12 @@ fn usual_timeout() -> Within<600> {
 impl Default for Zigbee2mqtt {
     fn default() -> Self {
         Self { base_topic: Topic("zigbee2mqtt".into()) }
+    }
+}
+
+impl Default for MqttDiscovery {
+    fn default() -> Self {
+        Self { prefix: Topic("homeassistant".into()) }
     }
 }
 

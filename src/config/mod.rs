@@ -3,7 +3,7 @@
 mod bridges;
 mod commands;
 
-pub use bridges::{HomeAssistant, Site, Upstream, Web, Wyoming, Zigbee2mqtt};
+pub use bridges::{HomeAssistant, MqttDiscovery, Site, Upstream, Web, Wyoming, Zigbee2mqtt};
 pub use commands::{Caution, Stages};
 
 use crate::base::files::Source;
@@ -37,6 +37,7 @@ pub struct Config {
     pub service: Service,
     pub mqtt: Mqtt,
     pub zigbee2mqtt: Option<Zigbee2mqtt>,
+    pub mqtt_discovery: Option<MqttDiscovery>,
     pub home_assistant: HomeAssistant,
     pub wyoming: Option<Wyoming>,
     pub web: Option<Web>,
@@ -102,6 +103,7 @@ impl Default for Config {
             service: Service::default(),
             mqtt: Mqtt::default(),
             zigbee2mqtt: None,
+            mqtt_discovery: None,
             home_assistant: HomeAssistant::default(),
             wyoming: None,
             web: None,
@@ -169,7 +171,9 @@ impl Config {
 
     /// Whether a bridge brings devices.
     pub fn finds_devices(&self) -> bool {
-        self.zigbee2mqtt.is_some() || self.home_assistant.url.is_some()
+        self.zigbee2mqtt.is_some()
+            || self.mqtt_discovery.is_some()
+            || self.home_assistant.url.is_some()
     }
 
     pub fn state_dir(&self) -> Result<PathBuf> {

@@ -9,7 +9,7 @@ use crate::act::{
 use crate::base::{files::Source, versioned::Versioned};
 use crate::config::Config;
 use crate::home::{
-    Action, Failure, House, Intent, IntentReport, Names, Outgoing, Outlet, OwnIntent, OwnerFiles,
+    Action, Failure, House, Intent, IntentReport, Names, Outlet, OwnIntent, OwnerFiles,
     devices_file,
 };
 use crate::language::LANGUAGE;
@@ -290,7 +290,10 @@ impl Simulation {
     }
 
     fn post(&mut self, delivery: Delivery) -> Receipt {
-        let (Outgoing::Publish { topic, payload }, deadline) = delivery.open(self.now)? else {
+        let (outgoing, deadline) = delivery.open(self.now)?;
+        let Some(crate::home::Publication { topic, payload }) =
+            outgoing.publications().first().cloned()
+        else {
             panic!("no service is set up")
         };
         let receipt = match self.random.u32(0..10) {

@@ -224,6 +224,14 @@ impl Job {
         ruling.await.map_err(|_| Reply::stopping().into())
     }
 
+    /// Lets the next words say whether these thermostats are to heat or to cool. Returns the session.
+    pub fn await_mode(&self, thermostats: Vec<String>) -> String {
+        let session = self.request.session.clone();
+        let session = session.unwrap_or_else(|| super::sessions::new_token(&self.daemon.node));
+        self.daemon.mailbox.follow_up(FollowUp::AwaitMode(session.clone(), thermostats));
+        session
+    }
+
     /// A reply that is still to get its body.
     pub fn reply_without_model(&self) -> Reply {
         let (stage, usage, session) =

@@ -62,7 +62,12 @@ pub enum Announcement {
     Escalated(String),
     /// The id of a command that has passed the gate.
     Acted(String),
+    /// A command that brought no change, as JSON.
+    Unchanged(String),
 }
+
+/// Health names no more of the devices that are left out. The page names all.
+const MAX_LEFT_OUT: usize = 100;
 
 /// What the bridges, the stages and the model thread share.
 pub struct Daemon {
@@ -213,6 +218,11 @@ impl Daemon {
     pub fn health(&self) -> serde_json::Value {
         let mut report = lock(&self.health).report(*self.ready.borrow(), self.queue.depth());
         let fields = report.as_object_mut().expect("it is an object");
+        let entry = |(name, reason)| serde_json::json!({ "name": name, "reason": crate::language::Message::LeftOut(reason).to_string() });
+        fields.insert(
+            "left_out".into(),
+            self.home.borrow().left_out().take(MAX_LEFT_OUT).map(entry).collect(),
+        );
         fields.extend(crate::base::board::readings("/".as_ref()));
         report
     }

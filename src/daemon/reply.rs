@@ -277,6 +277,16 @@ impl Reply {
         }
     }
 
+    /// The question to ask, and the ids of the thermostats, if all that failed was to turn on those
+    /// that can both heat and cool.
+    pub(super) fn open_mode(&self) -> Option<(String, Vec<String>)> {
+        let Body::Results { results, .. } = &self.body else { return None };
+        let ids: Option<Vec<_>> =
+            results.iter().map(|it| it.target.clone().filter(|_| it.needs_mode)).collect();
+        let names: Vec<_> = results.iter().filter_map(|it| it.name.clone()).collect();
+        Some((Message::WhichMode(&names).to_string(), ids.filter(|ids| !ids.is_empty())?))
+    }
+
     /// Every reply to something said has a sentence.
     pub(super) fn spoken(self, operation: Operation) -> Self {
         let sentence = match &self.body {

@@ -69,6 +69,11 @@ async fn command(job: &Job) -> Result<Reply, Refused> {
         ruling => conclude(job, reply, ruling).await,
     };
 
+    if let Some((question, thermostats)) = reply.open_mode() {
+        reply.session = Some(job.await_mode(thermostats));
+        reply = Reply { speech: None, ..reply.with(Body::Clarify { question }) };
+    }
+
     // 7. The documents again, for a question beside the commands.
     if let Some(question) = aside.filter(|_| job.has_documents()) {
         reply.also = job.answer_aside(question).await.map(Box::new).or(reply.also);

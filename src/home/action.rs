@@ -37,7 +37,8 @@ macro_rules! actions {
 
 actions! {
     TurnOn, TurnOff, LightSet, SetPosition, FanSetSpeed, ClimateSetTemperature,
-        Toggle, StopMoving,
+    Toggle, StopMoving, ClimateSetMode, ClimateSetFanMode, HumidifierSetpoint, HumidifierMode,
+    Broadcast,
     SetBrightnessRelative, SetTemperatureRelative, SetFanSpeedRelative, SetPositionRelative,
     GetState, GetWeather, ClimateGetTemperature, GetCurrentTime, GetCurrentDate,
     MediaPause, MediaUnpause, MediaNext, MediaPrevious, MediaPlayerMute, MediaPlayerUnmute,
@@ -53,7 +54,10 @@ impl Action {
     pub fn is_ours_alone(&self) -> bool {
         matches!(
             self,
-            Self::SetTemperatureRelative | Self::SetFanSpeedRelative | Self::SetPositionRelative
+            Self::ClimateSetMode
+                | Self::SetTemperatureRelative
+                | Self::SetFanSpeedRelative
+                | Self::SetPositionRelative
         )
     }
 

@@ -1,7 +1,9 @@
 //! One device, as the devices file gives it or a bridge discovers it.
 
+use super::readings::Reading;
 use crate::base::template::{Payload, Template};
 use crate::base::topic::Topic;
+use indexmap::IndexMap;
 use serde::Deserialize;
 
 pub const MAX_DEVICES: usize = 20_000;
@@ -34,6 +36,19 @@ pub struct Device {
     /// Where the state is in a JSON payload, with dots between the levels.
     pub state_key: Option<String>,
     pub unit: Option<String>,
+    /// The topics of functions that don't go to `topic`, by the keys of a payload table.
+    #[serde(default)]
+    pub topics: IndexMap<String, Template>,
+    #[serde(default)]
+    pub readings: IndexMap<String, Reading>,
+    /// By a slot's name: a thermostat's limits, or the device's own values for 0% and 100%.
+    #[serde(default)]
+    pub ranges: IndexMap<String, [f64; 2]>,
+    pub availability_topic: Option<Topic>,
+    /// The firmware whose usual topics and payloads go on from `topic`.
+    pub preset: Option<String>,
+    /// Which of its outputs a preset is for, as the firmware counts them.
+    pub channel: Option<u8>,
     #[serde(skip)]
     pub discovery: Discovery,
 }
@@ -57,6 +72,42 @@ pub struct Discovery {
     pub hidden: bool,
     pub area_aliases: Vec<String>,
     pub floor_aliases: Vec<String>,
+    /// Why it is hidden, if its owner might miss it.
+    pub left_out: Option<LeftOut>,
+    /// Its id in Home Assistant's MQTT discovery, by which two bridges know the same device.
+    pub unique_id: Option<String>,
+    /// The topics that it has announced for commands, in lower case.
+    pub command_topics: Vec<String>,
+    /// What it has announced for "on" and for "off", a line each, and then what kind of device it is.
+    pub switching: String,
+    /// Where its state is in the `StateCache`. It has none if it never reports.
+    pub state_keys: Vec<String>,
+    /// Where it says whether it is online.
+    pub availability_topics: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum LeftOut {
+    Disabled,
+    /// Its bridge does not know the model.
+    UnknownModel,
+    /// It is a remote control or a button.
+    OnlySendsPresses,
+    NothingToDrive,
+    MixedGroup,
+    UnsupportedKind,
+    NeedsCode,
+    BadTopic,
+    BadAnnouncement,
+    AimsAtPiwit,
+    /// It has the id, the name or the command of a device that is known already.
+    AlreadyKnown,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Room {
+    pub name: String,
+    pub aliases: Vec<String>,
 }
 
 impl Device {
@@ -73,6 +124,36 @@ impl Device {
 
     pub fn is_sensor(&self) -> bool {
         self.domain.ends_with("sensor")
+    }
+
+    pub fn leave_out(&mut self, reason: LeftOut) {
+        (self.discovery.hidden, self.discovery.left_out) = (true, Some(reason));
+    }
+
+    /// Whether it names a topic of its own for any command.
+    pub fn is_wired(&self) -> bool {
+        self.topic.is_some() || !self.topics.is_empty()
+    }
+
+    /// Whether it names a topic of its own for its state.
+    pub fn has_readings(&self) -> bool {
+        self.state_topic.is_some() || self.readings.keys().any(|name| Reading::is_of_state(name))
+    }
+
+    /// Where its state is in the `StateCache`.
+    pub fn state_keys(&self) -> impl Iterator<Item = &str> {
+        let readings = self.readings.values().flat_map(|reading| &reading.topic.0);
+        let own = self.state_topic.iter().chain(readings).map(|topic| &*topic.0);
+        own.chain(self.discovery.state_keys.iter().map(String::as_str))
+    }
+
+    /// The topics, or filters, that tell its state and whether it is online.
+    pub fn followed_topics(&self) -> impl Iterator<Item = &str> {
+        let availability = self.availability_topic.iter().map(|topic| &*topic.0);
+        let states = self.state_keys().filter(|key| super::StateCache::is_of_broker(key));
+        states
+            .chain(availability)
+            .chain(self.discovery.availability_topics.iter().map(String::as_str))
     }
 
     /// Its name, and then its aliases.

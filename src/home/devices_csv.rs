@@ -4,12 +4,12 @@ use super::Device;
 use crate::base::files::Source;
 use crate::base::template::{Payload, Template};
 use crate::base::topic::Topic;
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use csv::StringRecord;
 use toml::Spanned;
 
 /// What each column may be headed, in lower case and with letters only.
-const COLUMNS: [&[&str]; 13] = [
+const COLUMNS: [&[&str]; 16] = [
     &["id", "entityid", "entity", "deviceid"],
     &["name", "friendlyname", "devicename"],
     &["domain"],
@@ -23,6 +23,9 @@ const COLUMNS: [&[&str]; 13] = [
     &["statetopic"],
     &["statekey"],
     &["unit"],
+    &["availabilitytopic"],
+    &["preset"],
+    &["channel"],
 ];
 /// A heading with one of these words may mean the opposite of `confirm`.
 const NEGATIONS: [&str; 5] = ["no", "not", "never", "skip", "without"];
@@ -90,7 +93,9 @@ impl Header {
         let cell = |at: usize| row.get(at).filter(|cell| !cell.is_empty()).map(str::to_owned);
         let [id, name, domain, area, floor, class, aliases, keep_on, wiring @ ..] =
             self.columns.map(|column| cell(column?));
-        let [topic, payload, state_topic, state_key, unit] = wiring;
+        let [topic, payload, state_topic, state_key, unit, availability_topic, preset, channel] =
+            wiring;
+        let channel = channel.filter(|_| preset.is_some()).map(|it| it.parse()).transpose();
         let [id, name, domain, aliases] =
             [id, name, domain, aliases].map(Option::unwrap_or_default);
         ensure!(!name.contains('\n'), "a name runs over several lines; is a quote not closed?");
@@ -115,6 +120,9 @@ impl Header {
             state_topic: state_topic.map(Topic::try_from).transpose()?,
             state_key,
             unit,
+            availability_topic: availability_topic.map(Topic::try_from).transpose()?,
+            preset,
+            channel: channel.context("the channel is no number")?,
             ..Device::default()
         })
     }

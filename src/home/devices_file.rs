@@ -1,7 +1,7 @@
 //! The devices file, as TOML or as a spreadsheet's CSV.
 
 use super::device::{Device, MAX_ALIASES, MAX_DEVICES, MAX_NAME_BYTES};
-use super::devices_csv;
+use super::{devices_csv, presets};
 use crate::base::files::Source;
 use crate::base::template::Template;
 use anyhow::{Result, ensure};
@@ -10,6 +10,8 @@ use std::collections::HashSet;
 use toml::Spanned;
 
 const VERSION: u32 = 1;
+/// Of one device.
+const MAX_FUNCTIONS: usize = 32;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -55,6 +57,12 @@ fn tidy(mut device: Device, bridged: bool) -> Result<Device> {
     if device.domain.trim().is_empty() {
         device.domain = device.id.split_once('.').unwrap_or_default().0.into();
     }
+    let key = |text: &str| text.trim().to_lowercase().replace([' ', '-'], "_");
+    (device.domain, device.class) = (key(&device.domain), device.class.as_deref().map(key));
+    device.topics = device.topics.into_iter().map(|(name, it)| (key(&name), it)).collect();
+    device.readings = device.readings.into_iter().map(|(name, it)| (key(&name), it)).collect();
+    device.ranges = device.ranges.into_iter().map(|(name, it)| (key(&name), it)).collect();
+    let device = presets::apply(device)?;
     let Device { id, name, domain, topic, payload, .. } = &device;
     if !bridged {
         ensure!(name.contains(char::is_alphanumeric), "{id} has no name");
@@ -63,10 +71,16 @@ fn tidy(mut device: Device, bridged: bool) -> Result<Device> {
             "{id} needs a domain, such as light or switch"
         );
     }
-    ensure!(topic.is_some() || payload.is_none(), "{id} has a payload but no topic");
-    topic.iter().try_for_each(Template::check_topic)?;
-    let key = |text: &str| text.trim().to_lowercase().replace([' ', '-'], "_");
-    (device.domain, device.class) = (key(&device.domain), device.class.as_deref().map(key));
+    ensure!(device.is_wired() || payload.is_none(), "{id} has a payload but no topic");
+    topic.iter().chain(device.topics.values()).try_for_each(Template::check_topic)?;
+    ensure!(
+        device.topics.len().max(device.readings.len()) <= MAX_FUNCTIONS,
+        "{id} has over {MAX_FUNCTIONS} topics or readings"
+    );
+    for (slot, [start, end]) in &device.ranges {
+        let is_ordered = start < end || start > end && slot != "temperature";
+        ensure!(is_ordered, "{id}: the range of {slot} must go from one number to a higher one");
+    }
     let names = [&device.id, &device.name]
         .into_iter()
         .chain(&device.area)

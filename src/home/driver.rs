@@ -24,15 +24,16 @@ pub struct Plan {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Outgoing {
-    Publish {
-        topic: String,
-        payload: String,
-    },
+    /// One or more, in order.
+    Publish(Vec<Publication>),
     /// One of Home Assistant's services, as `domain.service`.
-    Call {
-        service: String,
-        data: Value,
-    },
+    Call { service: String, data: Value },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Publication {
+    pub topic: String,
+    pub payload: String,
 }
 
 /// A connection through which actions leave.
@@ -43,9 +44,20 @@ pub enum Outlet {
 }
 
 impl Outgoing {
+    pub fn publish(topic: String, payload: String) -> Self {
+        Self::Publish(vec![Publication { topic, payload }])
+    }
+
+    pub fn publications(&self) -> &[Publication] {
+        match self {
+            Self::Publish(all) => all,
+            Self::Call { .. } => &[],
+        }
+    }
+
     pub fn outlet(&self) -> Outlet {
         match self {
-            Self::Publish { .. } => Outlet::Broker,
+            Self::Publish(_) => Outlet::Broker,
             Self::Call { .. } => Outlet::HomeAssistant,
         }
     }

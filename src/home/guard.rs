@@ -65,7 +65,7 @@ struct Traits {
 /// A protected device, or a group that holds one, which takes commands over MQTT.
 struct Listener {
     device: usize,
-    /// The topics that the devices file gives it, in lower case.
+    /// The topics that the devices file gives it or that it has announced, in lower case.
     wired_topics: Vec<String>,
 }
 
@@ -135,10 +135,9 @@ impl Home {
         }
         let device = target.map(|target| &self.all[target]);
         match wired::plan(intent, device, area).map(|plan| Some(plan.ok()?.outgoing)) {
-            Some(Some(Outgoing::Publish { topic, payload })) => {
-                self.guards_message(intent, target, &topic.to_lowercase(), &payload)
-            }
-            Some(_) => false,
+            Some(outgoing) => outgoing.iter().flat_map(Outgoing::publications).any(|it| {
+                self.guards_message(intent, target, &it.topic.to_lowercase(), &it.payload)
+            }),
             None => target.is_some_and(|target| self.has_protected_double(target, intent)),
         }
     }
@@ -193,16 +192,29 @@ impl Home {
         self.guard.listeners.iter().any(is_endangered)
     }
 
-    /// Whether the devices file describes a discovered device a second time, by its topic, and
-    /// protects it there.
+    /// Whether a discovered device shares a topic with a protected one, as it does if the devices
+    /// file or an announcement describes the same hardware a second time.
     fn has_protected_double(&self, target: usize, intent: &Intent) -> bool {
         self.reach(target).into_iter().any(|reached| {
+            let (own, announced) =
+                (&self.all[reached], &self.all[reached].discovery.command_topics);
             self.guard.listeners.iter().any(|Listener { device, wired_topics }| {
-                let shares_topic =
-                    wired_topics.iter().any(|topic| is_command_for(&self.all[reached], topic));
-                shares_topic && *device != reached && !self.is_twin(intent, target, *device)
+                let hears = |topic: &String| {
+                    wired_topics.contains(topic) || is_command_for(&self.all[*device], topic)
+                };
+                let is_other = *device != reached && *device != target;
+                // An announcement may call anything "lock", so its safe way proves nothing.
+                is_other && announced.iter().any(hears)
+                    || is_other
+                        && wired_topics.iter().any(|topic| is_command_for(own, topic))
+                        && !self.is_twin(intent, target, *device)
             })
         })
+    }
+
+    /// Whether any action on a device itself needs confirmation.
+    pub(super) fn is_protected(&self, device: usize) -> bool {
+        self.guard.traits[device].protection.covers(None)
     }
 
     /// Whether two entries are protected alike, and the intent is the safe one for both.
@@ -227,8 +239,13 @@ impl Home {
     /// yes holds only while this stays the same.
     pub fn fingerprint(&self, intents: &[Intent], area: Option<&str>) -> String {
         let hardware = |at: &usize| {
-            let Device { id, name, topic, payload, discovery, .. } = &self.all[*at];
-            json!([id, discovery.identity.as_ref().unwrap_or(name), topic, payload]).to_string()
+            let Device { id, name, topic, topics, payload, discovery, .. } = &self.all[*at];
+            let further = topics
+                .values()
+                .map(|it| it.as_str())
+                .chain(discovery.command_topics.iter().map(String::as_str));
+            let core = json!([id, discovery.identity.as_ref().unwrap_or(name), topic, payload]);
+            core.to_string() + &further.collect::<String>() + &discovery.switching
         };
         let mut sum = Sha256::new();
         for intent in intents {

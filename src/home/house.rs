@@ -1,6 +1,7 @@
 //! The devices as they are now: who drives each, and what was last heard from it.
 
-use super::{Device, Discovered, Driver, Home, Intent, NameHints, Names, State, StateCache, wired};
+use super::{Device, Discovered, Driver, Home, Intent, NameHints, Names, Room, State, StateCache};
+use super::{bridged, readings};
 use crate::config::Config;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -9,6 +10,7 @@ use std::sync::Arc;
 pub enum DeviceSource {
     HomeAssistant,
     Zigbee2mqtt,
+    MqttDiscovery,
 }
 
 /// What the owner's devices and intents files say about the home.
@@ -36,7 +38,10 @@ pub struct House {
     pub names: Names,
     files: OwnerFiles,
     /// By `DeviceSource`.
-    listings: [Listing; 2],
+    listings: [Listing; 3],
+    rooms: Vec<Room>,
+    /// The numbers of the thermostats that report under each key.
+    thermostats: HashMap<String, Vec<usize>>,
     zigbee_base: Option<String>,
     hints: &'static dyn NameHints,
 }
@@ -49,11 +54,25 @@ impl House {
         hints: &'static dyn NameHints,
     ) -> Self {
         let zigbee_base = config.zigbee2mqtt.as_ref().map(|zigbee| zigbee.base_topic.0.clone());
-        let listings = [config.home_assistant.url.is_some(), zigbee_base.is_some()]
-            .map(|is_awaited| Listing { is_awaited, ..Listing::default() });
-        let (home, before_edit, states) = Default::default();
-        let mut house =
-            Self { home, before_edit, states, names, files, listings, zigbee_base, hints };
+        let listings = [
+            config.home_assistant.url.is_some(),
+            zigbee_base.is_some(),
+            config.mqtt_discovery.is_some(),
+        ]
+        .map(|is_awaited| Listing { is_awaited, ..Listing::default() });
+        let (home, before_edit, states, rooms, thermostats) = Default::default();
+        let mut house = Self {
+            home,
+            before_edit,
+            states,
+            names,
+            files,
+            listings,
+            rooms,
+            thermostats,
+            zigbee_base,
+            hints,
+        };
         house.rebuild();
         house
     }
@@ -92,6 +111,27 @@ impl House {
         }
     }
 
+    pub fn set_rooms(&mut self, rooms: Vec<Room>) {
+        if rooms != self.rooms {
+            self.rooms = rooms;
+            self.rebuild();
+        }
+    }
+
+    /// Takes in what a device has reported.
+    pub fn report(&mut self, key: &str, message: &[u8]) {
+        self.states.put(key, message);
+        self.note_modes(&self.thermostats.get(key).cloned().unwrap_or_default());
+    }
+
+    fn note_modes(&mut self, thermostats: &[usize]) {
+        for device in thermostats.iter().map(|at| &self.home.devices()[*at]) {
+            if let Some(state) = self.state(device).filter(|state| state.is("on")) {
+                self.states.last_modes.insert(device.id.clone(), state.value);
+            }
+        }
+    }
+
     /// Takes in the names of a restored backup.
     pub fn absorb_names(&mut self, names: Names) {
         self.names.absorb(names);
@@ -108,14 +148,28 @@ impl House {
     }
 
     fn rebuild(&mut self) {
-        let [home_assistant, zigbee] = self.listings.each_ref().map(|listing| {
-            listing.devices.iter().map(|device| self.names.with_former_keys(device)).collect()
-        });
-        let discovered = super::merge::join_bridges(home_assistant, zigbee);
-        let mut home = Home::new(&self.files, &discovered, self.hints);
+        let [home_assistant, mut zigbee, mut announced]: [Vec<_>; 3] =
+            self.listings.each_ref().map(|listing| {
+                listing.devices.iter().map(|device| self.names.with_former_keys(device)).collect()
+            });
+        bridged::yield_to_known(&mut announced, &self.files.devices, &zigbee);
+        self.names.hold_guards(&mut announced, &self.files.devices, self.hints);
+        zigbee.append(&mut announced);
+        let mut home = Home::new(&self.files, &bridged::join(home_assistant, zigbee), self.hints);
+        self.names.note_guards(&home);
+        home.rooms.clone_from(&self.rooms);
         let has_zigbee_list = !self.listings[DeviceSource::Zigbee2mqtt as usize].devices.is_empty();
         home.guard.unlisted_base = self.zigbee_base.clone().filter(|_| !has_zigbee_list);
+        self.thermostats.clear();
+        for (at, device) in home.devices().iter().enumerate().filter(|it| it.1.domain == "climate")
+        {
+            device
+                .state_keys()
+                .for_each(|key| self.thermostats.entry(key.into()).or_default().push(at));
+        }
+        self.states.last_modes.retain(|id, _| home.number(id).is_some());
         self.home = Arc::new(home);
+        self.note_modes(&Vec::from_iter(self.thermostats.values().flatten().copied()));
     }
 
     /// Sets `confirm` on each intent that needs it. `area` is the speaker's room.
@@ -124,13 +178,28 @@ impl House {
     }
 
     pub fn driver(&self, id: &str) -> Option<&dyn Driver> {
-        self.listings.iter().find_map(|listing| listing.drivers.get(id)).map(|driver| &**driver)
+        let is_discovered = self
+            .home
+            .device(id)
+            .is_some_and(|it| !it.discovery.keys.is_empty() || it.discovery.identity.is_some());
+        let mut drivers =
+            self.listings.iter().filter(|_| is_discovered).filter_map(|it| it.drivers.get(id));
+        drivers.next().map(|driver| &**driver)
+    }
+
+    /// Whether a device says so on an availability topic that it names itself.
+    pub fn is_offline(&self, device: &Device) -> bool {
+        readings::is_offline(device, &self.states)
     }
 
     pub fn state(&self, device: &Device) -> Option<State> {
-        match device.state_topic {
-            Some(_) => wired::state(device, &self.states),
-            None => self.driver(&device.id)?.state(&self.states),
-        }
+        let state = match device.has_readings() {
+            _ if self.is_offline(device) => State::of("unavailable"),
+            true => readings::state(device, &self.states)?,
+            false => self.driver(&device.id)?.state(&self.states)?,
+        };
+        let measured =
+            state.value.parse().ok().filter(|_| device.class.as_deref() == Some("temperature"));
+        Some(State { temperature: state.temperature.or(measured), ..state })
     }
 }

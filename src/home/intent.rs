@@ -1,6 +1,6 @@
 //! A command as it was understood: an action, its devices and its values.
 
-use super::Action;
+use super::{Action, Failure};
 use crate::base::template::Template;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -52,6 +52,11 @@ impl Intent {
     /// Whether it is a question that piwit answers itself, so that nothing is sent.
     pub fn only_reads(&self) -> bool {
         self.question && self.own.is_none()
+    }
+
+    /// The number in a slot that a device can't do without.
+    pub fn number(&self, slot: &str) -> Result<f64, Failure> {
+        self.slots.get(slot).and_then(Value::as_f64).ok_or(Failure::Unsupported)
     }
 
     /// The duration in the slots `hours`, `minutes` and `seconds`, each with `prefix` before it.

@@ -1,37 +1,9 @@
-//! One list of devices from the bridges' lists and the devices file.
+//! One list of devices from the discovered ones and the devices file.
 
 use super::device::{Device, MAX_ALIASES, MAX_DEVICES, MAX_NAME_BYTES};
 use super::guard::is_protected;
 use super::kinds::{MAX_TYPOS, NameHints};
 use std::collections::{HashMap, HashSet};
-
-/// Home Assistant usually has Zigbee2MQTT's devices too, and knows their rooms. Its device then
-/// stands for both, and takes over what the devices file says of the other.
-pub(super) fn join_bridges(home_assistant: Vec<Device>, zigbee: Vec<Device>) -> Vec<Device> {
-    let likeness = |device: &Device| {
-        let name = device.name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
-        (device.domain.clone(), name, device.discovery.hidden)
-    };
-    let mut all = home_assistant;
-    let known: HashMap<_, _> = all.iter().map(likeness).zip(0..).collect();
-    let mut replaced = HashMap::new();
-    for device in zigbee {
-        let Some(twin) = known.get(&likeness(&device)).map(|at: &usize| &mut all[*at]) else {
-            all.push(device);
-            continue;
-        };
-        let (ours, theirs) = (&mut twin.discovery, device.discovery);
-        ours.keys.extend(theirs.keys.into_iter().chain([device.id.clone()]));
-        ours.former_keys.extend(theirs.former_keys);
-        ours.topics.extend(theirs.topics);
-        ours.members.extend(theirs.members);
-        replaced.insert(device.id, twin.id.clone());
-    }
-    for member in all.iter_mut().flat_map(|device| &mut device.discovery.members) {
-        *member = replaced.get(member).unwrap_or(member).clone();
-    }
-    all
-}
 
 #[derive(Default)]
 pub(super) struct Merged {
@@ -71,6 +43,9 @@ pub(super) fn merge(entries: &[Device], discovered: &[Device], hints: &dyn NameH
             merged.unmatched.push(entry.id.clone());
         }
     }
+    let offered = all.iter().filter(|device| !device.discovery.hidden);
+    let sensors: Vec<_> = offered.flat_map(super::readings::sensors).collect();
+    all.extend(sensors);
     Merged { devices: all, ..merged }
 }
 
@@ -84,7 +59,7 @@ fn is_mark_for_another(entry: &Device, discovered: &[Device], hints: &dyn NameHi
         device.name.eq_ignore_ascii_case(&entry.name)
             || strsim::osa_distance(&device.id, &entry.id) <= MAX_TYPOS
     };
-    entry.topic.is_none() && is_protected(entry, hints) && discovered.iter().any(resembles)
+    !entry.is_wired() && is_protected(entry, hints) && discovered.iter().any(resembles)
 }
 
 /// The devices' numbers under each of their keys, in lower case.
@@ -116,7 +91,7 @@ fn keep_guard(device: &mut Device, entry: &Device, hints: &dyn NameHints) {
 }
 
 fn add(device: &mut Device, entry: &Device, is_main: bool) {
-    let entry = entry.clone();
+    let (is_wired, entry) = (entry.is_wired(), entry.clone());
     device.confirm |= entry.confirm;
     device.keep_on = entry.keep_on.or(device.keep_on);
     if entry.area.is_some() {
@@ -138,6 +113,15 @@ fn add(device: &mut Device, entry: &Device, is_main: bool) {
     if device.domain == "switch" && ["light", "fan"].contains(&&*entry.domain) {
         device.domain = entry.domain;
     }
-    (device.topic, device.payload, device.unit) = (entry.topic, entry.payload, entry.unit);
-    (device.state_topic, device.state_key) = (entry.state_topic, entry.state_key);
+    if is_wired {
+        (device.topic, device.topics, device.payload) = (entry.topic, entry.topics, entry.payload);
+    }
+    if entry.state_topic.is_some() {
+        (device.state_topic, device.state_key) = (entry.state_topic, entry.state_key);
+        device.readings.shift_remove("state");
+    }
+    device.readings.extend(entry.readings);
+    device.ranges.extend(entry.ranges);
+    device.unit = entry.unit.or(device.unit.take());
+    device.availability_topic = entry.availability_topic.or(device.availability_topic.take());
 }

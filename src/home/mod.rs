@@ -5,6 +5,8 @@
 //! the bridges' lists, their drivers and the last reported states. Nothing here touches a socket.
 
 mod action;
+mod bridged;
+pub mod colour;
 mod device;
 mod devices_csv;
 pub mod devices_file;
@@ -16,20 +18,24 @@ mod kinds;
 mod merge;
 mod names;
 mod outcome;
+pub mod presets;
+mod readings;
 pub mod relative;
+pub mod settings;
 mod states;
 #[cfg(test)]
 mod tests;
 pub mod wired;
 
 pub use action::Action;
-pub use device::{Device, Discovery, MAX_DEVICES};
-pub use driver::{Discovered, Driver, Outgoing, Outlet, Plan};
+pub use device::{Device, Discovery, LeftOut, MAX_DEVICES, Room};
+pub use driver::{Discovered, Driver, Outgoing, Outlet, Plan, Publication};
 pub use house::{DeviceSource, House, OwnerFiles};
 pub use intent::{Intent, OwnIntent};
 pub use kinds::{NameHints, Purpose, Switching, is_known_domain, nearest_domain};
 pub use names::Names;
 pub use outcome::{DeviceReport, Failure, IntentReport, MissCause, Outcome, TimerReply, TimerView};
+pub use readings::{Reading, Several};
 pub use relative::Step;
 pub use states::{State, StateCache};
 
@@ -50,6 +56,8 @@ pub struct Home {
     pub unmatched: Vec<String>,
     /// The ids of entries that were meant to guard a device, and guard nothing.
     pub idle_marks: Vec<String>,
+    /// The rooms that a bridge knows of, with or without a device.
+    pub rooms: Vec<Room>,
 }
 
 impl Home {
@@ -61,7 +69,8 @@ impl Home {
         // Where two devices share an id, it stands for the one that is offered.
         let by_id = all.iter().enumerate().rev().map(|(at, it)| (it.id.clone(), at)).collect();
         let guard = guard::Guard::default();
-        let mut home = Self { all, offered, by_id, guard, unmatched, idle_marks };
+        let mut home =
+            Self { all, offered, by_id, guard, unmatched, idle_marks, rooms: Vec::new() };
         home.guard = guard::Guard::new(&home, files.guarded_intents.clone(), hints);
         home
     }
@@ -69,6 +78,11 @@ impl Home {
     /// The devices that can be spoken to.
     pub fn devices(&self) -> &[Device] {
         &self.all[..self.offered]
+    }
+
+    /// The name of each device that a bridge has found and piwit does not offer, with the reason.
+    pub fn left_out(&self) -> impl Iterator<Item = (&str, LeftOut)> {
+        self.all[self.offered..].iter().filter_map(|it| Some((&*it.name, it.discovery.left_out?)))
     }
 
     pub fn number(&self, id: &str) -> Option<usize> {

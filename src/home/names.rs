@@ -1,7 +1,7 @@
 //! What discovered devices have been called. An entry of the devices file that marks one by its
 //! name must not lose hold of it in a rename, also if piwit was off or is restored from a backup.
 
-use super::{Device, MAX_DEVICES};
+use super::{Device, Home, MAX_DEVICES, NameHints, kinds};
 use crate::base::versioned::Versioned;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -17,6 +17,9 @@ pub struct Names {
     /// By a device's identity: its keys, and then its former ones, newest first. The first key of
     /// a Zigbee device is its address.
     keys: BTreeMap<String, Vec<String>>,
+    /// By each topic on which an announced device has been guarded: what that device was.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    guarded: BTreeMap<String, String>,
     /// The identities whose first key is this one.
     #[serde(skip)]
     by_key: HashMap<String, Vec<String>>,
@@ -88,6 +91,10 @@ impl Names {
 
     /// Adds another box's records to ours.
     pub(super) fn absorb(&mut self, other: Self) {
+        for (topic, nature) in other.guarded {
+            self.is_unsaved |= !self.guarded.contains_key(&topic);
+            self.guarded.entry(topic).or_insert(nature);
+        }
         for (identity, theirs) in other.keys {
             let ours = self.keys.entry(identity).or_default();
             let all = joined(&ours[..ours.len().min(MAX_FORMER)], &theirs);
@@ -95,6 +102,43 @@ impl Names {
             *ours = all;
         }
         self.index();
+    }
+
+    /// Marks each announced device that has a guarded one's topic and is something else, unless the
+    /// owner has said what it is. So no announcement lifts a guard.
+    pub(super) fn hold_guards(
+        &self,
+        announced: &mut [Device],
+        entries: &[Device],
+        hints: &dyn NameHints,
+    ) {
+        let classed: HashSet<_> =
+            entries.iter().filter(|it| it.class.is_some()).map(|it| &it.id).collect();
+        for device in announced.iter_mut().filter(|it| !classed.contains(&it.id)) {
+            let now = nature(device, hints);
+            let was_another =
+                |topic: &String| self.guarded.get(topic).is_some_and(|then| *then != now);
+            device.confirm |= device.discovery.command_topics.iter().any(was_another);
+            device.discovery.switching = now;
+        }
+    }
+
+    /// Records the topics of the announced devices that are guarded, after `hold_guards`.
+    pub(super) fn note_guards(&mut self, home: &Home) {
+        for (at, device) in home.devices().iter().enumerate() {
+            let (nature, is_guarded) = (&device.discovery.switching, home.is_protected(at));
+            for topic in device.discovery.command_topics.iter().filter(|_| !nature.is_empty()) {
+                match self.guarded.get(topic) {
+                    None if is_guarded && self.guarded.len() < MAX_RECORDS => {
+                        drop(self.guarded.insert(topic.clone(), nature.clone()))
+                    }
+                    // The device is the same, so it is the owner who has taken a mark away.
+                    Some(then) if then == nature && !is_guarded => drop(self.guarded.remove(topic)),
+                    _ => continue,
+                }
+                self.is_unsaved = true;
+            }
+        }
     }
 
     fn index(&mut self) {
@@ -124,6 +168,11 @@ impl Names {
         discovery.former_keys = former.cloned().collect();
         device
     }
+}
+
+/// All that decides how an announced device is guarded.
+fn nature(device: &Device, hints: &dyn NameHints) -> String {
+    format!("{}\n{} {:?}", device.discovery.switching, device.id, kinds::purposes(device, hints))
 }
 
 fn group_number(identity: &str) -> Option<&str> {

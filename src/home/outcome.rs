@@ -49,6 +49,12 @@ pub enum Failure {
         min: f64,
         max: f64,
     },
+    /// It can heat and it can cool, and has done neither since piwit started.
+    ModeUnclear,
+    NoSuchMode,
+    /// One pulse moves it either way, so another would undo what is wanted.
+    AlreadySo,
+    NoSuchItem,
     VolumeUnknown,
     /// A toggle or a relative change needs the present state.
     LevelUnknown,
@@ -135,6 +141,6 @@ pub enum MissCause {
     /// piwit stopped while the commands were on their way.
     Interrupted,
     NewlyGuarded,
-    /// Its devices are not the ones that a person agreed to.
+    /// Its devices are not the ones that it was set for.
     DevicesChanged,
 }

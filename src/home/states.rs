@@ -1,6 +1,7 @@
 //! What the devices last reported.
 
 use super::Action;
+use serde_json::Value;
 use std::collections::HashMap;
 
 const MAX_TOTAL_BYTES: usize = 16 << 20;
@@ -31,7 +32,7 @@ impl State {
     pub fn answers(&self, question: &Action) -> bool {
         match question {
             Action::ClimateGetTemperature => {
-                self.temperature.is_some() || self.value == "unavailable"
+                self.temperature.or(self.setpoint).is_some() || self.value == "unavailable"
             }
             _ => self.value != "unknown",
         }
@@ -54,36 +55,71 @@ impl State {
 /// The last message on each state topic, or about each entity.
 #[derive(Default)]
 pub struct StateCache {
-    messages: HashMap<String, Box<[u8]>>,
+    /// Each with its number in the order of arrival.
+    messages: HashMap<String, (u64, Box<[u8]>)>,
     bytes: usize,
+    arrivals: u64,
+    /// The mode in which each thermostat was last on, by its id.
+    pub last_modes: HashMap<String, String>,
 }
 
 impl StateCache {
     pub const MAX_MESSAGE_BYTES: usize = 16 << 10;
+    /// Starts the key of a state that does not come from the broker. No filter that we follow has it.
+    pub const NO_TOPIC: char = '#';
 
+    pub fn is_of_broker(key: &str) -> bool {
+        !key.starts_with(Self::NO_TOPIC)
+    }
+
+    /// Many devices publish only what has changed, so one JSON object on a topic adds to the last.
     /// A message that is empty or past a limit leaves the state unknown, rather than outdated.
     pub fn put(&mut self, key: &str, message: &[u8]) {
-        self.bytes -= self.messages.remove(key).map_or(0, |old| key.len() + old.len());
+        let may_add = Self::is_of_broker(key) && message.len() <= Self::MAX_MESSAGE_BYTES;
+        let earlier = may_add.then(|| self.get(key)).flatten().filter(Value::is_object);
+        let merged = earlier.and_then(|mut all| {
+            merge(&mut all, serde_json::from_slice(message).ok()?);
+            serde_json::to_vec(&all).ok().filter(|all| all.len() <= Self::MAX_MESSAGE_BYTES)
+        });
+        let message = merged.as_deref().unwrap_or(message);
+        self.bytes -= self.messages.remove(key).map_or(0, |old| key.len() + old.1.len());
         let size = key.len() + message.len();
         if (1..=Self::MAX_MESSAGE_BYTES).contains(&message.len())
             && self.bytes + size <= MAX_TOTAL_BYTES
         {
-            self.messages.insert(key.into(), message.into());
+            self.arrivals += 1;
+            self.messages.insert(key.into(), (self.arrivals, message.into()));
             self.bytes += size;
         }
     }
 
     pub fn forget(&mut self, unwanted: impl Fn(&str) -> bool) {
         for (key, old) in self.messages.extract_if(|key, _| unwanted(key)) {
-            self.bytes -= key.len() + old.len();
+            self.bytes -= key.len() + old.1.len();
         }
     }
 
     /// The message as JSON, or else as a string.
-    pub fn get(&self, key: &str) -> Option<serde_json::Value> {
-        let message = self.messages.get(key)?;
-        serde_json::from_slice(message)
-            .ok()
-            .or_else(|| Some(str::from_utf8(message).ok()?.trim().into()))
+    pub fn get(&self, key: &str) -> Option<Value> {
+        let text = self.text(key)?;
+        Some(serde_json::from_str(text).unwrap_or_else(|_| text.into()))
+    }
+
+    pub fn text(&self, key: &str) -> Option<&str> {
+        Some(str::from_utf8(&self.messages.get(key)?.1).ok()?.trim())
+    }
+
+    /// Larger for a later message.
+    pub fn arrival(&self, key: &str) -> Option<u64> {
+        Some(self.messages.get(key)?.0)
+    }
+}
+
+fn merge(all: &mut Value, news: Value) {
+    match (all, news) {
+        (Value::Object(all), Value::Object(news)) => news
+            .into_iter()
+            .for_each(|(key, new)| merge(all.entry(key).or_insert(Value::Null), new)),
+        (all, news) => *all = news,
     }
 }

@@ -1,9 +1,10 @@
 //! Devices and intents that name their own topics.
 
-use super::{Action, Device, Failure, Intent, Outgoing, Plan, State, StateCache, Switching};
-use crate::base::json::plain;
+use super::colour::Colour;
+use super::{Action, Device, Failure, Intent, Outgoing, Plan, Switching, settings};
 use crate::base::template::{Payload, Template};
-use serde_json::{Map, Value};
+use indexmap::IndexMap;
+use serde_json::{Map, Value, json};
 
 /// The keys of a payload table, beside those that switch the device.
 pub const FURTHER_KEYS: [&str; 2] = ["toggle", "stop"];
@@ -19,22 +20,22 @@ pub fn plan(
     own_plan(intent, device, area).or_else(|| device_plan(intent, device?, area).filter(is_final))
 }
 
-/// The topics to which a device's "on" and "off" go, in lower case.
+/// The topics to which a device's commands go, in lower case.
 pub(super) fn topics(device: &Device) -> Vec<String> {
-    let topic = |action| {
+    let rendered = |action| {
         let values = values(&Intent::new(action, Vec::new(), Map::new()), Some(device), None);
-        Some(device.topic.as_ref()?.topic(&values).ok()?.to_lowercase())
+        let all = device.topic.iter().chain(device.topics.values());
+        all.filter_map(move |topic| Some(topic.topic(&values).ok()?.to_lowercase()))
     };
-    [Action::TurnOn, Action::TurnOff].into_iter().filter_map(topic).collect()
+    let own = [Action::TurnOn, Action::TurnOff].into_iter().flat_map(rendered);
+    own.chain(device.discovery.command_topics.iter().cloned()).collect()
 }
 
 /// What a device is sent to switch it on or off.
 pub(super) fn switch_payload(device: &Device, action: &Action) -> Option<String> {
     let intent = Intent::new(action.clone(), Vec::new(), Map::new());
-    match device_plan(&intent, device, None)?.ok()?.outgoing {
-        Outgoing::Publish { payload, .. } => Some(payload),
-        Outgoing::Call { .. } => None,
-    }
+    let plan = device_plan(&intent, device, None)?.ok()?;
+    Some(plan.outgoing.publications().first()?.payload.clone())
 }
 
 fn command(intent: &Intent, device: &Device) -> Option<&'static str> {
@@ -49,7 +50,9 @@ fn values(intent: &Intent, device: Option<&Device>, area: Option<&str>) -> Map<S
         ("speaker_area", area.map(str::to_owned)),
     ];
     let given = given.into_iter().filter_map(|(name, value)| Some((name.into(), value?.into())));
-    given.chain(intent.slots.clone()).collect()
+    let colour = intent.slots.get("color").and_then(|name| Colour::named(name.as_str()?));
+    let rgb = colour.map(|colour| ("color_rgb".into(), json!(colour.0)));
+    given.chain(rgb).chain(intent.slots.clone()).collect()
 }
 
 fn publish(
@@ -57,7 +60,7 @@ fn publish(
     topic: anyhow::Result<String>,
     payload: anyhow::Result<String>,
 ) -> Result<Plan, Failure> {
-    let outgoing = topic.and_then(|topic| Ok(Outgoing::Publish { topic, payload: payload? }));
+    let outgoing = topic.and_then(|topic| Ok(Outgoing::publish(topic, payload?)));
     let outgoing = outgoing.map_err(|error| Failure::Template(error.to_string()))?;
     Ok(Plan { outgoing, slots: intent.slots.clone() })
 }
@@ -74,82 +77,69 @@ fn own_plan(
     Some(publish(intent, own.topic.as_ref()?.topic(&values), payload))
 }
 
-/// For a device that has a topic. A value that its templates would drop is refused.
+/// For a device that has a topic.
 fn device_plan(
     intent: &Intent,
     device: &Device,
     area: Option<&str>,
 ) -> Option<Result<Plan, Failure>> {
-    let (topic, action) = (device.topic.as_ref()?, command(intent, device));
-    let takes_slots = |template: &&Template| {
-        let names = &template.names() | &topic.names();
-        intent.slots.keys().all(|slot| names.contains(slot))
-    };
-    // One text for everything could open what was to be closed.
-    let names_intent = |template: &&Template| {
-        let names = &template.names() | &topic.names();
-        !intent.slots.is_empty()
-            || names.contains("intent")
-            || action.is_some() && names.contains("state")
-    };
-    let usual = Template::try_from("{{ state }}".to_owned()).expect("it is valid");
-    let stop = Template::try_from("STOP".to_owned()).expect("it is valid");
-    let further = [Action::Toggle, Action::StopMoving].iter().position(|it| *it == intent.action);
-    let template = match &device.payload {
-        None if intent.action == Action::StopMoving => Some(&stop),
-        None => action.map(|_| &usual),
-        Some(Payload::Any(template)) => Some(template).filter(takes_slots).filter(names_intent),
-        Some(Payload::ByAction(all)) => {
-            let mut by_slot = intent.slots.keys().filter_map(|slot| all.get(&slot.to_lowercase()));
-            let by_action =
-                action.or(further.map(|at| FURTHER_KEYS[at])).and_then(|it| all.get(it));
-            all.get(&intent.action.name().to_lowercase())
-                .filter(takes_slots)
-                .or(by_action)
-                .or(by_slot.find(takes_slots))
+    device.is_wired().then(|| {
+        let (topic, payload) = templates(intent, device).ok_or(Failure::Unsupported)?;
+        let mut values = values(intent, Some(device), area);
+        for (slot, value) in intent.slots.iter().filter_map(|(slot, it)| Some((slot, it.as_f64()?)))
+        {
+            let range = device.ranges.get(slot).copied();
+            if intent.action == Action::ClimateSetTemperature {
+                let limits = range.unwrap_or(settings::safe_degrees(device.is_in_fahrenheit()));
+                settings::degrees(value, limits, None)?;
+            } else if let Some(range) = range.filter(|_| slot != "temperature") {
+                values[slot] = settings::scaled(value, range);
+            }
         }
-    };
-    let values = values(intent, Some(device), area);
-    let plan =
-        |template: &Template| publish(intent, topic.topic(&values), template.payload(&values));
-    Some(template.map_or(Err(Failure::Unsupported), plan))
+        publish(intent, topic.topic(&values), payload.payload(&values))
+    })
 }
 
-pub(super) fn state(device: &Device, states: &StateCache) -> Option<State> {
-    let message = states.get(&device.state_topic.as_ref()?.0)?;
-    let value = match &device.state_key {
-        Some(key) => key.split('.').try_fold(&message, |within, key| within.get(key))?,
-        None if message.is_object() => message.get("state")?,
-        None => &message,
+/// The topic and the payload for an intent. There are none if they would drop one of its values.
+fn templates<'a>(intent: &Intent, device: &'a Device) -> Option<(&'a Template, Template)> {
+    let action = command(intent, device);
+    let further = [Action::Toggle, Action::StopMoving].iter().position(|it| *it == intent.action);
+    let keys =
+        [intent.action.name()].into_iter().chain(action).chain(further.map(|at| FURTHER_KEYS[at]));
+    let keys: Vec<_> =
+        keys.chain(intent.slots.keys().map(String::as_str)).map(str::to_lowercase).collect();
+    let listed =
+        |table: &'a IndexMap<String, Template>| keys.iter().filter_map(|key| table.get(key));
+
+    let own_topic = listed(&device.topics).next();
+    let topic = own_topic.or(device.topic.as_ref())?;
+    let uses = |template: &Template, name: &str| {
+        [template, topic].iter().any(|it| it.names().contains(name))
     };
-    let switching = Switching::of(&device.domain);
-    let ([on, off], [is_on, is_off]) = (switching.commands(), switching.states());
-    let text = plain(Some(value).filter(|value| !value.is_null())?);
-    let is = |words: [&str; 5]| {
-        device.domain != "sensor" && words.iter().any(|word| word.eq_ignore_ascii_case(&text))
+    let takes_slots = |template: &Template| {
+        intent
+            .slots
+            .keys()
+            .all(|slot| uses(template, slot) || slot == "color" && uses(template, "color_rgb"))
     };
-    let number = text.parse().ok();
-    let state = match &*device.domain {
-        "climate" if number.is_some() => State { temperature: number, ..State::of("unknown") },
-        "cover" | "valve" if number > Some(1.0) => State { percent: number, ..State::of(is_on) },
-        _ if is([on, is_on, "on", "true", "1"])
-            || device.domain == "binary_sensor" && is(["open"; 5]) =>
-        {
-            State::of(is_on)
-        }
-        _ if is([off, is_off, "off", "false", "0"])
-            || device.domain == "binary_sensor" && is(["closed"; 5]) =>
-        {
-            State::of(is_off)
-        }
-        _ => State::of(text),
+    // One text for everything could open what was to be closed.
+    let names_intent = |template: &Template| {
+        !intent.slots.is_empty()
+            || uses(template, "intent")
+            || action.is_some() && uses(template, "state")
     };
-    // A plain `brightness` may be out of 100, 254 or 255, so it is not read.
-    let level = |slots: &[&str]| slots.iter().find_map(|slot| message.get(slot)?.as_f64());
-    Some(State {
-        unit: device.unit.clone(),
-        percent: state.percent.or(level(&["position", "percentage", "brightness_pct"])),
-        setpoint: level(&["setpoint"]),
-        ..state
-    })
+    let written = match &device.payload {
+        None => None,
+        Some(Payload::Any(one)) => Some(one).filter(|it| takes_slots(it) && names_intent(it)),
+        Some(Payload::ByAction(all)) => listed(all).find(|it| takes_slots(it)),
+    };
+    let usual = match intent.slots.keys().next() {
+        _ if device.payload.is_some() && own_topic.is_none() => None,
+        None if intent.action == Action::StopMoving => Some("STOP".into()),
+        None if intent.action == Action::Toggle => own_topic.map(|_| "TOGGLE".into()),
+        None => action.map(|_| "{{ state }}".into()),
+        Some(slot) => own_topic.map(|_| format!("{{{{ {slot} }}}}")),
+    };
+    let usual = usual.and_then(|text: String| Template::try_from(text).ok()).filter(takes_slots);
+    Some((topic, written.cloned().or(usual)?))
 }

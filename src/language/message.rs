@@ -1,7 +1,7 @@
 //! All that piwit says to a person. Errors that only a program can cause are not among these.
 
 use super::{LANGUAGE, Reason};
-use crate::home::{Action, Failure, Home, Intent, IntentReport, MissCause, TimerView};
+use crate::home::{Action, Failure, Home, Intent, IntentReport, LeftOut, MissCause, TimerView};
 use std::fmt;
 
 /// A question lists the devices only if there are no more than this.
@@ -35,6 +35,11 @@ pub enum Message<'a> {
     WhichDevice(&'a Home, &'a [usize]),
     /// Asks for a slot's value, by its name in words.
     WhichValue(&'a str),
+    /// Asks whether the thermostats of these names are to heat or to cool.
+    WhichMode(&'a [String]),
+    /// The device of this name has not reported the change that it was sent.
+    Unchanged(&'a str),
+    LeftOut(LeftOut),
     Declined(&'a Reason),
     /// Asks whether to carry these out.
     Confirm(&'a Home, &'a [Intent]),

@@ -9,7 +9,10 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::{path::Path, time::Duration};
 
 /// Requests in a row that may bring nothing before we give up.
-const FRUITLESS_TRIES: usize = 3;
+const FRUITLESS_TRIES: u32 = 3;
+/// The same while the hub says that it has too many requests. The pauses then add up to two minutes.
+const TRIES_WHILE_BUSY: u32 = 8;
+const TOO_MANY_REQUESTS: u16 = 429;
 
 #[derive(Deserialize)]
 pub struct Expected {
@@ -44,16 +47,20 @@ pub fn fetch(url: &str, expected: &Expected, path: &Path) -> Result<()> {
                 let body = reply.into_body().into_reader().take(expected.bytes - start);
                 Ok(io::copy(&mut bar.wrap_read(body), &mut file)?)
             });
-        if let Err(ureq::Error::StatusCode(status @ 400..500)) = result {
+        let is_busy = matches!(result, Err(ureq::Error::StatusCode(TOO_MANY_REQUESTS)));
+        if !is_busy && let Err(ureq::Error::StatusCode(status @ 400..500)) = result {
             bail!(
                 "the hub refused {url} (HTTP {status}). Fetch the file another way and pass \
                  `--model FILE.gguf`, or run `piwit model list` and pull another model"
             );
         }
         fruitless = if file.metadata()?.len() > have { 0 } else { fruitless + 1 };
-        if fruitless == FRUITLESS_TRIES {
+        if fruitless >= if is_busy { TRIES_WHILE_BUSY } else { FRUITLESS_TRIES } {
             let cause = result.map_or_else(|error| error.to_string(), |_| "it ends early".into());
             bail!("{url}: {cause}. Run `piwit model pull` again to resume");
+        }
+        if is_busy {
+            std::thread::sleep(Duration::from_millis(500 << fruitless));
         }
     }
     bar.finish_and_clear();
@@ -134,5 +141,16 @@ mod tests {
             fetch_from(&["200 OK\r\nContent-Length: 10\r\n\r\n9876543210"], file.path());
         assert!(result.unwrap_err().to_string().contains("wrong SHA-256"));
         assert!(!file.path().exists());
+    }
+
+    #[test]
+    fn a_busy_hub_is_asked_again() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let replies = [
+            "429 Busy\r\nConnection: close\r\nContent-Length: 0\r\n\r\n",
+            "200 OK\r\nContent-Length: 10\r\n\r\n0123456789",
+        ];
+        fetch_from(&replies, file.path()).0.unwrap();
+        assert_eq!(fs::read_to_string(file.path()).unwrap(), CONTENT);
     }
 }

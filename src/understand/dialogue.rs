@@ -1,9 +1,10 @@
 //! Dialogue: an open question, and what "it" stands for.
 
 use super::draft::{Draft, Setting};
+use super::learn::Scope;
 use super::mentions::{HomeIndex, Item, Mark, plain_items};
 use super::{agreement, catalogue::SlotType, clauses, skill::Skill, slots};
-use crate::home::Ids;
+use crate::home::{Action, Ids};
 use crate::language::text::spoken;
 use crate::language::{CUES, MAX_CHOICES, Message, Reason};
 use crate::language::{PHRASES, words};
@@ -19,6 +20,8 @@ pub struct Dialogue {
     pub said: String,
     /// The token of the question, if it offers them as a guess.
     pub confirmation: Option<String>,
+    /// The ids of thermostats that were left off, until it is said whether they heat or cool.
+    pub awaiting_mode: Vec<String>,
     /// Whether those drafts were read in order to be carried out.
     pub(super) acts: bool,
     /// The parser's revision, to whose devices and intents the numbers here refer.
@@ -38,6 +41,17 @@ pub fn question(draft: &Draft, skills: &[Skill], setting: Setting) -> Option<Str
     let entry = draft.entry(skills);
     let (name, slot) = entry.slots.get_index(draft.missing(entry)?)?;
     Some(slot.question.clone().unwrap_or_else(|| Message::WhichValue(&spoken(name)).to_string()))
+}
+
+/// The draft that sets these thermostats' mode, which it still lacks.
+pub fn mode_draft(ids: &[String], skills: &[Skill], home: &HomeIndex) -> Option<Draft> {
+    let mut targets: Ids = ids.iter().map(|id| home.number(id)).collect::<Option<_>>()?;
+    targets.sort_unstable();
+    let skill =
+        skills.iter().find(|skill| skill.scope == Scope::Home).filter(|_| !ids.is_empty())?;
+    let entry =
+        skill.catalogue.entries.iter().position(|it| it.action() == Action::ClimateSetMode)?;
+    Some(Draft { targets, confidence: 1.0, ..Draft::empty(Scope::Home, entry) })
 }
 
 /// Takes a request as the answer to the open question. None means that it is a new request.

@@ -60,11 +60,14 @@ fn located(source: &Source, start: usize, (message, text): Slip) -> String {
 
 impl Lint<'_> {
     fn device(&self, device: &Device) -> Vec<Slip> {
-        let Device { id, domain, topic, payload, state_topic, .. } = device;
+        let Device { id, domain, topic, payload, .. } = device;
         let is_used = self.entries.iter().any(|entry| entry.domains.contains(domain));
         let mut slips = Vec::from_iter(misspelt(domain).filter(|_| !is_used));
         let templates = payload.iter().flat_map(Payload::templates);
-        for (key, template) in topic.iter().map(|topic| (None, topic)).chain(templates) {
+        let further = device.topics.iter().map(|(key, topic)| (Some(&**key), topic));
+        for (key, template) in
+            topic.iter().map(|topic| (None, topic)).chain(further).chain(templates)
+        {
             slips.extend(key.and_then(|key| self.unknown_key(key, domain)));
             let unknown =
                 template.unknown_name(|name| self.entries.iter().any(|it| it.has_slot(name)));
@@ -72,7 +75,11 @@ impl Lint<'_> {
                 unknown.map(|name| (format!("the template uses {name}, which is no slot"), name)),
             );
         }
-        let topics = topic.iter().map(Template::as_str).chain(state_topic.iter().map(|it| &*it.0));
+        let topics = topic
+            .iter()
+            .chain(device.topics.values())
+            .map(Template::as_str)
+            .chain(device.followed_topics());
         slips.extend(topics.filter_map(|topic| self.own_topic(topic)));
         slips.into_iter().map(|(message, text)| (format!("{id}: {message}"), text)).collect()
     }

@@ -205,11 +205,14 @@ impl Parser {
         let setting =
             draft::Setting { text: said.text, home: &self.home, here: said.area, acts: said.acts };
         let fresh = Dialogue { acts: said.acts, revision: self.revision, ..Dialogue::default() };
+        let for_mode =
+            dialogue::mode_draft(&dialogue.awaiting_mode, skills, &self.home).filter(|_| said.acts);
         // After a request that was not understood, "it" stands for nothing.
         let earlier =
             Some(std::mem::replace(dialogue, fresh)).filter(|it| it.revision == self.revision);
         let Dialogue { recent, open, acts, said: first_said, .. } = earlier.unwrap_or_default();
-        let open = if acts == said.acts { open } else { Vec::new() };
+        let open =
+            for_mode.map_or(if acts == said.acts { open } else { Vec::new() }, |it| vec![it]);
         let was_guess = open.iter().any(|draft| draft.is_guess);
 
         let items = reading::items(skills, &self.models, setting, pace)?;

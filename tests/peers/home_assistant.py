@@ -13,7 +13,7 @@ import homeassistant
 from homeassistant.const import __version__
 
 URL = "http://127.0.0.1:8123"
-CONFIGURED = ["api", "config", "conversation", "demo", "onboarding", "zeroconf"]
+CONFIGURED = ["api", "assist_pipeline", "config", "conversation", "demo", "onboarding", "zeroconf"]
 # Those that it loads by itself, or that get set up below.
 OTHERS = """analytics camera frontend go2rtc hassio infrared mqtt radio_frequency recorder
 shopping_list stream usb wyoming"""
@@ -123,8 +123,9 @@ async def furnish(hub, port):
     lamp = {"entity_id": "light.bed_light", "aliases": [None, "reading lamp"]}
     device = (await hub.ask("config/entity_registry/update", **lamp))["entity_entry"]["device_id"]
     await hub.ask("config/device_registry/update", device_id=device, area_id=area["area_id"])
+    hidden = ["lock.front_door", "button.push", "humidifier.hygrostat"]
     exposure = {"assistants": ["conversation"], "should_expose": True}
-    await hub.ask("homeassistant/expose_entity", entity_ids=["lock.front_door"], **exposure)
+    await hub.ask("homeassistant/expose_entity", entity_ids=hidden, **exposure)
 
 
 async def await_devices(hub):
@@ -169,9 +170,41 @@ async def check_linked(hub, port):
         "pause the walkman",
         "set the volume of the walkman to 20%",
         "turn the walkman up",
-        "add oat milk to the shopping list",
+        "add Oat Milk to the shopping list",
+        "tick oat milk off the shopping list",
+        "press push",
     ]:
         assert (await say(port, text))["status"] == "ok"
+    for text, entity, field, wanted in [
+        ("make the bed light brighter", "light.bed_light", "brightness", 153),
+        ("toggle the bed light", "light.bed_light", "state", "off"),
+        ("make the heatpump warmer", "climate.heatpump", "temperature", 23),
+        ("make the living room fan faster", "fan.living_room_fan", "percentage", 100),
+        ("stop the hall window", "cover.hall_window", "state", "open"),
+        ("set the hygrostat to 45%", "humidifier.hygrostat", "humidity", 45),
+        ("set the hygrostat to eco mode", "humidifier.hygrostat", "mode", "eco"),
+        ("set the ecobee to 21.5 degrees", "climate.ecobee", "target_temp_low", 20),
+        ("turn off the hvac", "climate.hvac", "state", "off"),
+        ("turn on the hvac", "climate.hvac", "state", "cool"),
+        ("set the hvac to heat", "climate.hvac", "state", "heat"),
+    ]:
+        assert (await say(port, text))["status"] == "ok"
+        state = await hub.rest(f"/api/states/{entity}")
+        assert (state | state["attributes"])[field] == wanted, state
+    await check_pipeline(hub)
+
+
+async def check_pipeline(hub):
+    """An assistant that handles commands itself gets round the gate, which is a problem."""
+    unused = ["stt_engine", "stt_language", "tts_engine", "tts_language", "tts_voice"]
+    settings = dict.fromkeys([*unused, "wake_word_entity", "wake_word_id"])
+    settings |= {"name": "Hall", "language": "en", "conversation_language": "en"}
+    settings |= {"conversation_engine": "conversation.piwit", "prefer_local_intents": True}
+    await hub.has("binary_sensor.piwit_problem", "off")
+    await hub.ask("assist_pipeline/pipeline/create", **settings)
+    # A new room makes piwit read its lists again.
+    await hub.ask("config/area_registry/create", name="Scullery")
+    await hub.has("binary_sensor.piwit_problem", "on")
 
 
 async def check_unlinked(hub):

@@ -195,3 +195,21 @@ fn a_real_llama_server_takes_the_catalogue_and_the_passages() {
     assert_eq!(house.client.request("ask", QUESTION)["status"], "unknown");
     has(house.client.json("piwit/escalated")["upstream"].as_str().unwrap(), "failed");
 }
+
+#[test]
+fn a_reasoning_model_gets_its_own_parameters_and_a_complaint_is_shown() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let house = &mut start(listener.local_addr().unwrap().port(), "", DEVICES, "");
+    house.client.publish("piwit/say", COMMAND);
+    for (limit, error) in [
+        ("max_tokens", json!({"param": "max_tokens", "message": "Unsupported."})),
+        ("max_completion_tokens", json!({"message": "name a model"})),
+    ] {
+        let (_, body, mut stream) = accept(&listener);
+        assert!(body[limit].is_number() && body.get("model").is_none(), "{body}");
+        write!(stream, "HTTP/1.0 400 Bad Request\r\n\r\n{}", json!({ "error": error })).unwrap();
+    }
+    house.client.await_health(|health| {
+        health["problems"]["upstream"].to_string().contains("HTTP 400: name a model")
+    });
+}

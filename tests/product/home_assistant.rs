@@ -23,7 +23,7 @@ fn agent(port: u16) -> impl FnMut(Value) -> Value {
 }
 
 fn said(text: &str) -> Value {
-    json!({"text": text, "language": "en", "context": {"conversation_id": "c1", "device_id": "speaker"}})
+    json!({"text": text, "language": "en", "context": {"conversation_id": "c1", "device_id": "speaker", "satellite_id": "assist_satellite.hall"}})
 }
 
 #[test]
@@ -58,6 +58,9 @@ fn wyoming_hands_over_only_what_has_passed_the_gate() {
         json!(["intents-start", "intent", "intent", "intents-stop"])
     );
     assert_eq!(agent(said("set a timer for five minutes"))[0]["name"], "HassStartTimer");
+    let on_a_phone =
+        json!({"text": "set a timer for five minutes", "context": {"device_id": "phone"}});
+    assert_eq!(agent(on_a_phone)[0]["text"], "Started a timer for 5 minutes.");
 
     for (text, kind) in [
         ("don't turn on the nook lamp", "not-recognized"),
@@ -163,4 +166,67 @@ fn an_open_door_is_a_mistake_in_the_settings() {
         ]));
         assert!(said.contains(cause), "{said}");
     }
+}
+
+#[test]
+fn lists_rooms_modes_and_broadcasts_reach_their_services() {
+    let entity = |id: &str, name: &str, state: &str, mut attributes: Value| {
+        attributes["friendly_name"] = name.into();
+        json!({"entity_id": id, "state": state, "attributes": attributes})
+    };
+    let states = [
+        entity("todo.chores", "Chores", "1", json!({})),
+        entity("vacuum.v", "Sweeper", "docked", json!({})),
+        entity("button.b", "Chime", "unknown", json!({})),
+        entity("humidifier.h", "Mister", "on", json!({"available_modes": ["Eco"]})),
+        entity(
+            "climate.c",
+            "Lobby Unit",
+            "heat_cool",
+            json!({"target_temp_low": 20, "target_temp_high": 24, "fan_modes": ["Low"]}),
+        ),
+    ];
+    let exposed: Value = states
+        .iter()
+        .map(|it| (it["entity_id"].as_str().unwrap(), json!({"conversation": true})))
+        .collect();
+    let hub = Hub::start(json!({
+        "get_states": ([&states[..], &[entity("assist_satellite.s", "Puck", "idle", json!({}))]].concat()),
+        "homeassistant/expose_entity/list": {"exposed_entities": exposed},
+        "config/area_registry/list": [{"area_id": "a1", "name": "Scullery"}],
+        "todo/item/list": {"items": [{"uid": "u1", "summary": "Bread"}]},
+        "shopping_list/items": [{"name": "Milk", "complete": false}],
+        "assist_pipeline/pipeline/list": {"pipelines": [{"name": "Hall", "conversation_engine": "conversation.piwit", "prefer_local_intents": true}]},
+    }));
+    let settings = format!(
+        "[home_assistant]\nurl = 'http://127.0.0.1:{}'\ntoken = '{}'",
+        hub.port,
+        Hub::TOKEN
+    );
+    let house = &mut House::new(&settings, "", "");
+    house.start();
+    let health = house.client.await_health(|health| health["commands"]["devices"] == 6);
+    has(&health["problems"]["pipeline"].to_string(), "Prefer handling commands locally");
+    for (text, service, part) in [
+        ("tick milk off the shopping list", "complete_item", r#""name":"Milk""#),
+        ("remove bread from chores", "remove_item", r#""item":"u1""#),
+        ("vacuum the scullery", "clean_area", r#"["a1"]"#),
+        ("press the chime", "press", "button.b"),
+        ("set the mister to 45%", "set_humidity", r#""humidity":45"#),
+        ("set the mister to eco mode", "set_mode", r#""mode":"Eco""#),
+        ("set the lobby unit fan mode to low", "set_fan_mode", r#""fan_mode":"Low""#),
+        (
+            "set the lobby unit to 21 degrees",
+            "set_temperature",
+            r#""target_temp_low":19.0,"target_temp_high":23.0"#,
+        ),
+        ("announce that supper is ready", "announce", r#""message":"supper is ready""#),
+    ] {
+        let (reply, calls) = (house.say(text), hub.calls());
+        assert!(
+            calls[0][1] == service && calls[0][2].to_string().contains(part),
+            "{text}: {calls} {reply}"
+        );
+    }
+    has(&house.say("tick eggs off the shopping list")["speech"].to_string(), "not on it");
 }

@@ -1,6 +1,7 @@
 //! The real binary, with real SmolLM2 weights and a real Mosquitto. `scripts/test` sets them up.
 
 mod actions;
+mod announcements;
 mod bench;
 mod cli;
 mod commands;
@@ -28,4 +29,6 @@ mod support;
 mod understanding;
 mod upkeep;
 mod watchdog;
+mod wired;
 mod zigbee;
+mod zigbee2mqtt;

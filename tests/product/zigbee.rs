@@ -84,7 +84,7 @@ fn five_hundred_devices_are_driven_within_their_ranges_and_followed() {
         (
             "make the kitchen ceiling light red",
             ceiling,
-            json!({"state": "ON", "color": {"hex": "#FF0000"}}),
+            json!({"state": "ON", "color": {"x": 0.6401, "y": 0.33}}),
         ),
         ("set the big light to 6500 kelvin", ceiling, json!({"state": "ON", "color_temp": 250})),
         ("set the pantry spot to 0%", "pantry/spot", json!({"state": "OFF"})),
@@ -206,4 +206,59 @@ fn a_gate_stays_guarded_when_another_device_takes_its_name() {
     restart_with(house, &["Winch", "Hoist", "Relay", "Opener"]);
     guarded(house, "winch", "Winch");
     guarded(house, "hoist", "Hoist");
+}
+
+#[test]
+fn without_any_list_health_says_so() {
+    let house = &mut House::new("[zigbee2mqtt]", "", "");
+    house.start();
+    house
+        .client
+        .await_health(|health| health["problems"]["zigbee2mqtt"].to_string().contains("no list"));
+}
+
+#[test]
+fn a_timer_does_not_switch_a_group_that_has_taken_its_groups_number() {
+    let house = &mut House::new("[zigbee2mqtt]", "", "");
+    let relays =
+        ["Mixer", "Blender", "Lathe", "Drill"].iter().zip(1..).map(|(name, at)| relay(at, name));
+    house.retain("zigbee2mqtt/bridge/devices", relays.collect::<Value>());
+    house.retain("zigbee2mqtt/bridge/groups", json!([group(1, "Worktop", [1, 2])]));
+    house.start();
+    house.client.await_health(|health| health["commands"]["devices"] == 5);
+    assert_eq!(house.say("turn on the worktop in 5 seconds")["status"], "ok");
+    house.retain("zigbee2mqtt/bridge/groups", json!([group(1, "Workshop", [3, 4])]));
+    has(&house.client.json("piwit/timer/missed")["speech"].to_string(), "no longer those");
+    assert_eq!(house.sets(), json!({}));
+}
+
+#[test]
+fn a_sensor_that_home_assistant_has_too_counts_once() {
+    let sensor = "binary_sensor.skylight";
+    let hub = Hub::start(json!({
+        "get_states": [{"entity_id": sensor, "state": "on", "attributes": {"friendly_name": "Skylight Door", "device_class": "door"}}],
+        "homeassistant/expose_entity/list": {"exposed_entities": {sensor: {"conversation": true}}},
+        "config/entity_registry/get_entries": {sensor: {"platform": "mqtt", "unique_id": "0x0000000000000001_contact_zigbee2mqtt"}},
+    }));
+    let settings = format!(
+        "[zigbee2mqtt]\n[home_assistant]\nurl = 'http://127.0.0.1:{}'\ntoken = '{}'",
+        hub.port,
+        Hub::TOKEN
+    );
+    let house = &mut House::new(&settings, "", "");
+    let contact = hardware(
+        1,
+        "Skylight",
+        json!([binary("contact", "contact", json!(false), json!(true), 1)]),
+    );
+    house.retain("zigbee2mqtt/bridge/devices", json!([contact, relay(2, "Mixer")]));
+    house.start();
+    until("both lists", || {
+        ["is the skylight door open?", "turn on the mixer"]
+            .iter()
+            .all(|it| house.say(it)["status"] == "ok")
+            .then_some(())
+    });
+    house.client.unread.clear();
+    house.client.await_health(|health| health["commands"]["devices"] == 2);
 }

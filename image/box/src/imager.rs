@@ -121,10 +121,16 @@ impl Network {
                 "" => ("wifi.open", true.into()),
                 password => ("wifi.password", password.into()),
             };
-            vec![("wifi.name", name.into()), entry]
+            vec![("wifi.name", from_escaped_bytes(name).into()), entry]
         });
         [country].into_iter().chain(network).collect()
     }
+}
+
+/// Imager escapes each byte of a network's name as `\xHH`, which to YAML is a whole character.
+fn from_escaped_bytes(name: &str) -> String {
+    let bytes: Option<Vec<u8>> = name.chars().map(|c| c.try_into().ok()).collect();
+    bytes.and_then(|bytes| String::from_utf8(bytes).ok()).unwrap_or(name.into())
 }
 
 fn yaml<T: DeserializeOwned + Default>(boot: &Boot, name: &str) -> Result<T> {

@@ -94,6 +94,7 @@ fn daemon(accepted: &Accepted, folder: &Path) -> Result<Table> {
         mut mqtt,
         home_assistant,
         zigbee2mqtt,
+        mqtt_discovery,
         wyoming,
         upstream,
         ..
@@ -110,6 +111,7 @@ fn daemon(accepted: &Accepted, folder: &Path) -> Result<Table> {
         ("mqtt", Some(mqtt)),
         ("home_assistant", Some(home_assistant)),
         ("zigbee2mqtt", zigbee2mqtt),
+        ("mqtt_discovery", mqtt_discovery),
         ("wyoming", wyoming),
         ("upstream", upstream),
     ];

@@ -44,6 +44,7 @@ pub struct Settings {
     pub mqtt: Table,
     pub home_assistant: Table,
     pub zigbee2mqtt: Option<Table>,
+    pub mqtt_discovery: Option<Table>,
     pub wyoming: Option<Table>,
     pub upstream: Option<Table>,
 }

@@ -1,5 +1,6 @@
 //! Home Assistant's WebSocket API: its exposed entities and their states in, service calls out.
 
+mod lookups;
 mod registry;
 mod services;
 mod socket;
@@ -7,8 +8,9 @@ mod socket;
 use crate::act::Receipt;
 use crate::config::{HomeAssistant, Site};
 use crate::daemon::{Daemon, Message, Shipment};
-use crate::home::{DeviceSource, Failure, Outgoing, Outlet};
+use crate::home::{DeviceSource, Failure, Outgoing, Outlet, StateCache};
 use anyhow::{Result, bail, ensure};
+use lookups::Lookup;
 use rumqttc::tokio_rustls::rustls::ClientConfig;
 use serde_json::{Map, Value, json};
 use socket::Socket;
@@ -46,8 +48,9 @@ enum Awaited {
     /// One of `registry::LISTS`, or the entities' entries.
     List(&'static str),
     Call(oneshot::Sender<Receipt>),
-    /// A search for media, whose first result is to be played on this entity by then.
-    Search(oneshot::Sender<Receipt>, String, Instant),
+    /// What a call needs to know first. The call is to be made by then.
+    Lookup(oneshot::Sender<Receipt>, Lookup, Instant),
+    Pipelines,
     Ping,
 }
 
@@ -84,7 +87,7 @@ impl Link {
             let Err(error) = self.serve(&daemon).await;
             // The entities stay, so that a command for one is told what is wrong.
             daemon
-                .tell(Message::ForgetStates(Box::new(|key| key.starts_with(services::STATE_KEY))))
+                .tell(Message::ForgetStates(Box::new(|key| !StateCache::is_of_broker(key))))
                 .await;
             let Site { host, port, .. } = &self.site;
             daemon.set_problem(
@@ -145,7 +148,7 @@ impl Session<'_> {
             !self.awaited.values().any(|awaited| matches!(awaited, Awaited::Ping)),
             "it has stopped answering"
         );
-        self.awaited.retain(|_, awaited| !matches!(awaited, Awaited::Call(to) | Awaited::Search(to, ..) if to.is_closed()));
+        self.awaited.retain(|_, awaited| !matches!(awaited, Awaited::Call(to) | Awaited::Lookup(to, ..) if to.is_closed()));
         self.ask(json!({ "type": "ping" }), Awaited::Ping).await
     }
 
@@ -156,7 +159,7 @@ impl Session<'_> {
         for list in registry::LISTS {
             self.ask(json!({ "type": list }), Awaited::List(list)).await?;
         }
-        Ok(())
+        self.ask(json!({ "type": "assist_pipeline/pipeline/list" }), Awaited::Pipelines).await
     }
 
     async fn call(&mut self, (delivery, receipt): Shipment) -> Result<()> {
@@ -170,11 +173,12 @@ impl Session<'_> {
                 return Ok(());
             }
         };
-        let awaited = match data["entity_id"].as_str().filter(|_| service == services::SEARCH) {
-            Some(player) => Awaited::Search(receipt, player.into(), deadline),
-            None => Awaited::Call(receipt),
-        };
-        self.ask(services::message(&service, data), awaited).await?;
+        match Lookup::before(&service, &data) {
+            Some((first, lookup)) => {
+                self.ask(first, Awaited::Lookup(receipt, lookup, deadline)).await?
+            }
+            None => self.ask(services::message(&service, data), Awaited::Call(receipt)).await?,
+        }
         // A service may take long, but the answer to a ping shows that its call has arrived.
         let deadline = deadline.max(Instant::now() + LEAST_PATIENCE);
         let ping = self.socket.send(json!({ "type": "ping" })).await?;
@@ -201,17 +205,21 @@ impl Session<'_> {
                 bail!("it refuses {list} ({error}); the token must be an administrator's")
             }
             (Awaited::List(list), None) => self.take_list(list, message["result"].take()).await?,
-            (Awaited::Call(to) | Awaited::Search(to, ..), Some(error)) => {
+            (Awaited::Call(to) | Awaited::Lookup(to, ..), Some(error)) => {
                 drop(to.send(Err(Failure::Refused(Outlet::HomeAssistant, error))))
             }
             (Awaited::Call(to), None) => drop(to.send(Ok(()))),
-            (Awaited::Search(to, player, deadline), None) => {
-                match services::play_first(&message["result"], &player) {
-                    Some(play) if Instant::now() < deadline && !to.is_closed() => {
-                        self.ask(play, Awaited::Call(to)).await?
-                    }
-                    _ => drop(to.send(Err(Failure::NoMediaFound))),
+            (Awaited::Lookup(to, lookup, deadline), None) => match lookup.after(&message["result"])
+            {
+                Ok(call) if Instant::now() < deadline && !to.is_closed() => {
+                    self.ask(call, Awaited::Call(to)).await?
                 }
+                Ok(_) => drop(to.send(Err(Failure::Expired))),
+                Err(failure) => drop(to.send(Err(failure))),
+            },
+            // Without Assist, there are none to list.
+            (Awaited::Pipelines, _) => {
+                self.daemon.set_problem("pipeline", registry::bypass(&message["result"]))
             }
         }
         Ok(())
@@ -232,10 +240,10 @@ impl Session<'_> {
         }
         self.lists.insert(list.into(), content);
         if !self.awaited.values().any(|awaited| matches!(awaited, Awaited::List(_))) {
-            let (found, rooms) =
-                registry::read(&std::mem::take(&mut self.lists).into(), &self.exposed);
+            let lists = std::mem::take(&mut self.lists).into();
+            let (found, rooms) = registry::read(&lists, &self.exposed);
             self.daemon.set_problem("home_assistant", None);
-            self.daemon.tell(Message::Rooms(rooms)).await;
+            self.daemon.tell(Message::Rooms(registry::rooms(&lists), rooms)).await;
             self.daemon.tell(Message::Discovered(DeviceSource::HomeAssistant, found)).await;
         }
         Ok(())

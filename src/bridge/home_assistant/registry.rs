@@ -1,7 +1,7 @@
 //! Home Assistant's registries, as our devices.
 
-use super::services::Entity;
-use crate::home::{Device, Discovered, Discovery};
+use super::services::{Entity, SATELLITES, state_key};
+use crate::home::{Device, Discovered, Discovery, Room};
 
 use serde_json::Value;
 use std::collections::{HashMap, HashSet};
@@ -93,6 +93,8 @@ pub fn read(
                 address: addresses.first().cloned(),
                 keys: [id.clone()].into_iter().chain(addresses).collect(),
                 members,
+                unique_id: text(&entry["unique_id"]).filter(|_| entry["platform"] == "mqtt"),
+                state_keys: vec![state_key(id)],
                 hidden: !exposed.contains(id),
                 area_aliases: texts(&area["aliases"]),
                 floor_aliases: texts(&floor["aliases"]),
@@ -105,10 +107,44 @@ pub fn read(
     };
     let mut found: Vec<_> = reachable(&lists[STATES], exposed).iter().filter_map(entity).collect();
     found.sort_by(|a, b| a.device.id.cmp(&b.device.id));
+    // As for Home Assistant's own agent, satellites need not be exposed to be spoken through.
+    found.retain(|it| it.device.domain != "assist_satellite");
+    if states.keys().any(|id| id.starts_with("assist_satellite.")) {
+        let discovery = Discovery { keys: vec![SATELLITES.into()], ..Discovery::default() };
+        let device = Device {
+            id: SATELLITES.into(),
+            name: "Assist satellites".into(),
+            domain: "assist_satellite".into(),
+            discovery,
+            ..Device::default()
+        };
+        found.push(Discovered {
+            device,
+            driver: Some(Arc::new(Entity { id: SATELLITES.into(), area_ids })),
+        });
+    }
     let room = |(id, device): (&&str, &&Value)| {
         Some((id.to_string(), text(&area_of(&Value::Null, device)["name"])?))
     };
     (found, hardware.iter().filter_map(room).collect())
+}
+
+pub fn rooms(lists: &Value) -> Vec<Room> {
+    let room =
+        |area: &Value| Some(Room { name: text(&area["name"])?, aliases: texts(&area["aliases"]) });
+    lists[AREAS].as_array().into_iter().flatten().filter_map(room).collect()
+}
+
+/// The problem, if a voice assistant that uses piwit carries commands out before piwit hears them.
+pub fn bypass(pipelines: &Value) -> Option<String> {
+    let is_bypassed = |it: &&Value| {
+        it["prefer_local_intents"] == true
+            && text(&it["conversation_engine"]).is_some_and(|agent| agent.contains("piwit"))
+    };
+    let name = text(&pipelines["pipelines"].as_array()?.iter().find(is_bypassed)?["name"])?;
+    Some(format!(
+        "the voice assistant {name:?} has \"Prefer handling commands locally\" on, so Home Assistant unlocks doors without piwit's question; turn it off"
+    ))
 }
 
 /// The exposed entities, and those that only their groups and scenes reach.

@@ -2,15 +2,22 @@
 
 use crate::base::json::whole_if_it_is;
 use crate::daemon::Message;
-use crate::home::{Action, Driver, Failure, Intent, Outgoing, Plan, State, StateCache, Step};
+use crate::home::{
+    Action, Driver, Failure, Intent, Outgoing, Plan, State, StateCache, Step, settings,
+};
 
 use serde_json::{Map, Value, json};
 use std::{collections::HashMap, sync::Arc};
 
-/// Starts an entity's key in `StateCache`. No topic has this character.
-pub const STATE_KEY: char = '#';
+/// The id of the one device that stands for all voice satellites.
+pub const SATELLITES: &str = "assist_satellite.all";
 pub const SEARCH: &str = "media_player.search_media";
-const KEPT: [&str; 9] = [
+const KEPT: [&str; 14] = [
+    "hvac_modes",
+    "fan_modes",
+    "available_modes",
+    "target_temp_low",
+    "target_temp_high",
     "supported_color_modes",
     "unit_of_measurement",
     "temperature_unit",
@@ -28,25 +35,22 @@ pub struct Entity {
     pub area_ids: Arc<HashMap<String, String>>,
 }
 
+pub fn state_key(id: &str) -> String {
+    format!("{}{id}", StateCache::NO_TOPIC)
+}
+
 /// What is worth keeping of an entity's state.
 pub fn kept_state(id: &str, state: &Value) -> Message {
     let kept = KEPT
         .iter()
         .filter_map(|key| Some((key.to_string(), state["attributes"].get(key)?.clone())));
     let kept: Map<_, _> = kept.chain([("state".into(), state["state"].clone())]).collect();
-    Message::State(format!("{STATE_KEY}{id}"), Value::from(kept).to_string().into())
+    Message::State(state_key(id), Value::from(kept).to_string().into())
 }
 
 pub fn message(name: &str, data: Value) -> Value {
     let (domain, service) = name.split_once('.').expect("a service has a domain");
     json!({ "type": "call_service", "domain": domain, "service": service, "service_data": data, "return_response": name == SEARCH })
-}
-
-/// The call that plays the best result of a search.
-pub fn play_first(result: &Value, player: &str) -> Option<Value> {
-    let first = result["response"][player]["result"].get(0)?;
-    let data = json!({ "entity_id": player, "media_content_id": first["media_content_id"], "media_content_type": first["media_content_type"] });
-    Some(message("media_player.play_media", data))
 }
 
 impl Entity {
@@ -55,7 +59,7 @@ impl Entity {
     }
 
     fn reported(&self, states: &StateCache) -> Value {
-        states.get(&format!("{STATE_KEY}{}", self.id)).unwrap_or_default()
+        states.get(&state_key(&self.id)).unwrap_or_default()
     }
 }
 
@@ -85,6 +89,9 @@ impl Driver for Entity {
             }
         }
         let share = |name| slot(name).as_f64().map(|percent| percent / 100.0);
+        let modes = |key: &str| {
+            Vec::from_iter(now[key].as_array().into_iter().flatten().filter_map(Value::as_str))
+        };
         let (service, mut data) = match (&intent.action, self.domain()) {
             (Action::TurnOn, "lock") => ("lock", json!({})),
             (Action::TurnOff, "lock") => ("unlock", json!({})),
@@ -92,6 +99,36 @@ impl Driver for Entity {
             (Action::TurnOff, "cover") => ("close_cover", json!({})),
             (Action::TurnOn, "valve") => ("open_valve", json!({})),
             (Action::TurnOff, "valve") => ("close_valve", json!({})),
+            (Action::TurnOn, "button" | "input_button") => ("press", json!({})),
+            // By itself, Home Assistant would start heating.
+            (Action::TurnOn, "climate") if !modes("hvac_modes").is_empty() => {
+                let mode =
+                    settings::mode_for_on(&modes("hvac_modes"), states.last_modes.get(&self.id));
+                if mode == Err(Failure::Unsupported) {
+                    ("turn_on", json!({}))
+                } else {
+                    ("set_hvac_mode", json!({ "hvac_mode": mode? }))
+                }
+            }
+            (Action::Toggle, "climate") => return Err(Failure::Unsupported),
+            (Action::ClimateSetMode, "climate") => (
+                "set_hvac_mode",
+                json!({ "hvac_mode": settings::named_mode(&modes("hvac_modes"), intent)? }),
+            ),
+            (Action::ClimateSetFanMode, "climate") => (
+                "set_fan_mode",
+                json!({ "fan_mode": settings::named_mode(&modes("fan_modes"), intent)? }),
+            ),
+            (Action::HumidifierSetpoint, "humidifier") => {
+                ("set_humidity", json!({ "humidity": slot("humidity") }))
+            }
+            (Action::HumidifierMode, "humidifier") => (
+                "set_mode",
+                json!({ "mode": settings::named_mode(&modes("available_modes"), intent)? }),
+            ),
+            (Action::Broadcast, "assist_satellite") => {
+                ("announce", json!({ "message": slot("message") }))
+            }
             (Action::TurnOn, _) => ("turn_on", json!({})),
             (Action::TurnOff, _) => ("turn_off", json!({})),
             (Action::Toggle, _) => ("toggle", json!({})),
@@ -116,7 +153,17 @@ impl Driver for Entity {
                 ("set_percentage", json!({ "percentage": slot("percentage") }))
             }
             (Action::ClimateSetTemperature, "climate") => {
-                ("set_temperature", json!({ "temperature": slot("temperature") }))
+                let wanted = intent.number("temperature")?;
+                // A thermostat with a range keeps its width.
+                (
+                    "set_temperature",
+                    match range(&now).map(|[low, high]| (high - low) / 2.0) {
+                        Some(half) => {
+                            json!({ "target_temp_low": wanted - half, "target_temp_high": wanted + half })
+                        }
+                        None => json!({ "temperature": slot("temperature") }),
+                    },
+                )
             }
             (Action::MediaPause, _) => ("media_pause", json!({})),
             (Action::MediaUnpause, _) => ("media_play", json!({})),
@@ -160,7 +207,7 @@ impl Driver for Entity {
             _ => return Err(Failure::Unsupported),
         };
         data.as_object_mut().expect("each is one").retain(|_, value| !value.is_null());
-        data["entity_id"] = self.id.clone().into();
+        data["entity_id"] = if self.id == SATELLITES { "all" } else { &self.id }.into();
         let outgoing = Outgoing::Call { service: format!("{}.{service}", self.domain()), data };
         Ok(Plan { outgoing, slots: intent.slots.clone() })
     }
@@ -181,7 +228,15 @@ impl Driver for Entity {
                 .or(number("current_position"))
                 .or(number("percentage")),
             temperature: number(measured),
-            setpoint: number("temperature"),
+            setpoint: number("temperature")
+                .or(range(&now).map(|[low, high]| f64::midpoint(low, high)))
+                .filter(|_| self.domain() != "weather"),
         })
     }
+}
+
+/// The limits of a thermostat that now has no single setpoint.
+fn range(state: &Value) -> Option<[f64; 2]> {
+    let limits = [state["target_temp_low"].as_f64()?, state["target_temp_high"].as_f64()?];
+    state["temperature"].is_null().then_some(limits)
 }

@@ -2,7 +2,7 @@
 
 use super::Bridge;
 use crate::act::{Delivery, Receipt};
-use crate::home::{Failure, Outgoing, Outlet};
+use crate::home::{Failure, Outgoing, Outlet, Publication};
 use rumqttc::{PubAckReason, PublishNotice, PublishOptions, PublishProperties, PublishResult};
 use std::time::{Duration, Instant};
 use tokio::sync::oneshot;
@@ -27,8 +27,8 @@ impl Bridge<'_> {
                     false => self.send(delivery),
                 };
                 match sent {
-                    Ok((notice, deadline)) => {
-                        tokio::spawn(await_receipt(notice, deadline, hang_up.clone(), receipt));
+                    Ok((notices, deadline)) => {
+                        tokio::spawn(await_receipt(notices, deadline, hang_up.clone(), receipt));
                     }
                     Err(failure) => drop(receipt.send(Err(failure))),
                 }
@@ -41,19 +41,22 @@ impl Bridge<'_> {
     }
 
     /// Never retained, and the broker drops it rather than deliver it after it has expired.
-    fn send(&self, delivery: Delivery) -> Result<(PublishNotice, Option<Instant>), Failure> {
+    fn send(&self, delivery: Delivery) -> Result<(Vec<PublishNotice>, Option<Instant>), Failure> {
         let now = Instant::now();
-        let (Outgoing::Publish { topic, payload }, deadline) = delivery.open(now)? else {
+        let (Outgoing::Publish(all), deadline) = delivery.open(now)? else {
             unreachable!("a call goes to Home Assistant");
         };
-        if self.topics.is_ours(&topic) {
-            return Err(Failure::OwnTopic(topic));
+        if let Some(own) = all.iter().find(|it| self.topics.is_ours(&it.topic)) {
+            return Err(Failure::OwnTopic(own.topic.clone()));
         }
         let message_expiry_interval =
             deadline.map(|deadline| (deadline - now).as_secs() as u32 + 1);
         let properties = PublishProperties { message_expiry_interval, ..Default::default() };
         let options = PublishOptions::at_least_once().properties(properties);
-        let sent = self.client.try_publish_tracked(topic, payload, options);
+        let publish = |Publication { topic, payload }| {
+            self.client.try_publish_tracked(topic, payload, options.clone())
+        };
+        let sent: Result<Vec<_>, _> = all.into_iter().map(publish).collect();
         let deadline = deadline.map(|deadline| deadline.max(now + LEAST_PATIENCE));
         Ok((sent.map_err(|_| Failure::Overloaded(Outlet::Broker))?, deadline))
     }
@@ -62,20 +65,23 @@ impl Bridge<'_> {
 /// An action that is unacknowledged at its expiry may be stuck on its way. Only the end of the
 /// connection keeps it from arriving late.
 async fn await_receipt(
-    notice: PublishNotice,
+    notices: Vec<PublishNotice>,
     deadline: Option<Instant>,
     hang_up: CancellationToken,
     receipt: oneshot::Sender<Receipt>,
 ) {
     let patience =
         deadline.map_or(Duration::MAX, |it| it.saturating_duration_since(Instant::now()));
-    match tokio::time::timeout(patience, notice.wait_async()).await {
-        Ok(Ok(PublishResult::Qos1(ack))) => drop(receipt.send(match ack.reason {
+    let acks = futures_util::future::join_all(notices.into_iter().map(PublishNotice::wait_async));
+    let Ok(acks) = tokio::time::timeout(patience, acks).await else { return hang_up.cancel() };
+    let mut outcome = Ok(());
+    for ack in acks {
+        let Ok(PublishResult::Qos1(ack)) = ack else { return };
+        outcome = outcome.and(match ack.reason {
             PubAckReason::Success => Ok(()),
             PubAckReason::NoMatchingSubscribers => Err(Failure::NoSubscriber),
             reason => Err(Failure::Refused(Outlet::Broker, format!("{reason:?}"))),
-        })),
-        Ok(_) => {}
-        Err(_elapsed) => hang_up.cancel(),
+        });
     }
+    let _ = receipt.send(outcome);
 }

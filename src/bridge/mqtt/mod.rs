@@ -14,7 +14,7 @@ mod topics;
 pub use options::options;
 pub use topics::Topics;
 
-use super::zigbee2mqtt::Zigbee2mqtt;
+use super::{mqtt_discovery::Announcements, zigbee2mqtt::Zigbee2mqtt};
 use crate::config::Config;
 use crate::daemon::{Announcement, Daemon, watchdog};
 use anyhow::Result;
@@ -47,8 +47,11 @@ pub struct Bridge<'a> {
     hang_up: RefCell<CancellationToken>,
     backlog: RefCell<backlog::Backlog>,
     zigbee: Option<Zigbee2mqtt>,
-    /// The devices' state topics that we have subscribed to.
+    announcements: Option<RefCell<Announcements>>,
+    announced: Notify,
+    /// The devices' state topics that we have subscribed to, and those among them with a wildcard.
     followed: RefCell<HashSet<String>>,
+    wildcards: RefCell<Vec<String>>,
     peers: RefCell<peers::Peers>,
 }
 
@@ -60,8 +63,9 @@ pub async fn run<T>(
 ) -> Result<T> {
     let (client, mut events) =
         AsyncClient::builder(options(config)?).capacity(OUTBOX).try_build()?;
-    let (listening, subscribed, hang_up, backlog, followed) = Default::default();
-    let (topics, zigbee) = (Topics::new(config), config.zigbee2mqtt.as_ref().map(Zigbee2mqtt::new));
+    let (listening, subscribed, hang_up, backlog, followed, wildcards, announced) =
+        Default::default();
+    let (topics, zigbee) = (Topics::new(config), Zigbee2mqtt::new(config)?);
     let peers = peers::Peers::new(config).into();
     let bridge = Bridge {
         daemon,
@@ -73,7 +77,10 @@ pub async fn run<T>(
         hang_up,
         backlog,
         zigbee,
+        announcements: Announcements::new(config).map(RefCell::new),
+        announced,
         followed,
+        wildcards,
         peers,
     };
     // Polling is not safe to cancel, so one future does it from start to end.
@@ -84,6 +91,8 @@ pub async fn run<T>(
         () = bridge.report() => unreachable!("reporting never ends"),
         () = bridge.deliver() => unreachable!("the outlet never closes"),
         () = bridge.pass_on() => unreachable!("the outlet never closes"),
+        () = bridge.share_announced() => unreachable!("devices may always change"),
+        () = bridge.keep_zigbee_lists() => unreachable!("devices may always change"),
         () = bridge.follow_devices() => unreachable!("devices may always change"),
     };
     if bridge.is_listening() {
@@ -220,6 +229,9 @@ impl Bridge<'_> {
                 _ if !self.is_listening() => {}
                 Announcement::Escalated(notice) => {
                     self.publish(self.topics.escalated(), &notice, false)
+                }
+                Announcement::Unchanged(notice) => {
+                    self.publish(self.topics.unchanged(), &notice, false)
                 }
                 Announcement::Acted(_) if self.config.group.is_none() => {}
                 Announcement::Acted(id) => self.publish(self.topics.acted(), &id, false),

@@ -1,22 +1,26 @@
 //! What we listen to besides requests: devices' states, their lists, and the other boxes.
 
+use super::super::mqtt_discovery::Announcements;
 use super::{Bridge, discovery};
-use crate::base::topic::is_topic;
 use crate::daemon::{MAX_FIELD_BYTES, Message};
+use crate::home::{Device, DeviceSource, StateCache};
 use rumqttc::{QoS, SubscribeFilterInput};
-use std::collections::HashSet;
+use std::{collections::HashSet, future::pending, time::Duration};
 
 /// Topics in one subscription. The broker answers each with a burst of retained messages.
 const AT_ONCE: usize = 100;
+
+/// Announcements come in bursts, and each is read together with all the others.
+const BURST: Duration = Duration::from_millis(300);
 
 impl Bridge<'_> {
     /// On a new connection.
     pub(super) fn subscribe_to_devices(&self) {
         self.daemon.set_problem("mqtt", None);
-        let zigbee = self.zigbee.as_ref().map(|zigbee| zigbee.filter());
+        let announced = self.announcements.iter().flat_map(|it| it.borrow().filters());
         self.listen_to(&Vec::from_iter(
-            zigbee
-                .into_iter()
+            self.zigbee_filters()
+                .chain(announced)
                 .chain(discovery::birth_topic(self.config))
                 .chain(self.topics.of_peers()),
         ));
@@ -28,7 +32,32 @@ impl Bridge<'_> {
 
     /// Whatever changes while we are cut off is not sent again, unless it is retained.
     pub(super) async fn forget_states(&self) {
-        self.daemon.tell(Message::ForgetStates(Box::new(is_topic))).await;
+        self.daemon.tell(Message::ForgetStates(Box::new(StateCache::is_of_broker))).await;
+    }
+
+    fn zigbee_filters(&self) -> impl Iterator<Item = String> {
+        self.zigbee.iter().flat_map(|zigbee| zigbee.filters())
+    }
+
+    pub(super) async fn keep_zigbee_lists(&self) {
+        let Some(zigbee) = &self.zigbee else { return pending().await };
+        let _ = self.listening.subscribe().wait_for(|is_listening| *is_listening).await;
+        zigbee.keep_lists(self.daemon).await
+    }
+
+    pub(super) async fn share_announced(&self) {
+        let Some(announcements) = &self.announcements else { return pending().await };
+        loop {
+            self.announced.notified().await;
+            tokio::time::sleep(BURST).await;
+            let found = announcements.borrow().discovered(&self.topics);
+            let problem = || {
+                format!("some announcements are left out; the limit is {}", Announcements::limits())
+            };
+            self.daemon
+                .set_problem("mqtt_discovery", announcements.borrow().has_overflowed.then(problem));
+            self.daemon.tell(Message::Discovered(DeviceSource::MqttDiscovery, found)).await;
+        }
     }
 
     pub(super) async fn follow_devices(&self) {
@@ -43,11 +72,17 @@ impl Bridge<'_> {
         }
     }
 
-    /// Subscribes to the state topics in the devices file. Returns those that it has left.
+    /// Subscribes to the devices' state topics. Returns those that it has left.
     fn follow_state_topics(&self) -> HashSet<String> {
-        let home = self.daemon.home().borrow().clone();
-        let topics = home.devices().iter().filter_map(|device| Some(device.state_topic.clone()?.0));
-        let wanted: HashSet<_> = topics.filter(|topic| !self.topics.is_ours(topic)).collect();
+        let (home, heard_anyway) =
+            (self.daemon.home().borrow().clone(), Vec::from_iter(self.zigbee_filters()));
+        let is_wanted = |topic: &&str| {
+            !self.topics.is_ours(topic)
+                && !heard_anyway.iter().any(|filter| rumqttc::matches(topic, filter))
+        };
+        let topics = home.devices().iter().flat_map(Device::followed_topics);
+        let wanted: HashSet<_> = topics.filter(is_wanted).map(str::to_owned).collect();
+        self.wildcards.replace(wanted.iter().filter(|it| it.contains('+')).cloned().collect());
         let followed = self.followed.replace(wanted.clone());
         for topics in Vec::from_iter(followed.difference(&wanted).cloned()).chunks(AT_ONCE) {
             if self.client.try_unsubscribe_many(topics.to_vec()).is_ok() {
@@ -78,13 +113,17 @@ impl Bridge<'_> {
         if is_birth && payload == b"online" {
             self.announce();
         }
-        let is_followed = self.followed.borrow().contains(topic);
-        let messages = [
-            self.hear_peer(topic, payload),
-            is_followed.then(|| Message::State(topic.into(), payload.into())),
-            self.zigbee.as_ref().and_then(|zigbee| zigbee.hear(topic, payload, self.daemon)),
-        ];
-        for message in messages.into_iter().flatten() {
+        if self.announcements.as_ref().is_some_and(|it| it.borrow_mut().hear(topic, payload)) {
+            self.announced.notify_one();
+        }
+        let state = |key: &String| Message::State(key.clone(), payload.into());
+        let of_zigbee =
+            self.zigbee.as_ref().and_then(|zigbee| zigbee.hear(topic, payload, self.daemon));
+        let own = of_zigbee.or_else(|| self.followed.borrow().get(topic).map(state));
+        let matching = Vec::from_iter(
+            self.wildcards.borrow().iter().filter(|it| rumqttc::matches(topic, it)).map(state),
+        );
+        for message in self.hear_peer(topic, payload).into_iter().chain(own).chain(matching) {
             self.daemon.tell(message).await;
         }
     }

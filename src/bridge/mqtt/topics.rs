@@ -18,7 +18,11 @@ pub struct Topics {
 impl Topics {
     pub fn new(config: &Config) -> Self {
         let (prefix, allowed) = (config.mqtt.prefix.0.clone(), config.mqtt.reply_topics.clone());
-        let mut acting = vec![format!("{prefix}/event/"), format!("{prefix}/timer/")];
+        let mut acting = vec![
+            format!("{prefix}/event/"),
+            format!("{prefix}/timer/"),
+            format!("{prefix}/device/"),
+        ];
         acting
             .extend(config.zigbee2mqtt.as_ref().map(|zigbee| format!("{}/", zigbee.base_topic.0)));
         Self { prefix, node: config.node.0.clone(), allowed, acting }
@@ -41,6 +45,10 @@ impl Topics {
 
     pub fn escalated(&self) -> String {
         format!("{}/escalated", self.prefix)
+    }
+
+    pub fn unchanged(&self) -> String {
+        format!("{}/device/unchanged", self.prefix)
     }
 
     pub fn acted(&self) -> String {
@@ -71,6 +79,20 @@ impl Topics {
         of_node.is_some_and(|what| OF_NODES.contains(&what))
             || matches!(what, Some("escalated" | "generate/cancel"))
             || Operation::ALL.iter().any(|operation| Some(operation.name()) == what)
+    }
+
+    /// Whether a topic lies under our prefix in any letter case, or a filter takes in our requests,
+    /// replies or health.
+    pub fn is_touched_by(&self, filter: &str) -> bool {
+        let requests = Operation::ALL
+            .into_iter()
+            .flat_map(|it| [self.request(it), self.direct(&self.node, it)]);
+        let own = requests.flat_map(|it| [format!("{it}/reply"), it]).chain(self.cancel());
+        filter.to_lowercase().starts_with(&format!("{}/", self.prefix.to_lowercase()))
+            || filter.contains('+')
+                && own
+                    .chain([self.status(), self.health(), self.escalated()])
+                    .any(|it| rumqttc::matches(&it, filter))
     }
 
     pub fn kind_of(&self, topic: &str) -> Option<Operation> {

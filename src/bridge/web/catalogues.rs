@@ -4,6 +4,7 @@ use super::Visit;
 use super::answer::{self, Answer, Refusal};
 use crate::base::files::{self, SETTINGS_LIMIT, Source};
 use crate::bridge::check_catalogues;
+use crate::language::Message;
 use anyhow::{Context, Result};
 use axum::http::StatusCode;
 use serde_json::json;
@@ -30,9 +31,15 @@ pub async fn read(visit: Visit) -> Answer {
     let text = files::read_text(&path, SETTINGS_LIMIT)?;
     let home = visit.daemon.home().borrow().clone();
     let known = home.devices().iter().map(|device| json!([device.name, device.id, device.area]));
-    let known: Vec<_> = known.filter(|_| visit.given("which") == "devices").collect();
+    let left_out =
+        home.left_out().map(|(name, reason)| json!([name, Message::LeftOut(reason).to_string()]));
+    let is_for_devices = |_: &_| visit.given("which") == "devices";
+    let (known, left_out) = (
+        Vec::from_iter(known.filter(is_for_devices)),
+        Vec::from_iter(left_out.filter(is_for_devices)),
+    );
     Ok(answer::json(
-        &json!({ "status": "ok", "revision": hex::encode(Sha256::digest(&text)), "text": text, "known": known }),
+        &json!({ "status": "ok", "revision": hex::encode(Sha256::digest(&text)), "text": text, "known": known, "left_out": left_out }),
     ))
 }
 

@@ -120,7 +120,8 @@ async fn say(data: &Value, daemon: &Arc<Daemon>) -> String {
         "area": area,
     });
     let (request, refusal) = Request::parse(Operation::Say, fields.to_string().as_bytes());
-    let request = Request { caller: Caller::Wyoming { satellite: device.is_some() }, ..request };
+    let satellite = context["satellite_id"].is_string();
+    let request = Request { caller: Caller::Wyoming { satellite }, ..request };
     let reply = daemon.ask(Operation::Say, request, refusal).await;
     replies::events(&reply, &context)
 }

@@ -3,7 +3,7 @@
 use super::super::Shipment;
 use super::super::sessions::{Speaker, Utterance};
 use crate::act::{Event, Order, Refusal};
-use crate::home::{DeviceSource, Discovered, Intent, IntentReport, Outlet, TimerView};
+use crate::home::{DeviceSource, Discovered, Intent, IntentReport, Outlet, Room, TimerView};
 use crate::library::Topic;
 use crate::understand::Dialogue;
 use futures_util::future::BoxFuture;
@@ -23,8 +23,8 @@ pub type StateFilter = Box<dyn Fn(&str) -> bool + Send>;
 pub enum Message {
     /// All the devices that a bridge now has.
     Discovered(DeviceSource, Vec<Discovered>),
-    /// The room of each of Home Assistant's devices, by its id there.
-    Rooms(HashMap<String, String>),
+    /// Home Assistant's rooms, and the room of each of its devices, by its id there.
+    Rooms(Vec<Room>, HashMap<String, String>),
     /// What a device has reported, under its topic or another key of its bridge's.
     State(String, Vec<u8>),
     ForgetStates(StateFilter),
@@ -59,7 +59,11 @@ pub enum FollowUp {
     /// What a session's last question to the documents was about.
     RecallTopic(String, oneshot::Sender<Option<Topic>>),
     KeepTopic(String, Topic),
+    /// A session has been asked whether the thermostats with these ids are to heat or to cool.
+    AwaitMode(String, Vec<String>),
     OutletOpened(Outlet, mpsc::Sender<Shipment>),
+    /// The ids of devices to which a command could not be sent.
+    Undelivered(Vec<String>),
     /// What came of one of the gate's effects.
     Completed(Event),
 }

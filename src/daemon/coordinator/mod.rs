@@ -3,17 +3,20 @@
 //! It takes one message at a time, passes what concerns the gate on as an event, and performs the
 //! effects that come back.
 
+mod expectations;
 mod mailbox;
 
 pub use mailbox::{FollowUp, Mailbox, Message, Opening, Ruling, Turn, mailbox};
 
 use super::sessions::{Hearing, Sessions, Speaker, new_token};
 use super::{Announcement, Daemon, clock, lock, outlets::Outlets, queue, storage::Storage};
-use crate::act::{Effect, Event, Gate, Refusal, Surroundings};
+use crate::act::{Effect, Event, Gate, Refusal, Step, Surroundings};
 use crate::config::Config;
-use crate::home::House;
+use crate::home::{House, IntentReport};
+use crate::language::Message as Sentence;
 use crate::understand::Guess;
 use anyhow::Result;
+use expectations::Expectations;
 use futures_util::FutureExt;
 use mailbox::{Arrival, Inbox, TurnRequest};
 use std::collections::{HashMap, VecDeque};
@@ -38,13 +41,14 @@ struct Coordinator {
     turns: HashMap<String, VecDeque<TurnRequest>>,
     gate: Gate,
     outlets: Outlets,
+    expectations: Expectations,
     storage: Storage,
 }
 
 pub fn start(config: &Config, daemon: &Arc<Daemon>, inbox: Inbox) -> Result<()> {
     let (storage, journal, house) = Storage::open(config, daemon)?;
     let gate = Gate::new(config, journal, &clock::now());
-    let (rooms, sessions, turns, outlets) = Default::default();
+    let (rooms, sessions, turns, outlets, expectations) = Default::default();
     let coordinator = Coordinator {
         daemon: daemon.clone(),
         house,
@@ -53,6 +57,7 @@ pub fn start(config: &Config, daemon: &Arc<Daemon>, inbox: Inbox) -> Result<()> 
         turns,
         gate,
         outlets,
+        expectations,
         storage,
     };
     coordinator.share_home();
@@ -82,7 +87,10 @@ impl Coordinator {
                     self.storage.catch_up(&mut self.house).await;
                     self.drive_gate(Event::Tick, None).await;
                 }
-                _ = looks.tick() => self.storage.look(&mut self.house).await,
+                _ = looks.tick() => {
+                    self.storage.look(&mut self.house).await;
+                    self.tell_of_unchanged();
+                }
                 Some(arrival) = inbox.arrivals.recv() => match arrival {
                     Arrival::FromBridge(message) => self.take(message).await,
                     Arrival::Turn(request) => self.begin_turn(request).await,
@@ -98,8 +106,14 @@ impl Coordinator {
                 self.house.set_discovered(source, devices);
                 self.storage.save_names(&mut self.house.names).await;
             }
-            Message::Rooms(rooms) => self.rooms = rooms,
-            Message::State(key, payload) => self.house.states.put(&key, &payload),
+            Message::Rooms(all, of_devices) => {
+                self.house.set_rooms(all);
+                self.rooms = of_devices;
+            }
+            Message::State(key, payload) => {
+                self.house.report(&key, &payload);
+                self.expectations.review(&key, &self.house);
+            }
             Message::ForgetStates(filter) => self.house.states.forget(filter),
             Message::ActedElsewhere(id) => {
                 drop(self.drive_gate(Event::ActedElsewhere { id }, None).await)
@@ -135,7 +149,11 @@ impl Coordinator {
             FollowUp::KeepTopic(session, topic) => {
                 *self.sessions.topic(&session, Instant::now()) = Some(topic)
             }
+            FollowUp::AwaitMode(session, ids) => {
+                self.sessions.dialogue(&session, Instant::now()).awaiting_mode = ids
+            }
             FollowUp::OutletOpened(outlet, sender) => self.outlets.open(outlet, sender),
+            FollowUp::Undelivered(devices) => self.expectations.give_up(&devices),
             FollowUp::Completed(event) => drop(self.drive_gate(event, None).await),
         }
     }
@@ -201,10 +219,7 @@ impl Coordinator {
                 Effect::Save(json) => is_saved = self.storage.save_journal(json).await,
                 Effect::Refuse(refusal) => ruling = Some(Ruling::Refused(refusal)),
                 Effect::CarryOut(steps) => {
-                    ruling = Some(Ruling::Passed {
-                        reports: self.outlets.send(steps).boxed(),
-                        is_saved,
-                    });
+                    ruling = Some(Ruling::Passed { reports: self.send(steps).boxed(), is_saved });
                 }
                 Effect::Ask { token, question, intents } => {
                     let Speaker { session, address } =
@@ -222,11 +237,8 @@ impl Coordinator {
                     drop(self.daemon.announcements.send(Announcement::Acted(id)))
                 }
                 Effect::RunTimer { timer, steps } => {
-                    self.when_done(
-                        self.outlets
-                            .send(steps)
-                            .map(move |reports| Event::TimerRan { timer, reports }),
-                    );
+                    let reports = self.send(steps);
+                    self.when_done(reports.map(move |reports| Event::TimerRan { timer, reports }));
                 }
                 Effect::Notify { notice, delivery } => {
                     self.when_done(
@@ -243,6 +255,35 @@ impl Coordinator {
             }
         }
         ruling
+    }
+
+    fn send(&mut self, steps: Vec<Step>) -> impl Future<Output = Vec<IntentReport>> + use<> {
+        self.expectations.expect(&steps, &self.house, Instant::now());
+        let mailbox = self.daemon.mailbox.clone();
+        let note = move |reports: &Vec<_>| {
+            mailbox.follow_up(FollowUp::Undelivered(Expectations::failures(reports)))
+        };
+        self.outlets.send(steps).inspect(note)
+    }
+
+    fn tell_of_unchanged(&mut self) {
+        for (id, mut intent) in self.expectations.overdue(Instant::now()) {
+            let (home, targets) = (self.house.home(), vec![id.clone()]);
+            let Some(device) = home.device(&id) else { continue };
+            intent.targets = targets;
+            let command = Sentence::Commands(home, std::slice::from_ref(&intent)).to_string();
+            let speech = Sentence::Unchanged(&device.name).to_string();
+            lock(&self.daemon.health).miss(&command, &speech);
+            let notice = serde_json::json!({
+                "speech": speech,
+                "intent": intent.action,
+                "slots": intent.slots,
+                "target": id,
+                "name": device.name,
+                "state": self.house.state(device).map(|state| state.value),
+            });
+            let _ = self.daemon.announcements.send(Announcement::Unchanged(notice.to_string()));
+        }
     }
 
     fn when_done(&self, event: impl Future<Output = Event> + Send + 'static) {

@@ -1,7 +1,7 @@
 //! Why a command is declined, and why an action failed.
 
 use super::wording::{duration, some_of};
-use crate::home::{Failure, MissCause, Outlet};
+use crate::home::{Failure, LeftOut, MissCause, Outlet};
 use crate::language::{Reason, ValueProblem};
 
 pub fn declined(reason: &Reason) -> String {
@@ -75,6 +75,10 @@ pub fn failed(failure: &Failure) -> String {
         Failure::NoSuchColour => "it has no such colour".into(),
         Failure::OneShadeOfWhite => "it has only one shade of white".into(),
         Failure::DegreesOutOfRange { min, max } => format!("it takes {min} to {max} degrees"),
+        Failure::ModeUnclear => "it could heat or cool; set it to one of those".into(),
+        Failure::NoSuchMode => "it has no such mode".into(),
+        Failure::AlreadySo => "it is so already".into(),
+        Failure::NoSuchItem => "that is not on it".into(),
         Failure::VolumeUnknown => "its volume is not known".into(),
         Failure::LevelUnknown => "it has not reported how it is set now".into(),
         Failure::NoSuchRoom => "Home Assistant has no such room".into(),
@@ -116,6 +120,22 @@ pub fn missed(cause: &MissCause) -> &'static str {
         MissCause::TooLate => "piwit got to it too late",
         MissCause::Interrupted => "piwit stopped just then",
         MissCause::NewlyGuarded => "it needs a confirmation that it did not need then",
-        MissCause::DevicesChanged => "the devices are no longer those that were agreed to",
+        MissCause::DevicesChanged => "the devices are no longer those that it was set for",
+    }
+}
+
+pub fn left_out(reason: LeftOut) -> &'static str {
+    match reason {
+        LeftOut::Disabled => "it is disabled",
+        LeftOut::UnknownModel => "Zigbee2MQTT does not know its model",
+        LeftOut::OnlySendsPresses => "it only sends button presses",
+        LeftOut::NothingToDrive => "it has nothing that piwit can switch or read",
+        LeftOut::MixedGroup => "it is a group that is empty or of mixed kinds",
+        LeftOut::UnsupportedKind => "piwit can't drive this kind of device",
+        LeftOut::NeedsCode => "it needs a code",
+        LeftOut::BadTopic => "its topic is not a plain MQTT topic",
+        LeftOut::BadAnnouncement => "its announcement can't be read",
+        LeftOut::AimsAtPiwit => "it uses one of piwit's own topics, or one for announcements",
+        LeftOut::AlreadyKnown => "a device with its name, id or command is known already",
     }
 }

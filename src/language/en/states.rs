@@ -43,21 +43,28 @@ fn describe(intent: &Intent, device: &Device, state: &State, in_full: bool) -> O
         .unit
         .as_ref()
         .map_or(String::new(), |unit| if unit == "%" { unit.clone() } else { format!(" {unit}") });
-    let degrees = state
-        .temperature
-        .map(|degrees| format!("{degrees}{}", if unit.is_empty() { " degrees" } else { &unit }));
+    let in_degrees =
+        |degrees: f64| format!("{degrees}{}", if unit.is_empty() { " degrees" } else { &unit });
+    let degrees = state.temperature.map(in_degrees);
+    let senses_water =
+        device.domain == "binary_sensor" && device.class.as_deref() == Some("moisture");
     let opens = ["door", "garage_door", "window", "opening"]
         .contains(&device.class.as_deref().unwrap_or_default());
     Some(match (&intent.action, &*state.value) {
         (_, "unavailable") => "unavailable".into(),
-        (Action::ClimateGetTemperature, _) => format!("at {}", degrees?),
-
+        (Action::ClimateGetTemperature, _) => {
+            let set = state.setpoint.map(|setpoint| format!("set to {}", in_degrees(setpoint)));
+            let now = degrees.map(|degrees| format!("at {degrees}"));
+            now.into_iter().chain(set).reduce(|now, set| format!("{now}, and {set}"))?
+        }
         (Action::GetWeather, sky) => {
             let sky = sky.replace("partly", "partly ").replace('-', " ");
             degrees.map_or(sky.clone(), |degrees| format!("{sky}, at {degrees}"))
         }
         (_, "on") if opens && device.domain == "binary_sensor" => "open".into(),
         (_, "off") if opens && device.domain == "binary_sensor" => "closed".into(),
+        (_, "on") if senses_water => "wet".into(),
+        (_, "off") if senses_water => "dry".into(),
         (_, "not_home") => "away".into(),
         (_, mode) if device.domain == "climate" && mode != "off" => {
             format!("on, set to {}", mode.replace('_', " "))

@@ -11,11 +11,16 @@ use serde_json::{Map, Value};
 const MAX_NAMED: usize = 4;
 
 /// Each intent's verb, that verb's participle, and the rest, with `{}` for the devices.
-static VERBS: [(Action, &str, &str, &str); 26] = [
+static VERBS: [(Action, &str, &str, &str); 31] = [
     (Action::LightSet, "set", "setting", "{} to {values}"),
     (Action::SetPosition, "set", "setting", "{} to {values}"),
     (Action::FanSetSpeed, "set", "setting", "{} to {values}"),
     (Action::ClimateSetTemperature, "set", "setting", "{} to {values}"),
+    (Action::ClimateSetMode, "set", "setting", "{} to {values}"),
+    (Action::ClimateSetFanMode, "set", "setting", "the fan of {} to {values}"),
+    (Action::HumidifierSetpoint, "set", "setting", "{} to {values}"),
+    (Action::HumidifierMode, "set", "setting", "{} to {values} mode"),
+    (Action::Broadcast, "announce", "announcing", "\"{values}\""),
     (Action::SetVolume, "set", "setting", "the volume of {} to {values}"),
     (Action::SetVolumeRelative, "turn", "turning", "{} {values}"),
     (Action::Toggle, "toggle", "toggling", "{}"),
@@ -84,6 +89,7 @@ pub fn phrase(intent: &Intent, domain: &str, devices: &str, slots: &Map<String, 
         (Action::TurnOn, "cover" | "valve") => ("open", "opening", "{}"),
         (Action::TurnOff, "cover" | "valve") => ("close", "closing", "{}"),
         (Action::TurnOn, "scene" | "script") => ("start", "starting", "{}"),
+        (Action::TurnOn, "button" | "input_button") => ("press", "pressing", "{}"),
         (Action::TurnOn, _) => ("turn", "turning", "on {}"),
         (Action::TurnOff, _) => ("turn", "turning", "off {}"),
         (action, _) => match VERBS.iter().find(|known| known.0 == *action) {
@@ -150,6 +156,7 @@ fn labelled(intent: &Intent, devices: &str, slots: &Map<String, Value>) -> Phras
 
 fn quantity(slot: &str, value: &Value, domain: &str) -> String {
     match (slot, value.as_f64()) {
+        ("mode", None) => plain(value).replace('_', " "),
         (_, None) => plain(value),
         ("temperature", _) if domain == "light" => format!("{value} kelvin"),
         ("temperature", Some(degrees)) => format!("{degrees} degrees"),

@@ -63,6 +63,8 @@ pub struct Entry {
     pub domains: Vec<String>,
     /// The domain that is meant when only a room, or nothing, is named.
     pub implies: Option<String>,
+    /// The class of sensor that answers where there is no device of that domain.
+    pub or_sensor: Option<String>,
     /// Whether a device or place must be named, as in "turn on", but not in "pause".
     pub named: bool,
     /// It changes nothing, so a question may give it.

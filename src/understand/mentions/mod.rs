@@ -105,6 +105,9 @@ impl HomeIndex {
             crate::engine::heartbeat();
             home.index(id, device);
         }
+        for room in &source.rooms {
+            home.add_place(&room.name, Level::Area);
+        }
         // A device that has no area of its own belongs to one that its name mentions.
         for place in home.places.iter_mut().filter(|place| place.level == Level::Area) {
             let name = join(&words(&place.name));
@@ -123,14 +126,20 @@ impl HomeIndex {
 
     /// A place's own name takes precedence over another's alias.
     fn name_places(&mut self) {
-        for Device { area, floor, discovery, .. } in self.home.clone().devices() {
-            for (name, aliases) in
-                [(area, &discovery.area_aliases), (floor, &discovery.floor_aliases)]
-            {
-                let Some(place) = name.as_ref().and_then(|name| self.place(name)) else { continue };
-                for alias in aliases.iter().map(|alias| key(alias)).filter(|key| !key.is_empty()) {
-                    self.by_place.entry(alias).or_insert(place);
-                }
+        let home = self.home.clone();
+        let of_devices =
+            home.devices().iter().flat_map(|Device { area, floor, discovery, .. }| {
+                [
+                    (area.as_ref(), &discovery.area_aliases),
+                    (floor.as_ref(), &discovery.floor_aliases),
+                ]
+            });
+        for (name, aliases) in
+            of_devices.chain(home.rooms.iter().map(|it| (Some(&it.name), &it.aliases)))
+        {
+            let Some(place) = name.and_then(|name| self.place(name)) else { continue };
+            for alias in aliases.iter().map(|alias| key(alias)).filter(|key| !key.is_empty()) {
+                self.by_place.entry(alias).or_insert(place);
             }
         }
     }
@@ -161,10 +170,7 @@ impl HomeIndex {
         add(self.by_domain.entry(device.domain.clone()).or_default(), id);
         for (name, level) in [(&device.area, Level::Area), (&device.floor, Level::Floor)] {
             let Some(name) = name else { continue };
-            let place = *self.by_place.entry(key(name)).or_insert(self.places.len());
-            if place == self.places.len() {
-                self.places.push(Place { name: name.clone(), level, devices: Vec::new() });
-            }
+            let place = self.add_place(name, level);
             add(&mut self.places[place].devices, id);
         }
         let fitting: Vec<_> =
@@ -175,6 +181,14 @@ impl HomeIndex {
         about.noun = fitting.first().map_or(CUES.stand_ins.device, |kind| &kind.words[0]);
 
         self.about.push(about);
+    }
+
+    fn add_place(&mut self, name: &str, level: Level) -> usize {
+        let place = *self.by_place.entry(key(name)).or_insert(self.places.len());
+        if place == self.places.len() {
+            self.places.push(Place { name: name.into(), level, devices: Vec::new() });
+        }
+        place
     }
 
     fn is_floor(&self, item: &Item) -> bool {

@@ -217,7 +217,18 @@ impl HomeIndex {
             let domain = implied.ok_or_else(|| Obstacle::misfit(Reason::NoDeviceNamed))?;
             let all = self.by_domain.get(domain).map_or(&[][..], Vec::as_slice);
             let in_place = group.iter().any(|item| matches!(item.mark, Mark::Place(_)));
-            ids = if in_place { both(&ids, all) } else { all.to_vec() };
+            let there = |all: &[usize]| if in_place { both(&ids, all) } else { all.to_vec() };
+            let is_stand_in = |id: &usize| {
+                let device = &self.devices()[*id];
+                entry.or_sensor.is_some()
+                    && device.domain == "sensor"
+                    && device.class == entry.or_sensor
+            };
+            let sensors = there(&Vec::from_iter((0..self.devices().len()).filter(is_stand_in)));
+            ids = there(all);
+            if ids.is_empty() && !sensors.is_empty() {
+                return Ok(sensors);
+            }
             if ids.is_empty() {
                 return Err(Obstacle::misfit(Reason::NoDeviceOfDomain {
                     domain: domain.clone(),

@@ -114,6 +114,34 @@ impl House {
             .collect()
     }
 
+    /// Says something, and gives what it has sent to devices, each as `topic payload`.
+    #[track_caller]
+    pub fn sent_for(&mut self, text: &str) -> Vec<String> {
+        let is_command = |it: &rumqttc::Publish| {
+            it.properties.as_ref().is_some_and(|it| it.message_expiry_interval.is_some())
+        };
+        self.client.unread.retain(|it| !is_command(it));
+        let reply = self.say(text);
+        assert_eq!(reply["status"], "ok", "{text}: {reply}");
+        let sent = self
+            .client
+            .unread
+            .extract_if(.., |it| is_command(it))
+            .filter(|it| !it.topic.starts_with(b"piwit/"));
+        sent.map(|it| {
+            [it.topic, it.payload].map(|it| String::from_utf8_lossy(&it).into_owned()).join(" ")
+        })
+        .collect()
+    }
+
+    /// Has a device report until a question gets this answer.
+    pub fn report(&mut self, topic: &str, payload: impl ToString, question: &str, answer: &str) {
+        super::until(answer, || {
+            self.client.publish(topic, payload.to_string());
+            (self.say(question)["speech"] == answer).then_some(())
+        });
+    }
+
     /// The same without the events.
     pub fn sets(&mut self) -> Value {
         self.actions().into_iter().filter(|(topic, _)| topic.contains("/set")).collect()

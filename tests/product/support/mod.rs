@@ -6,6 +6,7 @@ mod client;
 pub mod documents;
 mod house;
 mod hub;
+pub mod radio;
 pub mod zigbee;
 
 pub use broker::{Broker, free_port};

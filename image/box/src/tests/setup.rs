@@ -216,6 +216,22 @@ fn imagers_settings_move_into_ours() {
 }
 
 #[test]
+fn a_network_name_that_imager_escaped_keeps_its_bytes() {
+    for written in [r"Dan\xE2\x80\x99s Wi-Fi", "Dan’s Wi-Fi"] {
+        let card = Card::new();
+        card.put(
+            "network-config",
+            format!("wifis:\n  wlan0:\n    access-points:\n      \"{written}\": {{}}\n"),
+        );
+        card.boot();
+        has(
+            &card.in_memory(SUPPLICANT).unwrap(),
+            &format!("ssid={}\n", hex::encode("Dan’s Wi-Fi")),
+        );
+    }
+}
+
+#[test]
 fn a_mistake_in_imagers_files_costs_only_that_setting() {
     let card = Card::new();
     card.put("user-data", format!("hostname: my_barn\nssh_authorized_keys: [{KEY}]"));

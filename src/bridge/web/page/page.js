@@ -164,9 +164,10 @@ function editor(which) {
     area.disabled = save.disabled = Boolean(reply.error);
     if (reply.error) return;
     [area.value, saved, revision] = [reply.text, reply.text, reply.revision];
-    known.hidden = !reply.known.length;
-    known.firstChild.textContent = `${count(reply.known.length, "device")} in use, with their ids`;
-    known.lastChild.replaceChildren(...reply.known.map(([name, id, room]) => entry(name, joined(id, room))));
+    known.hidden = !reply.known.length && !reply.left_out.length;
+    known.firstChild.textContent = `${count(reply.known.length, "device")} in use, with their ids${reply.left_out.length ? `; ${reply.left_out.length} left out` : ""}`;
+    known.lastChild.replaceChildren(...reply.known.map(([name, id, room]) => entry(name, joined(id, room))),
+      ...reply.left_out.map(([name, reason]) => entry(name, `Left out: ${reason}`)));
   }
   save.onclick = async () => {
     const text = area.value;

@@ -1,0 +1,119 @@
+//! Commands whose devices should soon report a change, so that it shows when one does not.
+
+use crate::act::Step;
+use crate::home::{self, Action, House, Intent, IntentReport, Outcome, State, Switching};
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+const PATIENCE: Duration = Duration::from_secs(10);
+/// Some covers and valves report only when they have stopped moving.
+const PATIENCE_WITH_MOTORS: Duration = Duration::from_secs(90);
+/// A level within this many percent counts as reached, since devices round.
+const NEAR_ENOUGH: f64 = 2.0;
+
+struct Expectation {
+    intent: Intent,
+    before: Option<State>,
+    due: Instant,
+}
+
+/// By the devices' ids. A later command takes the place of an earlier one.
+#[derive(Default)]
+pub struct Expectations(HashMap<String, Expectation>);
+
+impl Expectations {
+    /// Call it before the steps are sent.
+    pub fn expect(&mut self, steps: &[Step], house: &House, now: Instant) {
+        for (device, intent) in steps.iter().flat_map(Step::addressees) {
+            let (before, switching) = (house.state(device), Switching::of(&device.domain));
+            self.0.remove(&device.id);
+            let reports = device.state_keys().next().is_some() && switching != Switching::Start;
+            if reports
+                && should_change(
+                    &intent,
+                    switching,
+                    &before.clone().unwrap_or(State::of("unknown")),
+                )
+            {
+                let has_motor = switching == Switching::OpenClose;
+                let due = now + if has_motor { PATIENCE_WITH_MOTORS } else { PATIENCE };
+                self.0.insert(device.id.clone(), Expectation { intent, before, due });
+            }
+        }
+    }
+
+    /// The devices whose command failed, which the reply has told already.
+    pub fn failures(reports: &[IntentReport]) -> Vec<String> {
+        let all = reports.iter().flat_map(|report| &report.devices);
+        let failed = all.filter(|it| matches!(it.outcome, Outcome::Failed(_)));
+        failed.filter_map(|it| Some(it.device.as_ref()?.id.clone())).collect()
+    }
+
+    pub fn give_up(&mut self, devices: &[String]) {
+        devices.iter().for_each(|id| drop(self.0.remove(id)));
+    }
+
+    /// After a report under this key.
+    pub fn review(&mut self, key: &str, house: &House) {
+        self.0.retain(|id, expected| {
+            house.home().device(id).is_some_and(|device| {
+                let is_changed = || {
+                    house.state(device).is_some_and(|now| {
+                        let switching = Switching::of(&device.domain);
+                        expected.before.as_ref().map_or(
+                            !should_change(&expected.intent, switching, &now)
+                                || home::relative::is_relative(&expected.intent),
+                            |before| differs(before, &now),
+                        )
+                    })
+                };
+                !(device.state_keys().any(|own| own == key) && is_changed())
+            })
+        });
+    }
+
+    /// Each device's id with the intent that has brought no change in time.
+    pub fn overdue(&mut self, now: Instant) -> Vec<(String, Intent)> {
+        self.0.extract_if(|_, it| it.due <= now).map(|(id, it)| (id, it.intent)).collect()
+    }
+}
+
+/// A room's temperature changes by itself, so it does not count.
+fn differs(before: &State, now: &State) -> bool {
+    now.is_known()
+        && (&before.value, before.percent, before.setpoint)
+            != (&now.value, now.percent, now.setpoint)
+}
+
+/// Whether an intent should show in a device that is in this state. A colour, for one, does not.
+fn should_change(intent: &Intent, switching: Switching, state: &State) -> bool {
+    let [on, off] = switching.states();
+    let misses = |slot| {
+        let is_near = |wanted: f64| match state.percent {
+            _ if state.is(off) => wanted == 0.0,
+            Some(now) => (now - wanted).abs() <= NEAR_ENOUGH,
+            // It reports no level.
+            None => state.is_known(),
+        };
+        intent.number(slot).is_ok_and(|wanted| !is_near(wanted))
+    };
+    match intent.action {
+        Action::TurnOn => !state.is(on),
+        Action::TurnOff => !state.is(off),
+        Action::Toggle => true,
+        Action::LightSet => misses("brightness"),
+        Action::SetPosition => misses("position"),
+        Action::FanSetSpeed => !state.is(on) && misses("percentage"),
+        Action::ClimateSetTemperature => {
+            state.setpoint.is_some_and(|now| Ok(now) != intent.number("temperature"))
+        }
+        _ => home::Step::of(intent).is_some_and(|step| {
+            let has_room =
+                |now: f64| if step.is_down { now > NEAR_ENOUGH } else { now < 100.0 - NEAR_ENOUGH };
+            state.setpoint.is_some()
+                || state.is(on)
+                    && state.percent.is_some_and(has_room)
+                    && intent.action != Action::SetFanSpeedRelative
+        }),
+    }
+}

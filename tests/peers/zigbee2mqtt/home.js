@@ -1,0 +1,38 @@
+// A home of real models: each device's friendly name and its model in Zigbee2MQTT.
+exports.devices = {
+  "Kitchen ceiling": "LED1545G12",
+  "Hall bulb": "LED1623G12",
+  "Lounge lamp": "9290022166",
+  Kettle: "E160x/E170x/E190x",
+  "Printer plug": "SP-EUC01",
+  "Hall switch": "QBKG03LM",
+  "Cellar relay": "LLKZMK11LM",
+  "Bedroom blind": "E1757",
+  "Nursery blind": "TS0601_cover_1",
+  "Den radiator": "TRVZB",
+  "Office radiator": "TS0601_thermostat",
+  "Guest radiator": "TV02-Zigbee",
+  "Lounge radiator": "TRV601",
+  "Hall radiator": "014G2461",
+  "Bedroom AC": "TYBAC-006",
+  "Wall thermostat": "3157100",
+  "Front door": "YRD226HA2619",
+  "Air purifier": "E2007",
+  "Ceiling fan": "99432",
+  "Hall siren": "HS2WD-E",
+  "Yard siren": "NAS-AB02B2",
+  "Garage door": "TS0601_garage_door_opener",
+  "Barn door": "TS0603",
+  "Garden valve": "SWV",
+  "Lawn valve": "QT06_2",
+  "Main water valve": "VA4220ZB",
+  "Attic window": "MCCGQ11LM",
+  "Washer leak": "3RWS18BZ",
+  Greenhouse: "SNZB-02D",
+  Remote: "E1743",
+};
+
+exports.groups = [
+  { id: 1, name: "Downstairs lights", members: ["Kitchen ceiling", "Hall bulb"], scene: "Movie night" },
+  { id: 2, name: "Upstairs heating", members: ["Den radiator", "Guest radiator"] },
+];
