@@ -5,6 +5,7 @@
 
 use super::catalogue::Entry;
 use super::mentions::{Item, Mark, is_purpose, place_lead};
+use super::units;
 use crate::language::text::{is_function_word, listed};
 use crate::language::{CUES, LANGUAGE, PHRASES};
 
@@ -68,11 +69,20 @@ fn token<'a>(
         Mark::House | Mark::Here if items.iter().any(Item::is_device) => (None, 1),
         Mark::Kind { word, .. } if is_purpose(word) => (Some(word), 1),
         _ if item.is_target() => (Some(NAME), 1),
-        Mark::Quantity(_) => (Some(VALUE), 1),
+        Mark::Quantity(_) => {
+            let has_unit = items.get(at + 1).is_some_and(|next| is_unit_of_a_slot(entry, next));
+            (Some(VALUE), 1 + usize::from(has_unit))
+        }
         _ if value.is_some() => (Some(VALUE), value.unwrap_or(1)),
         _ if item.word.is_pause() || item.is(CUES.idle_words) => (None, 1),
         _ => (Some(&item.word.text), 1),
     }
+}
+
+/// Whether a slot's value may be given in this unit, as millilitres may be in litres.
+fn is_unit_of_a_slot(entry: &Entry, item: &Item) -> bool {
+    let mut wanted = entry.slots.values().filter_map(|slot| slot.own_unit());
+    wanted.any(|wanted| units::convert(1.0, &item.word.text, &wanted).is_some())
 }
 
 /// The number of items in an exception such as "apart from the porch", which the targets take up.

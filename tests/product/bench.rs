@@ -31,7 +31,7 @@ fn a_report_has_every_figure() {
         "/ladder/4/between_tokens_ms/p50",
         "/requests/command/ms/p95",
         "/requests/command_by_model/tokens",
-        "/requests/question/passes",
+        "/requests/question/ms/p50",
         "/peak_mb/engine",
         "/peak_mb/service",
     ] {

@@ -130,7 +130,7 @@ fn an_imported_model_is_listed_and_runs() {
     let file = state.join("models/my-tune.gguf");
     let reply =
         Lines::start(&["ask", "--docs", &example("docs"), "--model", file.to_str().unwrap()])
-            .send("Where is the stopcock?");
+            .send(serde_json::json!({"text": "Where is the stopcock?", "style": "written"}));
     assert!(reply["usage"]["passes"].as_u64() > Some(0), "{reply}");
 }
 

@@ -4,11 +4,13 @@ use crate::support::{radio::Radio, *};
 use serde_json::json;
 
 /// What is said, whether it asks first, and how each frame starts and what else it has.
-const COMMANDS: [(&str, bool, &[&str]); 27] = [
+const COMMANDS: [(&str, bool, &[&str]); 28] = [
     ("turn on the kettle", false, &["Kettle/1 on"]),
     ("toggle the kettle", false, &["Kettle/1 toggle"]),
     ("set the hall bulb to 50%", false, &["Hall bulb/1 moveToLevelWithOnOff…\"level\":127"]),
     ("make the lounge lamp red", false, &["Lounge lamp/11 on", "Lounge lamp/11 moveToColor"]),
+    // Zigbee2MQTT leaves the "on" out for a lamp that is on, which would set the two runs apart.
+    ("turn off the lounge lamp", false, &["Lounge lamp/11 off"]),
     ("turn off the downstairs lights", false, &["group 1 off"]),
     ("activate movie night", false, &["group 1 recall…\"sceneid\":1"]),
     ("turn on hall switch right", false, &["Hall switch/3 on"]),
