@@ -172,13 +172,13 @@ async def check_linked(hub, port):
         "turn the walkman up",
         "add Oat Milk to the shopping list",
         "tick oat milk off the shopping list",
-        "press push",
+        "press the push button",
     ]:
         assert (await say(port, text))["status"] == "ok"
     for text, entity, field, wanted in [
         ("make the bed light brighter", "light.bed_light", "brightness", 153),
         ("toggle the bed light", "light.bed_light", "state", "off"),
-        ("make the heatpump warmer", "climate.heatpump", "temperature", 23),
+        ("turn the heatpump up", "climate.heatpump", "temperature", 23),
         ("make the living room fan faster", "fan.living_room_fan", "percentage", 100),
         ("stop the hall window", "cover.hall_window", "state", "open"),
         ("set the hygrostat to 45%", "humidifier.hygrostat", "humidity", 45),
