@@ -1,7 +1,7 @@
 //! Takes a sentence apart into one clause for each command, with self-corrections applied.
 
 use super::grammar::{opening, unnamed};
-use super::mentions::{Item, Mark};
+use super::mentions::{Item, Mark, place_lead};
 use crate::home::Ids;
 use crate::language::{CUES, Duration, PHRASES, Quantity, Word};
 
@@ -29,8 +29,9 @@ pub fn repunctuated(items: Vec<Item>) -> Vec<Item> {
         };
         let named = rest.iter().skip_while(|item| item.is(CUES.definite_or_all));
         let length = named.clone().take_while(|item| item.is_target()).count();
-        // "Fan on lamp off".
+        // "Fan on lamp off", but not "the fan on the top floor off".
         let is_terse = ends_with_state
+            && place_lead(&items, at - 1) == 0
             && length > 0
             && named.clone().nth(length).is_some_and(|item| item.is(CUES.on_off));
         // "Open the blind turn on the lamp".

@@ -57,6 +57,8 @@ fn devices_are_found_by_name_room_floor_and_kind() {
         &mut home(&[]),
         None,
         &[
+            "turn the loft fan on the top floor off => HassTurnOff fan.loft",
+            "toggle the pendant off => HassTurnOff light.pendant",
             "Could you switch the coffee maker on, please? => HassTurnOn switch.espresso",
             "MIAS BEDSIDE LAMP OFF => HassTurnOff light.bedside",
             "switch on the expresso machine => HassTurnOn switch.espresso",
