@@ -309,7 +309,7 @@ fn any_text_gives_a_valid_reply() {
         ("grams", 1.0, 20.0),
     ];
     let (mut random, mut acted) = (fastrand::Rng::with_seed(20), 0);
-    for (stages, cases) in [("fast", 1500), ("model", 100)] {
+    for (stages, cases) in [("fast", size(500, 1500)), ("model", size(30, 100))] {
         let mut parser = home(&["--stages", stages, "--caution", "eager"]);
         for _ in 0..cases {
             let mut text = random.choice(starts).unwrap().to_owned();
@@ -346,5 +346,5 @@ fn any_text_gives_a_valid_reply() {
             }
         }
     }
-    assert!(acted > 50, "only {acted} texts were commands, which shows too little");
+    assert!(acted > size(16, 50), "only {acted} texts were commands, which shows too little");
 }

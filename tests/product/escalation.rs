@@ -159,7 +159,8 @@ fn a_real_llama_server_takes_the_catalogue_and_the_passages() {
         (free_port(), std::env::var("PIWIT_TEST_LLAMA_SERVER").expect("run scripts/test"));
     let mut server = Command::new(program);
     server.args(["--host", "127.0.0.1", "--port", &port.to_string(), "--api-key", "tulip"]);
-    // The longest prompt just fits. With more room, so small a model rambles for minutes.
+    // So small a model rambles for minutes if it may.
+    server.args(["--predict", "48"]);
     server.args(["--threads", "1", "--ctx-size", "2048", "--parallel", "1", "--model"]);
     server.arg(state_dir().join(format!("models/{MODEL}.gguf")));
     let mut server = Process::start(server.stdout(Stdio::null()).stderr(Stdio::null()));

@@ -2,10 +2,10 @@
 
 mod classifier;
 mod lessons;
-
 mod tagger;
 mod things;
 mod trailing;
+mod vectors;
 
 pub use classifier::Prediction;
 
@@ -26,6 +26,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use things::Things;
+use vectors::Vectors;
 
 /// A built-in negative this close to an example may well belong to its intent, and is left out.
 const TOO_CLOSE: f32 = 0.45;
@@ -127,12 +128,17 @@ impl Learnt {
         common.extend(common.clone().iter().map(|word| text::stem(word)));
         let none = catalogue.entries.len();
         let home = HomeIndex::sample();
-        let mut study = |example: Example, class| -> Result<Studied> {
+        let mut vectors = Vectors::load(scope, models);
+        let mut study = |example: Example, class: usize| -> Result<Studied> {
             let words = match scope {
                 Scope::Home => outline(&home, &items(&example, scope, &home, &frequent)),
                 Scope::Own => words(&example.text),
             };
-            Ok(Studied { embedding: embed(&models.embedder, &words, pace)?, example, class, words })
+            let teaches_a_tagger = catalogue.entries.get(class).is_some_and(|entry| {
+                !entry.taught_slots().is_empty() && entry.examples.contains(&example)
+            });
+            let embedding = vectors.embed(&words, teaches_a_tagger, pace)?;
+            Ok(Studied { embedding, example, class, words })
         };
         let mut studied = Vec::new();
         for (class, entry) in catalogue.entries.iter().enumerate() {
@@ -168,6 +174,7 @@ impl Learnt {
                 studied.push(negative);
             }
         }
+        vectors.store();
 
         let sample = |(at, studied): (usize, &Studied)| Sample {
             words: texts(&studied.words),
@@ -185,8 +192,7 @@ impl Learnt {
         };
         let samples = studied.iter().map(sample).collect();
         let taggers = taggers(catalogue, &studied, pace)?;
-        let things =
-            (scope == Scope::Home).then(|| Things::learn(&models.embedder, pace)).transpose()?;
+        let things = (scope == Scope::Home).then(|| Things::learn(models, pace)).transpose()?;
         let learnt = Self { classifier, taggers, common, frequent, things, samples };
         models.cache.store(&key, &learnt);
         Ok(learnt)

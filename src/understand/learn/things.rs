@@ -3,6 +3,7 @@
 use super::classifier::{Classifier, Sample};
 use crate::engine::{Embedder, Pace};
 use crate::language::LANGUAGE;
+use crate::models::Models;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -20,9 +21,13 @@ pub struct Things {
 }
 
 impl Things {
-    pub fn learn(embedder: &Embedder, pace: &mut Pace) -> Result<Self> {
-        let lists: Lists =
-            toml::from_str(LANGUAGE.command_files().things).expect("the built-in lists are valid");
+    pub fn learn(models: &Models, pace: &mut Pace) -> Result<Self> {
+        let (embedder, file) = (&models.embedder, LANGUAGE.command_files().things);
+        let key = format!("things {} {file}", embedder.id());
+        if let Some(things) = models.cache.load(&key) {
+            return Ok(things);
+        }
+        let lists: Lists = toml::from_str(file).expect("the built-in lists are valid");
         let listed = lists.things.split_whitespace().map(str::to_owned).collect();
         let mut samples = Vec::new();
         for (class, list) in [lists.things, lists.others].iter().enumerate() {
@@ -36,7 +41,9 @@ impl Things {
             }
         }
         // The third class is "none", which no word has.
-        Ok(Self { classifier: Classifier::learn(&samples, 3, 0.0, pace)?, listed })
+        let things = Self { classifier: Classifier::learn(&samples, 3, 0.0, pace)?, listed };
+        models.cache.store(&key, &things);
+        Ok(things)
     }
 
     /// Whether it is one of the words that teach what a place or a device sounds like.

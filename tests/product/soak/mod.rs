@@ -16,10 +16,6 @@ fn ring(times: usize) -> Value {
     json!({ "id": times, "text": format!("ring the bell {times} times") })
 }
 
-fn size(short: usize, full: usize) -> usize {
-    if std::env::var_os("PIWIT_SOAK").is_some() { full } else { short }
-}
-
 /// In MiB. `what` is VmRSS or VmHWM.
 fn memory(daemon: &Process, what: &str) -> f64 {
     let status = std::fs::read_to_string(format!("/proc/{}/status", daemon.0.id())).unwrap();

@@ -34,6 +34,11 @@ pub fn state_dir() -> PathBuf {
     std::env::var_os("PIWIT_TEST_STATE").expect("run the tests with scripts/test").into()
 }
 
+/// How much of a long test is done: `scripts/soak` runs it in full.
+pub fn size(short: usize, full: usize) -> usize {
+    if std::env::var_os("PIWIT_SOAK").is_some() { full } else { short }
+}
+
 pub fn example(name: &str) -> String {
     format!("{}/examples/{name}", env!("CARGO_MANIFEST_DIR"))
 }
