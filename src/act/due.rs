@@ -3,10 +3,12 @@
 //! A command that certainly reached nobody is tried again until the grace is over. One that may
 //! have arrived is never repeated.
 
-use super::dispatch::{Dispatcher, Receipt};
+use super::dispatch::Dispatcher;
 use super::timers::Timer;
-use super::{ActionResult, Effect, Gate, Moment, Origin, Surroundings};
-use crate::home::{DeviceReport, Failure, Intent, IntentReport, MissCause, Outcome, Outlet};
+use super::{ActionResult, Effect, Gate, Moment, Origin, Receipt, Surroundings};
+use crate::home::{
+    Action, Device, DeviceReport, Failure, Home, Intent, IntentReport, MissCause, Outcome, Outlet,
+};
 use crate::language::Message;
 use serde_json::json;
 use std::time::Duration;
@@ -64,6 +66,9 @@ impl Gate {
                 Progress::Waiting => {}
                 Progress::Sending(effect) => {
                     is_changed |= !std::mem::replace(&mut timer.has_fired, true);
+                    if let Effect::RunTimer { steps, .. } = &effect {
+                        self.dispatcher.last_sent.note(steps, world.house);
+                    }
                     effects.push(effect);
                 }
                 Progress::Ended(cause) => ended.push((timer.number, cause)),
@@ -95,7 +100,7 @@ impl Gate {
         [self.save()].into_iter().chain(miss).chain(notices).collect()
     }
 
-    /// Removes a timer and leaves its notice. Returns the count of a miss, if it was one.
+    /// Removes a timer, unless it repeats, and leaves its notice. Returns the count of a miss, if it was one.
     fn end(
         &mut self,
         number: u64,
@@ -109,6 +114,8 @@ impl Gate {
         let results = ActionResult::list(&reports);
         let failures = results.iter().filter(|result| result.reason.is_some()).count();
         let (speech, is_miss) = match &cause {
+            // A reminder that no satellite could speak is still given by its notice.
+            _ if !results.is_empty() && timer.is_reminder => (Message::TimerFinished(&view), false),
             _ if !results.is_empty() => {
                 (Message::Report(world.house.home(), &reports), failures == results.len())
             }
@@ -124,6 +131,7 @@ impl Gate {
             "results": results,
         });
         self.journal.add_notice(is_miss, notice.to_string());
+        self.journal.timers.all.extend(timer.repeated(world.moment, self.grace.as_secs_f64()));
         let title = Message::TimerTitle(&view).to_string();
         (is_miss || failures > 0).then_some(Effect::CountMiss { title, speech })
     }
@@ -180,13 +188,14 @@ fn advance(
         (_, Err(cause)) => return Progress::Ended(Some(cause)),
         (_, Ok(seconds)) => Duration::from_secs_f64(seconds),
     };
-    let intents = timer.intents();
+    let mut intents = timer.intents();
     match objection(timer, &intents, world) {
         // The list that is still to come may set it right.
         Some(_) if world.house.awaits_devices() => return Progress::Waiting,
         Some(cause) => return Progress::Ended(Some(cause)),
         None => {}
     }
+    intents.extend(announcement(timer, world.house.home(), world.moment));
     let remaining = intents.into_iter().map(|intent| (intent, false)).collect();
     let run = timer.run.get_or_insert(Run { remaining, ..Run::default() });
     let origin = Origin::of_timer(world.instant, world.instant + seconds_left);
@@ -202,6 +211,22 @@ fn advance(
     }
     run.take_in(steps.into_iter().map(|step| step.abandon(world.instant)).collect(), world);
     if run.remaining.is_empty() { Progress::Ended(None) } else { Progress::Waiting }
+}
+
+/// Has a reminder spoken by the voice satellites of its room, or else by all that need no yes.
+fn announcement(timer: &Timer, home: &Home, now: &Moment) -> Option<Intent> {
+    let is_satellite =
+        |it: &&Device| timer.is_reminder && it.domain == "assist_satellite" && !it.confirm;
+    let mut satellites: Vec<_> = home.devices().iter().filter(is_satellite).collect();
+    if satellites.iter().any(|it| it.area == timer.area) {
+        satellites.retain(|it| it.area == timer.area);
+    }
+    let mut targets: Vec<_> = satellites.iter().map(|it| it.id.clone()).collect();
+    targets.sort();
+    let message =
+        || ("message".into(), Message::TimerFinished(&timer.view(now)).to_string().into());
+    (!targets.is_empty())
+        .then(|| Intent::new(Action::Broadcast, targets, [message()].into_iter().collect()))
 }
 
 /// Why the gate would not pass a timer's commands as the devices now are.

@@ -1,11 +1,12 @@
 //! The one gate before every outlet. It checks expiry, repeats and confirmation.
 
-use super::dispatch::{Delivery, Dispatcher, Receipt, Step};
-use super::{Journal, Moment, Surroundings};
+use super::dispatch::Dispatcher;
+use super::undo::{History, WayBack};
+use super::{Delivery, Journal, Moment, Notebook, Receipt, Step, Surroundings};
 use crate::base::json::plain;
 use crate::base::versioned::Versioned;
 use crate::config::Config;
-use crate::home::{Action, Failure, Intent, IntentReport, Outcome, TimerReply, TimerView};
+use crate::home::{Intent, IntentReport, Outcome, TimerView};
 use crate::language::Message;
 use indexmap::IndexMap;
 use serde_json::Value;
@@ -38,6 +39,8 @@ pub struct Order {
     pub intents: Vec<Intent>,
     /// The speaker's room.
     pub area: Option<String>,
+    /// The same for the orders of one conversation, so that "undo" finds the last of them.
+    pub speaker: String,
     pub origin: Origin,
     /// The speaker's words, if the intents are only a guess at what those mean.
     pub guessed_from: Option<String>,
@@ -52,6 +55,8 @@ pub enum Event {
     Withdrawn { token: String },
     /// Another box of the group has acted on a request with this id.
     ActedElsewhere { id: String },
+    /// The commands for the devices with these ids did not get through.
+    Undelivered { devices: Vec<String> },
     /// Time has passed.
     Tick,
     /// What came of an `Effect::RunTimer`.
@@ -64,6 +69,8 @@ pub enum Event {
 pub enum Effect {
     /// Store this as the journal, before any later effect, so that a crash can't lead to a repeat.
     Save(Vec<u8>),
+    /// The same for the lists and notes.
+    SaveNotebook(Vec<u8>),
     Ask {
         token: String,
         question: String,
@@ -108,9 +115,7 @@ pub enum Refusal {
 
 /// An order that waits for a yes.
 struct Question {
-    intents: Vec<Intent>,
-    area: Option<String>,
-    guessed_from: Option<String>,
+    order: Order,
     asked: Instant,
     /// Of the devices as they were when it was asked.
     fingerprint: String,
@@ -120,6 +125,8 @@ pub struct Gate {
     /// By token, oldest first.
     questions: IndexMap<String, Question>,
     pub(super) journal: Journal,
+    pub notebook: Notebook,
+    pub(super) history: History,
     pub(super) dispatcher: Dispatcher,
     /// How late a delayed command may be.
     pub(super) grace: Duration,
@@ -133,6 +140,8 @@ impl Gate {
         Self {
             questions: IndexMap::new(),
             journal,
+            notebook: Notebook::default(),
+            history: History::default(),
             dispatcher: Dispatcher::new(config),
             grace: Duration::from_secs(config.service.command_ttl.0.into()),
             started: now.clone(),
@@ -142,7 +151,7 @@ impl Gate {
     pub fn handle(&mut self, event: Event, world: Surroundings) -> Vec<Effect> {
         self.questions.retain(|_, question| world.instant - question.asked < QUESTION_LIFE);
         let effects = match event {
-            Event::Order { order, token } => self.order(order, token, world),
+            Event::Order { order, token } => self.order(*order, token, world),
             Event::Agreed { token, origin } => self.agreed(&token, origin, world),
             Event::Withdrawn { token } => {
                 self.questions.shift_remove(&token);
@@ -152,6 +161,10 @@ impl Gate {
                 let is_new = !self.journal.knows(&id, world.moment)
                     && self.journal.remember(&id, world.moment);
                 Ok(Vec::from_iter(is_new.then(|| self.save())))
+            }
+            Event::Undelivered { devices } => {
+                self.dispatcher.last_sent.forget(&devices);
+                Ok(Vec::new())
             }
             Event::Tick => Ok(self.tick(world)),
             Event::TimerRan { timer, reports } => Ok(self.timer_ran(timer, reports, world)),
@@ -165,8 +178,17 @@ impl Gate {
         self.journal.timers.len() + self.journal.notices.len() > 0
     }
 
+    pub fn timer_count(&self) -> usize {
+        self.journal.timers.len()
+    }
+
     pub fn timers(&self, now: &Moment) -> Vec<TimerView> {
         self.journal.timers.views(now)
+    }
+
+    /// Whether a schedule waits for the box to learn the time.
+    pub fn is_stalled(&self, now: &Moment) -> bool {
+        self.journal.timers.is_stalled(now)
     }
 
     pub(super) fn save(&self) -> Effect {
@@ -175,7 +197,7 @@ impl Gate {
 
     fn order(
         &mut self,
-        mut order: Order,
+        mut order: Box<Order>,
         token: String,
         world: Surroundings,
     ) -> Result<Vec<Effect>, Refusal> {
@@ -184,6 +206,12 @@ impl Gate {
             return Ok(vec![Effect::CarryOut(self.steps(&order, world))]);
         }
         self.check(&order.origin, world)?;
+        if let Err(hindrance) = self.prepare(&mut order, world) {
+            let (intent, failure) = *hindrance;
+            let mut step = self.dispatcher.step(&intent, None, &order.origin, world);
+            step.event = None;
+            return Ok(vec![Effect::CarryOut(vec![step.settled(Outcome::Failed(failure))])]);
+        }
         // The devices may have been marked since the words were read.
         world.house.mark(&mut order.intents, order.area.as_deref());
         if is_guess || order.intents.iter().any(|intent| intent.confirm) {
@@ -192,25 +220,13 @@ impl Gate {
         self.carry_out(&order, world)
     }
 
-    fn ask(
-        &mut self,
-        Order { intents, area, guessed_from, .. }: Order,
-        token: String,
-        world: Surroundings,
-    ) -> Effect {
-        let home = world.house.home();
-        let fingerprint = home.fingerprint(&intents, area.as_deref());
+    fn ask(&mut self, order: Order, token: String, world: Surroundings) -> Effect {
+        let (home, intents) = (world.house.home(), order.intents.clone());
+        let fingerprint = home.fingerprint(&intents, order.area.as_deref());
         if self.questions.len() >= MAX_QUESTIONS {
             self.questions.shift_remove_index(0);
         }
-        let open = Question {
-            intents: intents.clone(),
-            area,
-            guessed_from,
-            asked: world.instant,
-            fingerprint,
-        };
-        self.questions.insert(token.clone(), open);
+        self.questions.insert(token.clone(), Question { order, asked: world.instant, fingerprint });
         Effect::Ask { token, question: Message::Confirm(home, &intents).to_string(), intents }
     }
 
@@ -225,16 +241,16 @@ impl Gate {
         }
         let question = self.questions.shift_remove(token);
         self.check(&origin, world)?;
-        let Question { mut intents, area, fingerprint, guessed_from, .. } =
-            question.ok_or(Refusal::QuestionEnded)?;
-        if world.house.home().fingerprint(&intents, area.as_deref()) != fingerprint {
+        let Question { order, fingerprint, .. } = question.ok_or(Refusal::QuestionEnded)?;
+        let mut order = Order { origin, ..order };
+        if world.house.home().fingerprint(&order.intents, order.area.as_deref()) != fingerprint {
             return Err(Refusal::QuestionEnded);
         }
-        world.house.mark(&mut intents, area.as_deref());
+        world.house.mark(&mut order.intents, order.area.as_deref());
+        let agreed = order.guessed_from.take();
         let agreed =
-            guessed_from.map(|said| Effect::GuessAgreed { said, intents: intents.clone() });
-        let effects =
-            self.carry_out(&Order { intents, area, origin, guessed_from: None }, world)?;
+            agreed.map(|said| Effect::GuessAgreed { said, intents: order.intents.clone() });
+        let effects = self.carry_out(&order, world)?;
         Ok(effects.into_iter().chain(agreed).collect())
     }
 
@@ -255,11 +271,21 @@ impl Gate {
             return Err(Refusal::Busy);
         }
         let steps = self.steps(order, world);
-        let changes_timers =
-            order.intents.iter().any(|it| it.action.is_about_timers() && !it.question);
+        self.dispatcher.last_sent.note(&steps, world.house);
+        let changes = || order.intents.iter().filter(|intent| !intent.question);
+        if changes().next().is_some() {
+            self.history.put(
+                &order.speaker,
+                WayBack::of(&steps, world.house.home()),
+                world.instant,
+            );
+        }
+        let changes_timers = changes().any(|intent| intent.action.is_about_timers());
         let save = (id.is_some() || changes_timers).then(|| self.save());
+        let save_notebook = changes().any(Intent::is_for_notebook);
         Ok(save
             .into_iter()
+            .chain(save_notebook.then(|| Effect::SaveNotebook(self.notebook.to_json())))
             .chain(id.map(Effect::ShareId))
             .chain([Effect::CarryOut(steps)])
             .collect())
@@ -269,35 +295,12 @@ impl Gate {
         let (area, origin) = (order.area.as_deref(), &order.origin);
         let step = |intent: &Intent| {
             let step = self.dispatcher.step(intent, area, origin, world);
-            match intent.action.is_about_timers() {
-                true => step.settled(self.apply_to_timers(intent, order, world)),
-                false => step,
+            match self.apply_to_kept(intent, order, world) {
+                Some(outcome) => step.settled(outcome),
+                None => step,
             }
         };
         order.intents.iter().map(step).collect()
-    }
-
-    fn apply_to_timers(&mut self, intent: &Intent, order: &Order, world: Surroundings) -> Outcome {
-        let (timers, area) = (&mut self.journal.timers, order.area.as_deref());
-        let is_for_satellite = order.origin.caller == Caller::Wyoming { satellite: true }
-            && !timers.is_named_by(intent);
-        if is_for_satellite {
-            if intent.action == Action::CancelAllTimers {
-                timers.cancel_all(intent);
-            }
-            return Outcome::HandedOver;
-        }
-        let only_as_event = match self.dispatcher.rehearse(&intent.later, area, world) {
-            Ok(only_as_event) => only_as_event,
-            Err(failure) => return Outcome::Failed(failure),
-        };
-        let reply: Result<_, Failure> = match intent.action {
-            Action::StartTimer => timers
-                .start(intent, area, world.house.home(), world.moment)
-                .map(|timer| TimerReply::Started { timer, only_as_event }),
-            _ => timers.change(intent, area, world.moment),
-        };
-        reply.map_or_else(Outcome::Failed, Outcome::Timer)
     }
 }
 

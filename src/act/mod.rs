@@ -1,4 +1,4 @@
-//! Carrying commands out: the gate and the timers.
+//! Carrying commands out: the gate, the timers, and the lists and notes.
 //!
 //! `Gate::handle` takes an `Event` and returns `Effect`s. It reads no clock, disk or socket: its
 //! caller passes the `Surroundings` in, and performs the effects in order.
@@ -7,15 +7,25 @@ mod dispatch;
 mod due;
 mod gate;
 mod journal;
+mod kept;
+mod memory;
 mod moment;
+mod notebook;
+mod prepare;
 mod results;
+#[cfg(test)]
+mod schedule_tests;
+mod schedules;
+mod step;
 mod timers;
+mod undo;
 
-pub use dispatch::{Delivery, Receipt, Step};
 pub use gate::{Caller, Effect, Event, Gate, Order, Origin, Refusal};
 pub use journal::Journal;
 pub use moment::Moment;
+pub use notebook::{FoundNote, Notebook};
 pub use results::{ActionResult, ResultKind};
+pub use step::{Delivery, Receipt, Step};
 
 use crate::home::{House, Outlet};
 use std::time::Instant;

@@ -1,5 +1,7 @@
 //! Time on a box that may not know the date.
 
+use crate::home::Failure;
+use jiff::{Timestamp, ZonedDateTime, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 
 /// Within one boot, the time since then is exact whatever is done to the date.
@@ -10,22 +12,32 @@ pub struct Moment {
     pub unix: f64,
     /// Whether `unix` can be trusted.
     pub is_true: bool,
+    /// None on a box that has not been told its time zone.
+    #[serde(skip)]
+    pub zone: Option<TimeZone>,
 }
 
 impl Moment {
     pub fn plus(&self, seconds: f64) -> Self {
-        Self {
-            boot: self.boot.clone(),
-            since_boot: self.since_boot + seconds,
-            unix: self.unix + seconds,
-            is_true: self.is_true,
+        Self { since_boot: self.since_boot + seconds, unix: self.unix + seconds, ..self.clone() }
+    }
+
+    /// The date and time as the box's clock has them, right or wrong.
+    pub fn local(&self) -> jiff::civil::DateTime {
+        self.zone.as_ref().unwrap_or(&TimeZone::UTC).to_datetime(self.timestamp())
+    }
+
+    /// The date and time, if the box knows them.
+    pub fn zoned(&self) -> Result<ZonedDateTime, Failure> {
+        match (self.is_true, &self.zone) {
+            (false, _) => Err(Failure::TimeUnknown),
+            (true, None) => Err(Failure::TimeZoneUnknown),
+            (true, Some(zone)) => Ok(self.timestamp().to_zoned_datetime(zone.clone())),
         }
     }
 
-    /// The date and time in the box's time zone.
-    pub fn local(&self) -> jiff::civil::DateTime {
-        let instant = jiff::Timestamp::from_second(self.unix as i64).unwrap_or_default();
-        jiff::tz::TimeZone::system().to_datetime(instant)
+    fn timestamp(&self) -> Timestamp {
+        Timestamp::from_second(self.unix as i64).unwrap_or_default()
     }
 
     pub fn seconds_since(&self, other: &Self) -> f64 {

@@ -1,6 +1,7 @@
 //! What came of intents, as the `results` of a reply or a notice.
 
-use crate::home::{Action, Failure, IntentReport, Outcome};
+use crate::base::json::plain;
+use crate::home::{Action, Failure, IntentReport, Outcome, OwnIntent};
 use crate::language::Message;
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -45,15 +46,25 @@ pub enum ResultKind {
 
 impl ActionResult {
     pub fn list(reports: &[IntentReport]) -> Vec<Self> {
-        let each = reports
-            .iter()
-            .flat_map(|it| it.devices.iter().map(move |one| (&it.intent.action, one)));
-        each.map(|(action, report)| {
+        let each = reports.iter().flat_map(|it| it.devices.iter().map(move |one| (it, one)));
+        each.map(|(IntentReport { intent, heard, .. }, report)| {
+            let action = &intent.action;
+            let listens = intent.own.as_ref().is_some_and(OwnIntent::listens);
+            let is_unanswered = match &report.outcome {
+                Outcome::Read(state) => !state.as_ref().is_some_and(|it| it.answers(action)),
+                Outcome::Failed(_) => false,
+                _ => intent.question && listens && heard.is_none(),
+            };
             let (outcome, state, reason) = match &report.outcome {
                 Outcome::Sent => (ResultKind::Sent, None, None),
                 Outcome::PassedOn => (ResultKind::PassedOn, None, None),
                 Outcome::HandedOver => (ResultKind::HandedOver, None, None),
-                Outcome::Timer(_) => (ResultKind::Done, None, None),
+                Outcome::Notebook(_) | Outcome::Told if intent.question => {
+                    (ResultKind::Read, None, None)
+                }
+                Outcome::Timer(_) | Outcome::Notebook(_) | Outcome::Told => {
+                    (ResultKind::Done, None, None)
+                }
                 Outcome::Clock { .. } => (ResultKind::Read, None, None),
                 Outcome::Read(state) => (ResultKind::Read, state.as_ref(), None),
                 Outcome::Failed(failure) => {
@@ -68,14 +79,13 @@ impl ActionResult {
                 outcome,
                 state: match &report.outcome {
                     Outcome::Clock { local, .. } => Some(local.to_string()),
-                    _ => state.map(|state| state.value.clone()),
+                    _ => state.map(|state| state.value.clone()).or(heard.as_ref().map(plain)),
                 },
                 temperature: state.and_then(|state| state.temperature),
                 setpoint: state.and_then(|state| state.setpoint),
                 reason,
                 needs_mode: matches!(report.outcome, Outcome::Failed(Failure::ModeUnclear)),
-                is_unanswered: matches!(report.outcome, Outcome::Read(_))
-                    && !state.is_some_and(|it| it.answers(action)),
+                is_unanswered,
             }
         })
         .collect()

@@ -1,12 +1,13 @@
 //! Timers as they are stored, set and changed. Some hold delayed commands.
 
 use super::{Moment, due::Run};
-use crate::home::{Action, Failure, Home, Intent, OwnIntent, TimerReply, TimerView};
+use crate::home::{Action, Appointment, Failure, Home, Intent, OwnIntent, TimerReply, TimerView};
 use crate::language::{Message, text::terms};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 const MAX_TIMERS: usize = 64;
+const MAX_SCHEDULES: usize = 256;
 const MAX_DAYS: u32 = 7;
 const MAX_SECONDS: f64 = MAX_DAYS as f64 * 24.0 * 3600.0;
 const OUT_OF_RANGE: Failure = Failure::TimerOutOfRange { max_days: MAX_DAYS };
@@ -29,6 +30,11 @@ pub(super) struct Timer {
     /// Its length when it was set.
     pub seconds: f64,
     pub due: Moment,
+    /// Its time on the wall clock, which `due` then follows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub appointment: Option<Appointment>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_reminder: bool,
     /// The seconds that were left when it was paused.
     paused: Option<f64>,
     commands: Vec<Command>,
@@ -94,7 +100,8 @@ impl Timer {
     }
 
     pub fn is_due(&self, now: &Moment) -> bool {
-        self.paused.is_none() && self.left(now) <= 0.0
+        let lacks_a_clock = self.appointment.is_some() && now.zoned().is_err();
+        self.paused.is_none() && self.left(now) <= 0.0 && !lacks_a_clock
     }
 
     /// Its commands, with `confirm` set on those that a person has agreed to.
@@ -108,7 +115,11 @@ impl Timer {
     }
 
     pub fn view(&self, now: &Moment) -> TimerView {
+        let today = now.local().date();
         TimerView {
+            number: self.number,
+            is_reminder: self.is_reminder,
+            appointment: self.appointment.map(|it| Appointment { today, ..it }),
             name: self.name.clone(),
             commands: self.about.clone(),
             seconds: self.seconds,
@@ -129,7 +140,9 @@ impl Timer {
             wanted if wanted.is_empty() => self.name.as_deref() == Some(name),
             wanted => wanted.iter().all(|term| known.contains(term)),
         };
-        text("name").is_none_or(is_called)
+        // "Cancel the timer" must not take away what is set for every morning.
+        let is_a_timer = self.appointment.is_none() && !self.is_reminder;
+        text("name").map_or(is_a_timer, is_called)
             && text("area").is_none_or(|area| self.is_in(area))
             && (length == 0.0 || length == self.seconds)
     }
@@ -173,9 +186,11 @@ impl Timers {
     /// Takes the true date into each timer, once the box has it. Returns whether any has changed.
     pub fn anchor(&mut self, now: &Moment) -> bool {
         let mut changed = false;
-        for Timer { due, .. } in self.all.iter_mut().filter(|_| now.is_true) {
+        for timer in self.all.iter_mut().filter(|_| now.is_true) {
+            changed |= timer.follow_clock(now);
+            let due = &mut timer.due;
             // Set in this boot on a wrong date, or in an earlier boot on the true one.
-            if (due.boot == now.boot) != due.is_true {
+            if timer.appointment.is_none() && (due.boot == now.boot) != due.is_true {
                 (*due, changed) = (now.plus(due.seconds_since(now)), true);
             }
         }
@@ -190,12 +205,17 @@ impl Timers {
         home: &Home,
         now: &Moment,
     ) -> Result<TimerView, Failure> {
-        let seconds = intent.seconds("");
-        if !(1.0..=MAX_SECONDS).contains(&seconds) {
-            return Err(OUT_OF_RANGE);
-        }
-        if self.all.len() >= MAX_TIMERS {
-            return Err(Failure::TooManyTimers(MAX_TIMERS));
+        let appointment = intent.appointment;
+        let seconds = match appointment {
+            Some(appointment) => (appointment.unix(now.zoned()?.time_zone()) - now.unix).round(),
+            None => intent.seconds(""),
+        };
+        let alike = self.all.iter().filter(|it| it.appointment.is_some() == appointment.is_some());
+        match (appointment, alike.count()) {
+            (None, _) if !(1.0..=MAX_SECONDS).contains(&seconds) => return Err(OUT_OF_RANGE),
+            (None, MAX_TIMERS..) => return Err(Failure::TooManyTimers(MAX_TIMERS)),
+            (Some(_), MAX_SCHEDULES..) => return Err(Failure::TooManySchedules(MAX_SCHEDULES)),
+            _ => {}
         }
         let command = |later: &Intent| {
             let Intent { action, targets, slots, confirm, own, .. } = later.clone();
@@ -209,6 +229,8 @@ impl Timers {
             area: here.map(str::to_owned),
             seconds,
             due: now.plus(seconds),
+            appointment,
+            is_reminder: intent.action == Action::Remind,
             paused: None,
             commands: intent.later.iter().map(command).collect(),
             about: Message::Commands(home, &intent.later).to_string(),
@@ -218,6 +240,13 @@ impl Timers {
             run: None,
         };
         let view = timer.view(now);
+        // A schedule that is said twice is kept once.
+        let is_same = |it: &Timer| {
+            let times = [it, &timer].map(|it| it.appointment.map(|it| (it.next, it.repeats)));
+            times[0] == times[1]
+                && (&it.name, &it.about, &it.area) == (&timer.name, &timer.about, &timer.area)
+        };
+        self.all.retain(|it| appointment.is_none() || !is_same(it));
         self.all.push(timer);
         Ok(view)
     }
@@ -248,9 +277,13 @@ impl Timers {
         let (timer, change) = (&mut self.all[at], intent.seconds(""));
         let left = timer.left(now);
         match intent.action {
-            Action::CancelTimer => return Ok(TimerReply::Cancelled(self.all.remove(at).view(now))),
+            Action::CancelTimer => {
+                return Ok(TimerReply::Cancelled(vec![self.all.remove(at).view(now)]));
+            }
             // It has ended, and only waits for its commands to get through.
-            _ if timer.run.is_some() => return Err(Failure::NoSuchTimer),
+            _ if timer.run.is_some() || timer.appointment.is_some() => {
+                return Err(Failure::NoSuchTimer);
+            }
             _ if timer.commands.iter().any(|command| command.confirmed) => {
                 return Err(Failure::TimerConfirmed);
             }
@@ -273,7 +306,7 @@ mod tests {
     use serde_json::json;
 
     fn at(boot: &str, since_boot: f64, unix: f64) -> Moment {
-        Moment { boot: boot.into(), since_boot, unix, is_true: true }
+        Moment { boot: boot.into(), since_boot, unix, is_true: true, zone: None }
     }
 
     fn intent(action: Action, slots: Value) -> Intent {

@@ -1,4 +1,5 @@
-//! Backups: a ZIP file of the settings, the catalogues, the devices' former names and the documents.
+//! Backups: a ZIP file of the settings, the catalogues, the devices' former names, the lists and
+//! notes, and the documents.
 //!
 //! Unpacked, it is a folder that piwit can serve from.
 
@@ -21,6 +22,7 @@ const VERSION: u32 = 1;
 const MANIFEST: &str = "backup.json";
 const SETTINGS: &str = "piwit.toml";
 const NAMES: &str = "names.json";
+const NOTEBOOK: &str = "notebook.json";
 const DOCS: &str = "docs";
 /// Of the archive, and of what it unpacks to.
 pub const MAX_BYTES: u64 = 256 << 30;

@@ -3,7 +3,8 @@
 
 use super::place::{self, Placer};
 use super::settings::{self, FILES, Settings};
-use super::{Archive, DOCS, MAX_BYTES, Manifest, NAMES, Origin, SETTINGS, damaged};
+use super::{Archive, DOCS, MAX_BYTES, Manifest, NAMES, NOTEBOOK, Origin, SETTINGS, damaged};
+use crate::act::Notebook;
 use crate::base::files::{self, Source};
 use crate::base::versioned::Versioned;
 use crate::config::Config;
@@ -95,7 +96,10 @@ impl Plan {
         }
         plan.find_certificates(&saved, &present, wanted.as_mut())?;
         plan.find_catalogues(&saved, wanted.as_mut())?;
-        plan.find_names()?;
+        let state = plan.config.state_dir()?;
+        // By the devices' former names, a mark in the devices file finds a device that was renamed.
+        plan.find_stored::<Names>(NAMES, Names::restored_path(&state));
+        plan.find_stored::<Notebook>(NOTEBOOK, Notebook::path(&state));
         plan.find_documents(&saved, wanted.as_mut())?;
         if let Some(wanted) = wanted.filter(|wanted| *wanted != present) {
             let source = Source { name: SETTINGS.into(), text: wanted.0.to_string() };
@@ -228,16 +232,14 @@ impl Plan {
         Ok(())
     }
 
-    /// By the devices' former names, a mark in the devices file finds a device that was renamed.
-    fn find_names(&mut self) -> Result<()> {
-        if self.archive.number(NAMES).is_ok() {
-            let target = Names::restored_path(&self.config.state_dir()?);
-            let read = self.archive.text(NAMES).and_then(|text| Names::from_json(&text));
-            if let Err(why) = read.and_then(|_| self.want(NAMES, target)) {
-                self.leave_out(NAMES, &why);
+    /// For one of piwit's own files, if the backup has it.
+    fn find_stored<T: Versioned>(&mut self, name: &str, target: PathBuf) {
+        if self.archive.number(name).is_ok() {
+            let read = self.archive.text(name).and_then(|text| T::from_json(&text));
+            if let Err(why) = read.and_then(|_| self.want(name, target)) {
+                self.leave_out(name, &why);
             }
         }
-        Ok(())
     }
 
     /// Gives what has no place yet one beside the configuration file, if that is being restored.

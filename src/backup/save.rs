@@ -1,7 +1,8 @@
 //! Making a backup.
 
 use super::settings::{self, FILES, SECRETS, Settings};
-use super::{Archive, DOCS, MANIFEST, MAX_BYTES, Manifest, NAMES, SETTINGS, VERSION};
+use super::{Archive, DOCS, MANIFEST, MAX_BYTES, Manifest, NAMES, NOTEBOOK, SETTINGS, VERSION};
+use crate::act::Notebook;
 use crate::base::versioned::Versioned;
 use crate::config::Config;
 use crate::engine::Pace;
@@ -45,6 +46,8 @@ impl Contents {
             settings.set(key, Some(name.clone().into()));
             files.push((name, path));
         }
+        let notebook = Notebook::path(&config.state_dir()?);
+        files.extend(notebook.exists().then(|| (NOTEBOOK.into(), notebook)));
         let others = files.len();
         let mut warnings = Vec::new();
         if let Err(error) = CatalogueFiles::new(config).load() {
@@ -98,8 +101,12 @@ impl Contents {
             |key: &&String| !manifest.left_out.contains(key) && saved.get(key).is_some();
         let fewer = (documents > self.documents)
             .then(|| format!("{documents} documents, where this one has {}", self.documents));
-        let catalogue =
-            || ["devices", "intents"].into_iter().find(is_lost).map(|it| format!("the {it} file"));
+        let catalogue = || {
+            ["devices", "intents", "notebook"]
+                .into_iter()
+                .find(is_lost)
+                .map(|it| format!("the {it} file"))
+        };
         let secret =
             || self.left_out().iter().find(had_secret).map(|key| format!("the secret {key}"));
         Ok(fewer.or_else(catalogue).or_else(secret))

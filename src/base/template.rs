@@ -177,6 +177,20 @@ impl Template {
         Ok(payload)
     }
 
+    /// For people to read or hear, with each value on one line.
+    pub fn text(&self, values: &Map<String, Value>) -> Result<String> {
+        let join = |(text, value): (String, Option<Value>)| {
+            text + &value.as_ref().map(plain).unwrap_or_default().replace(char::is_control, " ")
+        };
+        Ok(self.parts(values)?.into_iter().map(join).collect())
+    }
+
+    /// The MQTT filter that takes in each topic which it can give.
+    pub fn filter(&self) -> String {
+        let levels = self.0.split('/').map(|level| if level.contains('{') { "+" } else { level });
+        Vec::from_iter(levels).join("/")
+    }
+
     /// The output, as stretches of the template's own text, each with the value that follows.
     fn parts(&self, values: &Map<String, Value>) -> Result<Vec<(String, Option<Value>)>> {
         let output = environment().render_str(&self.0, Serde(values));

@@ -2,6 +2,7 @@
 
 use super::{Catalogues, lines};
 use crate::config::Config;
+use crate::eval::conversation::{Conversation, Miss, Tally};
 use crate::eval::{Report, Set, Verdict, compare};
 use crate::models::Store;
 use crate::terminal::progress;
@@ -12,7 +13,7 @@ use std::{env, path::PathBuf, time::Instant};
 
 #[derive(clap::Args)]
 pub struct Eval {
-    /// A folder with cases.jsonl beside devices.toml, intents.toml or docs/, or a folder of those
+    /// A folder with cases.jsonl or conversation.jsonl beside devices.toml, intents.toml or docs/, or a folder of those
     set: PathBuf,
     #[command(flatten)]
     catalogues: Catalogues,
@@ -26,8 +27,17 @@ pub struct Eval {
 
 impl Eval {
     pub fn run(self, mut config: Config, models: &[String]) -> Result<()> {
-        let sets = Set::find(&self.set)?;
         self.catalogues.clone().apply(&mut config);
+        let conversations = Conversation::find(&self.set)?;
+        if !conversations.is_empty() {
+            ensure!(Set::find(&self.set).is_err(), "score cases and conversations apart");
+            ensure!(
+                models.len() < 2 && self.passes == 1,
+                "a conversation takes one model and one pass"
+            );
+            return self.converse(&conversations, &config);
+        }
+        let sets = Set::find(&self.set)?;
         let mut out = io::stdout();
         if let [_, _, ..] = models {
             models.iter().try_for_each(|model| Store::of(&config)?.find(model).map(drop))?;
@@ -71,6 +81,22 @@ impl Eval {
             }
         }
         Ok(writeln!(out, "{}", if self.json { report.json().to_string() } else { report.table() })?)
+    }
+
+    fn converse(&self, conversations: &[Conversation], config: &Config) -> Result<()> {
+        let (mut tally, mut out) = (Tally::default(), io::stdout());
+        // If stdout is closed, the figures will tell.
+        let mut tell = |Miss { verdict, said, wanted, got }| {
+            if !self.json {
+                let _ = writeln!(out, "{verdict}: {said:?}\n  wanted {wanted}\n  got    {got}");
+            }
+        };
+        conversations.iter().try_for_each(|it| it.score(config, &mut tally, &mut tell))?;
+        Ok(writeln!(
+            out,
+            "{}",
+            if self.json { tally.json(&config.model).to_string() } else { tally.table() }
+        )?)
     }
 
     /// A process for each model, so that each has a peak memory of its own.

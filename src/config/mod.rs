@@ -30,6 +30,7 @@ pub struct Config {
     pub state_dir: Option<PathBuf>,
     pub node: Level,
     pub group: Option<Level>,
+    pub time_zone: Option<Zone>,
     pub devices: Option<PathBuf>,
     pub intents: Option<PathBuf>,
     pub docs: Option<PathBuf>,
@@ -96,6 +97,7 @@ impl Default for Config {
             state_dir: None,
             node: host.unwrap_or(Level("piwit".into())),
             group: None,
+            time_zone: None,
             devices: None,
             intents: None,
             docs: None,
@@ -195,6 +197,21 @@ impl<const MAX: u32> TryFrom<i64> for Within<MAX> {
     fn try_from(number: i64) -> Result<Self, String> {
         let within = u32::try_from(number).ok().filter(|number| (1..=MAX).contains(number));
         within.map(Self).ok_or_else(|| format!("{number} is not from 1 to {MAX}"))
+    }
+}
+
+/// A time zone, by its name in the IANA database.
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Zone(pub jiff::tz::TimeZone);
+
+impl TryFrom<String> for Zone {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        let zone = jiff::tz::TimeZone::get(&name.trim().replace(' ', "_"));
+        zone.map(Self)
+            .map_err(|_| format!("{name:?} is no time zone; write it as \"Europe/London\""))
     }
 }
 

@@ -21,6 +21,8 @@ pub struct Reading {
     pub brief: Option<Brief>,
     /// A question beside the commands, for the documents.
     pub aside: Option<String>,
+    /// Whether it has the form of a question, which a note may answer.
+    pub asks: bool,
 }
 
 impl Commands {
@@ -32,7 +34,8 @@ impl Commands {
         dialogue: &mut Dialogue,
         pace: &mut Pace,
     ) -> Reading {
-        let plain = |reply, referral| Reading { reply, referral, brief: None, aside: None };
+        let plain =
+            |reply, referral| Reading { reply, referral, brief: None, aside: None, asks: false };
         let lacking = |message| plain(Reply::error(Code::NotConfigured, message), Referral::Only);
         let Some(parser) = &mut self.parser else {
             return lacking("Start piwit with --devices or --intents.".into());
@@ -78,6 +81,7 @@ impl Commands {
         let also = parsed.aside.as_ref().map(unanswered);
         Reading {
             aside: parsed.aside,
+            asks: parsed.asks,
             reply: Reply { candidates, also, ..Reply::decided(body, pace) },
             referral: parsed.referral,
             brief,

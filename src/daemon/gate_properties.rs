@@ -84,7 +84,8 @@ fn owner_files(edits: Edits) -> OwnerFiles {
 impl Simulation {
     fn new(seed: u64, config: &Config) -> Self {
         let (start, edits) = (Instant::now(), Edits::default());
-        let moment = Moment { boot: "boot".into(), since_boot: 0.0, unix: 0.0, is_true: true };
+        let moment =
+            Moment { boot: "boot".into(), since_boot: 0.0, unix: 0.0, is_true: true, zone: None };
         Self {
             random: fastrand::Rng::with_seed(seed),
             start,
@@ -105,7 +106,13 @@ impl Simulation {
 
     fn moment(&self) -> Moment {
         let seconds = (self.now - self.start).as_secs_f64();
-        Moment { boot: "boot".into(), since_boot: seconds, unix: seconds, is_true: true }
+        Moment {
+            boot: "boot".into(),
+            since_boot: seconds,
+            unix: seconds,
+            is_true: true,
+            zone: None,
+        }
     }
 
     fn step(&mut self, config: &Config) {
@@ -162,7 +169,12 @@ impl Simulation {
         }
         let [topic, payload] =
             ["gate/set", "OPEN {{ speaker_area }}"].map(|it| it.to_owned().try_into().ok());
-        let own = Some(OwnIntent { key: None, label: "let the van in".into(), topic, payload });
+        let own = Some(OwnIntent {
+            label: "let the van in".into(),
+            topic,
+            payload,
+            ..OwnIntent::default()
+        });
         Intent { own, ..Intent::new(Action::Own("LetVanIn".into()), Vec::new(), Map::new()) }
     }
 
@@ -199,11 +211,12 @@ impl Simulation {
         let order = Order {
             intents: vec![intent],
             area: Some(number.to_string()),
+            speaker: String::new(),
             origin,
             guessed_from: None,
         };
         self.drive(
-            Event::Order { order, token: format!("token {number}") },
+            Event::Order { order: order.into(), token: format!("token {number}") },
             Some((speaker, number)),
         );
     }
@@ -274,6 +287,7 @@ impl Simulation {
                     self.completions.push(Event::Notified { notice, receipt: Ok(()) })
                 }
                 Effect::Refuse(_)
+                | Effect::SaveNotebook(_)
                 | Effect::ShareId(_)
                 | Effect::GuessAgreed { .. }
                 | Effect::CountMiss { .. } => {}

@@ -9,7 +9,7 @@ use super::{
     Body, Code, Daemon, Documents, Operation, Reply, Request, Respond, Stage, Status, generation,
     lock,
 };
-use crate::act::{Order, Origin};
+use crate::act::{FoundNote, Order, Origin};
 use crate::base::json::plain;
 use crate::engine::{Pace, Usage};
 use crate::generate::Generator;
@@ -217,11 +217,26 @@ impl Job {
         intents: Vec<Intent>,
         guessed_from: Option<String>,
     ) -> Result<Ruling, Refused> {
+        let Request { session, area, reply_to, .. } = &*self.request;
+        // Without a session, a speaker is known only by the room and by where the replies go.
+        let speaker = session.clone().unwrap_or_else(|| format!("{area:?} {reply_to:?}"));
         let order =
-            Order { intents, area: self.request.area.clone(), origin: self.origin(), guessed_from };
+            Order { intents, area: area.clone(), speaker, origin: self.origin(), guessed_from };
         let (reply, ruling) = oneshot::channel();
         self.daemon.mailbox.follow_up(FollowUp::Order(order, self.speaker(), reply));
         ruling.await.map_err(|_| Reply::stopping().into())
+    }
+
+    pub async fn find_note(&self) -> Option<FoundNote> {
+        let (reply, note) = oneshot::channel();
+        self.daemon.mailbox.follow_up(FollowUp::FindNote(self.request.text.clone(), reply));
+        note.await.ok()?
+    }
+
+    /// Lets "them" mean the devices that an answer has named.
+    pub fn note_found(&self, ids: Vec<String>) {
+        let found = self.request.session.clone().map(|session| FollowUp::Found(session, ids));
+        found.into_iter().for_each(|found| self.daemon.mailbox.follow_up(found));
     }
 
     /// Lets the next words say whether these thermostats are to heat or to cool. Returns the session.

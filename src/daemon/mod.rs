@@ -22,6 +22,7 @@ mod reply;
 mod request;
 mod sessions;
 mod stages;
+mod stalls;
 mod storage;
 pub mod watchdog;
 
@@ -34,11 +35,10 @@ pub use pipeline::Pipeline;
 pub use queue::MAX_FILE_BYTES;
 pub use reply::{Body, Code, Reply, Stage, Status};
 pub use request::{MAX_FIELD_BYTES, MAX_REQUEST_BYTES, Operation, Request};
-pub use sessions::issuer;
+pub use sessions::{LIFETIME as SESSION_LIFETIME, issuer};
 
 use crate::config::{self, Config};
-use crate::home::{Home, Outlet, StateCache};
-use crate::language;
+use crate::home::{Home, Outlet, StateCache, TimerView};
 use job::Job;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -75,9 +75,10 @@ pub struct Daemon {
     node: String,
     /// Tells this run from any other of the same node.
     pub instance: String,
+    pub clock: clock::Clock,
     queue: queue::Queue,
     health: Mutex<health::Health>,
-    stalls: Mutex<clock::StallDetector>,
+    stalls: Mutex<stalls::StallDetector>,
     /// Turns true when the models are loaded and requests are taken.
     pub ready: watch::Sender<bool>,
     /// The devices as they now are. Only the coordinator changes this.
@@ -97,9 +98,10 @@ impl Daemon {
         let daemon = Arc::new(Self {
             settings: config.service.clone(),
             node: config.node.0.clone(),
+            clock: clock::Clock::open(config)?,
             queue: queue::Queue::default(),
             health: Mutex::new(health::Health::new(config, &instance)),
-            stalls: Mutex::new(clock::StallDetector::new(Instant::now())),
+            stalls: Mutex::new(stalls::StallDetector::new(Instant::now())),
             instance,
             ready: watch::Sender::new(false),
             home: watch::Sender::default(),
@@ -190,12 +192,11 @@ impl Daemon {
         room.await.ok()?
     }
 
-    /// A sentence for each timer.
-    pub async fn timers(&self) -> Vec<String> {
+    /// The timers, schedules and reminders.
+    pub async fn timers(&self) -> Vec<TimerView> {
         let (reply, timers) = oneshot::channel();
         self.tell(Message::Timers(reply)).await;
-        let status = |timer| language::Message::TimerStatus(timer).to_string();
-        timers.await.unwrap_or_default().iter().map(status).collect()
+        timers.await.unwrap_or_default()
     }
 
     /// The time for which this process stood still, if it has only just come back.

@@ -78,11 +78,12 @@ impl<'a> ModelThread<'a> {
             if is_due(&mut reloaded, RELOAD_EVERY) && self.catalogue_files.changed() {
                 fitting |= self.reload()?;
             }
+            let checking = self.check_a_routine()?;
             fitting = fitting && self.fit_probe()?;
             let has_cause = self.documents.shelf.as_ref().is_some_and(|shelf| shelf.needs_rescan());
             let rescan = is_due(&mut rescanned, RESCAN_EVERY) || has_cause;
             indexing = (indexing || rescan) && self.index(rescan)?;
-            if !fitting && !indexing {
+            if !checking && !fitting && !indexing {
                 self.daemon.queue.wait(IDLE_BEAT);
             }
         }
@@ -115,13 +116,24 @@ impl<'a> ModelThread<'a> {
     }
 
     /// Returns whether there is more to do.
+    fn check_a_routine(&mut self) -> Result<bool, Cancelled> {
+        let (daemon, Some(parser)) = (self.daemon, &mut self.commands.parser) else {
+            return Ok(false);
+        };
+        let mut give_way = || give_way(daemon);
+        let step = parser.check_a_routine(&mut Pace::new(&mut give_way));
+        if matches!(step, Ok(false)) {
+            daemon.set_problem("routines", parser.routine_problem());
+        }
+        self.settle("routine check", step.or_else(|error| error.downcast().map(|Cancelled| true)))
+    }
+
+    /// Returns whether there is more to do.
     fn fit_probe(&mut self) -> Result<bool, Cancelled> {
         let (daemon, Some(parser)) = (self.daemon, &mut self.commands.parser) else {
             return Ok(false);
         };
-        // It uses the commands' own context, so it gives way altogether and is tried again.
-        let mut give_way =
-            || if daemon.queue.depth() > 0 { Err(Cancelled) } else { still_open(daemon) };
+        let mut give_way = || give_way(daemon);
         let step = parser.fit_probe(&mut Pace::new(&mut give_way));
         lock(&daemon.health).commands = Some(parser.status());
         self.settle("calibration", step.or_else(|error| error.downcast().map(|Cancelled| true)))
@@ -179,6 +191,11 @@ fn follow_home(daemon: &Daemon, commands: &mut Commands) {
     {
         lock(&daemon.health).commands = Some(parser.status());
     }
+}
+
+/// For work that uses the commands' own context. It gives way altogether, and is tried again.
+fn give_way(daemon: &Daemon) -> Result<(), Cancelled> {
+    if daemon.queue.depth() > 0 { Err(Cancelled) } else { still_open(daemon) }
 }
 
 fn still_open(daemon: &Daemon) -> Result<(), Cancelled> {

@@ -1,7 +1,7 @@
 //! Every reply that piwit gives.
 
 use super::{Operation, Request};
-use crate::act::{ActionResult, ResultKind};
+use crate::act::{ActionResult, FoundNote, ResultKind};
 use crate::engine::{Cancelled, Pace, Trace, Usage};
 use crate::generate::Written;
 use crate::home::{Home, Intent, IntentReport};
@@ -11,6 +11,9 @@ use crate::understand::Scored;
 use serde::Serialize;
 use serde_json::Value;
 use std::time::Instant;
+
+/// Stands for the notes where a source names its document. With no ending, it is no document's name.
+const NOTES: &str = "(notes)";
 
 #[derive(Debug, Serialize)]
 pub struct Reply {
@@ -181,6 +184,24 @@ impl Stage {
 }
 
 impl Body {
+    pub(super) fn of_note(FoundNote { text, share }: FoundNote) -> Self {
+        let source = Source {
+            doc: NOTES.into(),
+            page: None,
+            heading: None,
+            quote: text.clone(),
+            score: share,
+        };
+        let gist = Message::Note(&text).to_string();
+        Self::Answer {
+            answer: text,
+            gist,
+            style: Style::Quoted,
+            confidence: share,
+            sources: vec![source],
+        }
+    }
+
     pub(super) fn of_guess(question: String, guess: Vec<Intent>, confirmation: String) -> Self {
         Self::Guess { question, confirm: guess.iter().any(|it| it.confirm), guess, confirmation }
     }
@@ -227,6 +248,16 @@ impl Reply {
     pub(super) fn with(self, body: Body) -> Self {
         let Self { status, body, .. } = Self::new(body);
         Self { status, body, ..self }
+    }
+
+    /// The note in place of a reply that has no answer.
+    pub(super) fn or_note(self, note: Option<FoundNote>) -> Self {
+        match (&self.body, note) {
+            (Body::Unknown { .. } | Body::Guess { .. }, Some(note)) => {
+                self.with(Body::of_note(note))
+            }
+            _ => self,
+        }
     }
 
     /// A reply that was worked out at the cost which `pace` has counted.

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 /// Beyond this many, the one that was used longest ago ends.
 const MAX_SESSIONS: usize = 256;
-const LIFETIME: Duration = Duration::from_secs(120);
+pub const LIFETIME: Duration = Duration::from_secs(120);
 
 /// A random text that names the box which issued it, for a session or a confirmation.
 pub fn new_token(node: &str) -> String {

@@ -6,6 +6,7 @@ use super::escalation::{self, Case};
 use super::job::{Job, Refused};
 use super::{Body, Code, Operation, Reply};
 use crate::act::Refusal;
+use crate::home::IntentReport;
 use crate::language::Message;
 use crate::understand::Referral;
 
@@ -14,11 +15,20 @@ pub async fn serve(job: &Job) -> Result<Reply, Refused> {
     match job.operation {
         Operation::Say | Operation::Intent => command(job).await,
         Operation::Generate => job.generate().await,
-        operation => {
-            let (reply, case) = job.consult_documents(operation).await?;
-            Ok(escalation::escalate(job, reply, case).await)
-        }
+        operation => question(job, operation).await,
     }
+}
+
+/// A request to the documents. A note that has all of a question's words answers it first, and one
+/// that has most of them last.
+async fn question(job: &Job, operation: Operation) -> Result<Reply, Refused> {
+    let may_be_noted = operation == Operation::Ask && job.request.scope.is_none();
+    let mut note = if may_be_noted { job.find_note().await } else { None };
+    if let Some(note) = note.take_if(|note| note.share == 1.0) {
+        return Ok(job.reply_without_model().with(Body::of_note(note)));
+    }
+    let (reply, case) = job.consult_documents(operation).await?;
+    Ok(escalation::escalate(job, reply.or_note(note), case).await)
 }
 
 /// Something that a person said. On `intent` it is only understood; on `say` it is also carried
@@ -35,15 +45,21 @@ async fn command(job: &Job) -> Result<Reply, Refused> {
     };
 
     // 2. Understanding, on the model thread.
-    let Reading { mut reply, referral, brief, aside } = job.understand(&mut turn).await?;
+    let Reading { mut reply, referral, brief, aside, asks } = job.understand(&mut turn).await?;
     let said = turn.dialogue.said.clone();
     let mut case = brief.map(Case::Command);
+
+    let mut note =
+        if acts && asks && referral != Referral::No { job.find_note().await } else { None };
+    if let Some(note) = note.take_if(|note| note.share == 1.0) {
+        return Ok(reply.with(Body::of_note(note)));
+    }
 
     // The session's next request waits for this turn, so it ends before anything slow.
     let asks_documents = acts && referral != Referral::No && job.has_documents();
     let turn = (!asks_documents && case.is_none()).then_some(turn);
 
-    // 3. The documents, for what may be a question to them.
+    // 3. The documents and then the notes, for what may be a question to them.
     if asks_documents {
         let consulted = job.consult_documents(Operation::Ask).await;
         let (answer, passages) = consulted.unwrap_or_else(|refusal| (*refusal, None));
@@ -52,7 +68,7 @@ async fn command(job: &Job) -> Result<Reply, Refused> {
     }
 
     // 4. The upstream model, if nothing here could help.
-    let mut reply = escalation::escalate(job, reply, case).await;
+    let mut reply = escalation::escalate(job, reply.or_note(note), case).await;
 
     // 5. The gate, and 6. the outlets.
     let (intents, is_guess) = match &mut reply.body {
@@ -111,7 +127,13 @@ async fn conclude(job: &Job, reply: Reply, ruling: Ruling) -> Reply {
     let unknown = |message: Message| Body::Unknown { reason: message.to_string(), sources: None };
     match ruling {
         Ruling::Passed { reports, is_saved } => {
-            reply.with_results(&reports.await, &job.home(), is_saved)
+            let reports = reports.await;
+            reports
+                .last()
+                .and_then(IntentReport::found)
+                .into_iter()
+                .for_each(|ids| job.note_found(ids));
+            reply.with_results(&reports, &job.home(), is_saved)
         }
         Ruling::Asked { session, token, question, intents } => Reply {
             session: Some(session),

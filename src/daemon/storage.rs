@@ -1,7 +1,7 @@
 //! The coordinator's files. The card is slow, so they are read and written on other threads.
 
 use super::Daemon;
-use crate::act::Journal;
+use crate::act::{Journal, Notebook};
 use crate::base::files;
 use crate::base::versioned::Versioned;
 use crate::config::Config;
@@ -19,6 +19,9 @@ pub struct Storage {
     unread: HashMap<&'static str, String>,
     daemon: Arc<Daemon>,
     journal: PathBuf,
+    notebook: PathBuf,
+    /// Its stamp when it was last read or written here.
+    notebook_stamp: Option<String>,
     names: PathBuf,
     restored_names: PathBuf,
     /// None unless the owner allows it.
@@ -44,6 +47,8 @@ impl Storage {
             unread: HashMap::new(),
             daemon: daemon.clone(),
             journal: state.join(format!("actions/{node}.json")),
+            notebook: Notebook::path(&state),
+            notebook_stamp: None,
             names: Names::path(&state, node),
             restored_names: Names::restored_path(&state),
             remembered: config.commands.remember.then(|| Remembered::new(&state)),
@@ -80,6 +85,28 @@ impl Storage {
         self.write("timers", &self.journal, json).await
     }
 
+    pub fn open_notebook(&mut self) -> Notebook {
+        let notebook = self.or_empty("notebook", Notebook::open(&self.notebook));
+        self.notebook_stamp = stamp(&self.notebook);
+        notebook
+    }
+
+    pub async fn save_notebook(&mut self, json: Vec<u8>) -> bool {
+        let is_saved = self.write("notebook", &self.notebook, json).await;
+        self.notebook_stamp = stamp(&self.notebook);
+        is_saved
+    }
+
+    /// Takes in the lists and notes of a backup that has been restored meanwhile.
+    pub async fn catch_up_on_notebook(&mut self, notebook: &mut Notebook) {
+        let (path, now) = (self.notebook.clone(), stamp(&self.notebook));
+        if std::mem::replace(&mut self.notebook_stamp, now) != self.notebook_stamp
+            && let Ok(opened) = spawn_blocking(move || Notebook::open(&path)).await
+        {
+            *notebook = self.or_empty("notebook", opened);
+        }
+    }
+
     pub async fn remember(&self, guess: Guess) {
         if let Some(remembered) = self.remembered.clone() {
             let _ = spawn_blocking(move || remembered.add(guess)).await;
@@ -98,7 +125,7 @@ impl Storage {
         if stamps != self.read {
             self.reread(stamps, house, false).await;
         }
-        let stamp = self.restored_names.metadata().ok().map(|about| files::stamp(&about));
+        let stamp = stamp(&self.restored_names);
         if stamp != self.absorbed {
             let path = self.restored_names.clone();
             if let Ok(Ok(names)) = spawn_blocking(move || Names::read(&path)).await {
@@ -135,4 +162,8 @@ impl Storage {
         }
         self.read = stamps;
     }
+}
+
+fn stamp(path: &Path) -> Option<String> {
+    path.metadata().ok().map(|about| files::stamp(&about))
 }

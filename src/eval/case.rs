@@ -46,14 +46,14 @@ pub struct Case {
 }
 
 /// Without case and punctuation, and with a space at each end.
-fn plain(text: &str) -> String {
+pub fn plain(text: &str) -> String {
     let text = fold(text);
     let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
     words.fold(" ".into(), |all, word| all + word + " ")
 }
 
 /// One entry for each device, so that "A and B" may come as one intent or as two.
-fn effects(name: &str, targets: &[String], slots: Option<&Map<String, Value>>) -> Vec<String> {
+pub fn effects(name: &str, targets: &[String], slots: Option<&Map<String, Value>>) -> Vec<String> {
     let value = |value: &Value| {
         value
             .as_str()

@@ -3,13 +3,15 @@
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
-/// Defines `Action` with a variant for each built-in intent, which is named `Hass` and the variant.
+/// Defines `Action` with a variant for each built-in intent. Those of the first list are named
+/// `Hass` and the variant, and those of the second `Piwit` and the variant.
 macro_rules! actions {
-    ($($variant:ident),* $(,)?) => {
+    ($($variant:ident),* ; $($kept:ident),* $(,)?) => {
         #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
         #[serde(from = "String", into = "String")]
         pub enum Action {
             $($variant,)*
+            $($kept,)*
             /// One of the owner's intents, by its name.
             Own(String),
         }
@@ -19,15 +21,22 @@ macro_rules! actions {
             pub fn name(&self) -> &str {
                 match self {
                     $(Self::$variant => concat!("Hass", stringify!($variant)),)*
+                    $(Self::$kept => concat!("Piwit", stringify!($kept)),)*
                     Self::Own(name) => name,
                 }
+            }
+
+            /// Whether it works on what piwit keeps or knows, so that no other program could do it.
+            pub fn is_piwits_own(&self) -> bool {
+                matches!(self, $(Self::$kept)|*)
             }
         }
 
         impl From<String> for Action {
             fn from(name: String) -> Self {
-                match name.strip_prefix("Hass") {
-                    $(Some(stringify!($variant)) => Self::$variant,)*
+                match &*name {
+                    $(concat!("Hass", stringify!($variant)) => Self::$variant,)*
+                    $(concat!("Piwit", stringify!($kept)) => Self::$kept,)*
                     _ => Self::Own(name),
                 }
             }
@@ -46,19 +55,23 @@ actions! {
     VacuumStart, VacuumCleanArea, VacuumReturnToBase, LawnMowerStartMowing, LawnMowerDock,
     ShoppingListAddItem, ShoppingListCompleteItem, ListAddItem, ListCompleteItem, ListRemoveItem,
     StartTimer, CancelTimer, CancelAllTimers, PauseTimer, UnpauseTimer, IncreaseTimer,
-    DecreaseTimer, TimerStatus,
+    DecreaseTimer, TimerStatus;
+    Undo, Schedule, Remind, ListScheduled, CancelScheduled,
+    ReadList, ClearList, AddNote, ReadNotes, ForgetNote,
+    GetBatteries, CompareRooms, GetOffline, GetSecurity, Help,
 }
 
 impl Action {
     /// Whether it is a built-in intent that Home Assistant does not have.
     pub fn is_ours_alone(&self) -> bool {
-        matches!(
-            self,
-            Self::ClimateSetMode
-                | Self::SetTemperatureRelative
-                | Self::SetFanSpeedRelative
-                | Self::SetPositionRelative
-        )
+        self.is_piwits_own()
+            || matches!(
+                self,
+                Self::ClimateSetMode
+                    | Self::SetTemperatureRelative
+                    | Self::SetFanSpeedRelative
+                    | Self::SetPositionRelative
+            )
     }
 
     pub fn is_about_timers(&self) -> bool {
@@ -72,6 +85,10 @@ impl Action {
                 | Self::IncreaseTimer
                 | Self::DecreaseTimer
                 | Self::TimerStatus
+                | Self::Schedule
+                | Self::Remind
+                | Self::ListScheduled
+                | Self::CancelScheduled
         )
     }
 }

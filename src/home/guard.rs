@@ -113,13 +113,18 @@ impl Home {
             self.mark(&mut intent.later, area);
             let mut targets = intent.targets.iter().filter_map(|id| self.number(id));
             let is_marked = intent.own.as_ref().is_some_and(|own| {
-                self.guard.intents.contains(own.key.as_deref().unwrap_or(intent.action.name()))
+                self.is_marked(own.key.as_deref().unwrap_or(intent.action.name()))
             });
             intent.confirm |= is_marked
                 || intent.later.iter().any(|later| later.confirm)
                 || intent.targets.is_empty() && self.guards(intent, None, area)
                 || targets.any(|target| self.guards(intent, Some(target), area));
         }
+    }
+
+    /// Whether the owner's intent with this key has `confirm = true`.
+    pub fn is_marked(&self, key: &str) -> bool {
+        self.guard.intents.contains(key)
     }
 
     /// Whether an intent's message for one of its targets needs confirmation.

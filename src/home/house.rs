@@ -19,6 +19,8 @@ pub struct OwnerFiles {
     pub devices: Vec<Device>,
     /// The keys of the owner's intents that have `confirm = true`.
     pub guarded_intents: HashSet<String>,
+    /// The MQTT filters under which the owner's intents find their answers.
+    pub answer_filters: Vec<String>,
 }
 
 /// What one bridge last listed.

@@ -11,6 +11,7 @@ mod device;
 mod devices_csv;
 pub mod devices_file;
 mod driver;
+pub mod effect;
 mod guard;
 mod house;
 mod intent;
@@ -25,6 +26,7 @@ pub mod settings;
 mod states;
 #[cfg(test)]
 mod tests;
+mod when;
 pub mod wired;
 
 pub use action::Action;
@@ -34,10 +36,13 @@ pub use house::{DeviceSource, House, OwnerFiles};
 pub use intent::{Intent, OwnIntent};
 pub use kinds::{NameHints, Purpose, Switching, is_known_domain, nearest_domain};
 pub use names::Names;
-pub use outcome::{DeviceReport, Failure, IntentReport, MissCause, Outcome, TimerReply, TimerView};
+pub use outcome::{
+    DeviceReport, Failure, IntentReport, MissCause, NotebookReply, Outcome, TimerReply, TimerView,
+};
 pub use readings::{Reading, Several};
 pub use relative::Step;
 pub use states::{State, StateCache};
+pub use when::{Appointment, Day, DayPart, Weekdays, When};
 
 use indexmap::IndexSet;
 use std::collections::HashMap;
@@ -58,6 +63,8 @@ pub struct Home {
     pub idle_marks: Vec<String>,
     /// The rooms that a bridge knows of, with or without a device.
     pub rooms: Vec<Room>,
+    /// The MQTT filters under which the owner's intents find their answers.
+    pub answer_filters: Vec<String>,
 }
 
 impl Home {
@@ -69,8 +76,16 @@ impl Home {
         // Where two devices share an id, it stands for the one that is offered.
         let by_id = all.iter().enumerate().rev().map(|(at, it)| (it.id.clone(), at)).collect();
         let guard = guard::Guard::default();
-        let mut home =
-            Self { all, offered, by_id, guard, unmatched, idle_marks, rooms: Vec::new() };
+        let mut home = Self {
+            all,
+            offered,
+            by_id,
+            guard,
+            unmatched,
+            idle_marks,
+            rooms: Vec::new(),
+            answer_filters: files.answer_filters.clone(),
+        };
         home.guard = guard::Guard::new(&home, files.guarded_intents.clone(), hints);
         home
     }

@@ -1,6 +1,6 @@
 //! What came of an intent. The language turns these into sentences.
 
-use super::{Device, Intent, Outlet, State};
+use super::{Appointment, Device, Intent, Outlet, State};
 use serde_json::{Map, Value};
 
 #[derive(Clone, Debug)]
@@ -9,6 +9,23 @@ pub struct IntentReport {
     pub devices: Vec<DeviceReport>,
     /// Whether its event found a subscriber.
     pub was_announced: bool,
+    /// The message from which the reply to one of the owner's intents is filled.
+    pub heard: Option<Value>,
+}
+
+impl IntentReport {
+    /// The ids of the devices that are as was asked, if it asks that of several and any is.
+    pub fn found(&self) -> Option<Vec<String>> {
+        let asked = self.intent.slots.get("state")?.as_str().filter(|_| self.devices.len() > 1)?;
+        let fitting =
+            self.devices.iter().filter_map(|report| match (&report.device, &report.outcome) {
+                (Some(device), Outcome::Read(Some(state))) if state.is_as_asked(device, asked) => {
+                    Some(device.id.clone())
+                }
+                _ => None,
+            });
+        Some(Vec::from_iter(fitting)).filter(|ids| !ids.is_empty())
+    }
 }
 
 /// One intent on one of its devices, or by itself if it has none.
@@ -29,6 +46,9 @@ pub enum Outcome {
     /// Home Assistant is to carry it out, as a Wyoming `intent`.
     HandedOver,
     Timer(TimerReply),
+    Notebook(NotebookReply),
+    /// There was nothing to do but to reply.
+    Told,
     Read(Option<State>),
     /// The box's date and time, and whether they can be trusted.
     Clock {
@@ -88,6 +108,26 @@ pub enum Failure {
     TooManyTimers(usize),
     /// With the seconds that it has left.
     TimerTooShort(f64),
+    /// The box's clock has not been set since it started.
+    TimeUnknown,
+    TimeZoneUnknown,
+    TimePassed,
+    TooManySchedules(usize),
+    NothingScheduled,
+    /// With their titles.
+    SeveralScheduled(Vec<String>),
+    NothingToUndo,
+    NothingChanged,
+    /// With the commands in words.
+    CannotUndo(Vec<String>),
+    /// It is to last for a while, and it is not known what to go back to.
+    NoWayBack,
+    TooManyLists(usize),
+    ListFull(usize),
+    /// Home Assistant keeps the shopping list.
+    ListElsewhere,
+    TooManyNotes(usize),
+    NoSuchNote,
 }
 
 impl Failure {
@@ -110,6 +150,11 @@ impl Failure {
 /// A timer as people are told of it.
 #[derive(Clone, Debug)]
 pub struct TimerView {
+    /// Tells it from the others within this run of piwit.
+    pub number: u64,
+    /// A reminder's name is what it reminds of. One without a name is an alarm.
+    pub is_reminder: bool,
+    pub appointment: Option<Appointment>,
     pub name: Option<String>,
     /// Its delayed commands in words, or nothing for a plain timer.
     pub commands: String,
@@ -127,8 +172,41 @@ pub enum TimerReply {
         only_as_event: bool,
     },
     Status(Vec<TimerView>),
-    Cancelled(TimerView),
+    Scheduled {
+        timers: Vec<TimerView>,
+        /// Some wait for the box to learn the time.
+        is_stalled: bool,
+    },
+    Cancelled(Vec<TimerView>),
     CancelledAll(usize),
+}
+
+#[derive(Clone, Debug)]
+pub enum NotebookReply {
+    Added {
+        list: String,
+        items: Vec<String>,
+    },
+    AlreadyListed {
+        list: String,
+        items: Vec<String>,
+    },
+    Ticked {
+        list: String,
+        items: Vec<String>,
+    },
+    Cleared {
+        list: String,
+        items: Vec<String>,
+    },
+    List {
+        list: String,
+        items: Vec<String>,
+    },
+    Noted(String),
+    Forgotten(String),
+    /// Oldest first.
+    Notes(Vec<String>),
 }
 
 /// Why a timer did not end on time, or its commands were not carried out.

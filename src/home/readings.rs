@@ -113,6 +113,7 @@ pub(super) fn state(device: &Device, states: &StateCache) -> Option<State> {
         percent: state.percent.or(percent),
         temperature: temperature.or(state.temperature),
         setpoint,
+        battery: number("battery").or(beside(&["battery"])),
         ..state
     })
 }

@@ -1,6 +1,6 @@
 //! What the devices last reported.
 
-use super::Action;
+use super::{Action, Device};
 use serde_json::Value;
 use std::collections::HashMap;
 
@@ -17,6 +17,10 @@ pub struct State {
     pub temperature: Option<f64>,
     /// What a thermostat is set to.
     pub setpoint: Option<f64>,
+    /// The charge of the battery that it runs on, in percent.
+    pub battery: Option<f64>,
+    /// The slot and the value by which a light was last given a colour or a shade of white.
+    pub colour: Option<(String, Value)>,
 }
 
 impl State {
@@ -48,6 +52,15 @@ impl State {
             "off" => rests,
             "not_home" => self.value != "home",
             _ => self.value == asked,
+        }
+    }
+
+    /// The same for one device among several kinds: a door's sensor is "on" when the door is open.
+    pub fn is_as_asked(&self, device: &Device, asked: &str) -> bool {
+        match (&*device.domain, asked) {
+            ("binary_sensor", "open") => self.is("on"),
+            ("binary_sensor", "closed") => self.is("off"),
+            _ => self.is(asked),
         }
     }
 }

@@ -98,6 +98,32 @@ pub struct Cues {
     pub comparatives: &'static str,
     /// These make a number a change wherever they stand, unless a word such as "to" leads it.
     pub directions: &'static str,
+    pub period_leads: &'static str,
+    /// Before a time, these make it the end of a period.
+    pub until: &'static str,
+    /// After one of these, the words of a reminder need no other opening.
+    pub reminder_openers: &'static str,
+    /// These may stand between "for" or "in" and a duration.
+    pub approximations: &'static str,
+    /// These may open a fragment that names other devices.
+    pub fragment_leads: &'static str,
+    pub lowering_words: &'static str,
+    pub plural_schedule_words: &'static str,
+    pub another: &'static str,
+    pub not: &'static str,
+    pub alarm: &'static str,
+    pub at: &'static str,
+    pub list: &'static str,
+    /// These name the shopping list.
+    pub shopping: &'static str,
+    /// A question that a note answers may have these beside its subject.
+    pub recalling_words: &'static str,
+    /// These say nothing of which schedule is to be cancelled.
+    pub vague_schedule_words: &'static str,
+    pub everything: &'static str,
+    /// Each opens a sentence that names a routine.
+    pub routine_verbs: [&'static str; 3],
+    pub routine: &'static str,
     pub ordinals: [&'static str; 4],
     /// What may follow a noun's singular: nothing, and then the endings of plurals.
     pub noun_endings: [&'static str; 3],
@@ -126,4 +152,8 @@ pub struct StandIns {
     pub vacuum: &'static str,
     pub text: &'static str,
     pub home: &'static str,
+    /// Goes before the words of a reminder that has no opening of its own.
+    pub reminder_opener: &'static str,
+    /// The name of the list that is meant when none is named.
+    pub list: &'static str,
 }

@@ -25,7 +25,32 @@ pub enum Reading<'a> {
     },
 }
 
+/// The value of one of an owner's slots.
+pub struct SlotInWords<'a> {
+    pub name: &'a str,
+    /// With its unit.
+    pub value: String,
+    pub kind: ValueKind,
+}
+
+pub enum ValueKind {
+    /// A number without a unit, which often tells one thing from others of its kind.
+    Count,
+    Amount,
+    Choice,
+    Duration,
+    Time,
+    Text,
+}
+
 pub enum Message<'a> {
+    /// One of the owner's intents as an order, from its label and its values.
+    OwnOrder(&'a str, &'a [SlotInWords<'a>]),
+    WhatTime,
+    /// Schedules wait, since the box does not know the time.
+    ClockNotSet,
+    /// The note with this text answers a question.
+    Note(&'a str),
     Reading(&'a Reading<'a>),
     /// In seconds.
     Duration(f64),

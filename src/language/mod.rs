@@ -18,14 +18,14 @@ mod word;
 
 pub use brief::Brief;
 pub use document_words::Measure;
-pub use message::{MAX_CHOICES, Message, Reading};
+pub use message::{MAX_CHOICES, Message, Reading, SlotInWords, ValueKind};
 pub use phrases::{PHRASES, Phrasebook, Phrases};
 pub use prompts::ProbeTask;
 pub use quantity::{Duration, Quantity, Unit};
 pub use reason::{Reason, ValueProblem};
 pub use word::{Word, extent, join};
 
-use crate::home::NameHints;
+use crate::home::{Home, NameHints, When};
 use cues::Cues;
 use document_words::DocumentWords;
 use prompts::Prompts;
@@ -52,6 +52,12 @@ pub trait Language: NameHints {
 
     /// The quantity that `words` start with, and how many of them it takes up.
     fn quantity_at(&self, words: &[Word]) -> Option<(Quantity, usize)>;
+
+    /// The day or time of day that `words` start with, and how many of them it takes up.
+    fn when_at(&self, words: &[&str]) -> Option<(When, usize)>;
+
+    /// A few things that can be said in this home.
+    fn examples(&self, home: &Home) -> Vec<String>;
 
     fn unit_named(&self, word: &str) -> Option<Unit>;
 
@@ -82,6 +88,8 @@ pub trait Language: NameHints {
 pub struct CommandFiles {
     /// The built-in intents, in the format of a user's intents file.
     pub home_intents: &'static str,
+    /// Those that are known by their first words.
+    pub dictated_intents: &'static str,
     /// Sentences that are no command, one a line.
     pub negatives: &'static str,
     /// Words that do, and don't, sound like a place or a device.

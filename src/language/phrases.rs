@@ -12,6 +12,9 @@ pub static PHRASES: LazyLock<Phrasebook> = LazyLock::new(|| {
 #[serde(deny_unknown_fields)]
 pub struct Phrasebook {
     pub courtesy: Phrases,
+    pub thanks: Phrases,
+    pub recollection: Phrases,
+    pub task_list: Phrases,
     pub tag: Phrases,
     pub request: Phrases,
     pub question: Phrases,
@@ -33,6 +36,26 @@ pub struct Phrasebook {
     pub no: Phrases,
     pub agreement: Phrases,
     pub refusal: Phrases,
+    pub follow_up: FollowUpPhrases,
+}
+
+/// The words around a fragment that goes on from the last command.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FollowUpPhrases {
+    pub correcting: Phrases,
+    pub extending: Phrases,
+    pub idle: Phrases,
+    pub carriers: Phrases,
+    pub softeners: Phrases,
+    pub again: Phrases,
+    pub more: Phrases,
+    pub less: Phrases,
+    pub up: Phrases,
+    pub down: Phrases,
+    pub stop: Phrases,
+    pub cancel: Phrases,
+    pub the_other: Phrases,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -58,9 +81,23 @@ impl Phrases {
         self.0.iter().filter(fits).map(Vec::len).max()
     }
 
+    /// The length of the longest phrase that `words` end with.
+    pub fn ending(&self, words: &[impl AsRef<str>]) -> Option<usize> {
+        (1..=words.len()).rev().find(|length| self.is(&words[words.len() - length..]))
+    }
+
+    /// Whether `words` are one of the phrases, and no more.
+    pub fn is(&self, words: &[impl AsRef<str>]) -> bool {
+        self.starting(words) == Some(words.len())
+    }
+
     /// Where the first of the phrases stands.
     pub fn find(&self, words: &[impl AsRef<str>]) -> Option<std::ops::Range<usize>> {
         (0..words.len()).find_map(|at| Some(at..at + self.starting(&words[at..])?))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     pub fn words(&self) -> impl Iterator<Item = &String> {

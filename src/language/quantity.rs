@@ -2,6 +2,9 @@
 
 use super::LANGUAGE;
 
+/// After "an hour", a bare number from here on is more likely in minutes.
+const USUAL_HOURS: f64 = 10.0;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Unit {
     Percent,
@@ -31,6 +34,16 @@ impl Duration {
 
     pub fn seconds(self) -> f64 {
         self.0[0] * 3600.0 + self.0[1] * 60.0 + self.0[2]
+    }
+
+    /// Another amount of the same unit. Of several units, that is minutes.
+    pub fn with_amount(self, amount: f64) -> Self {
+        let part = match self.0.map(|it| it > 0.0) {
+            [true, false, false] if amount < USUAL_HOURS => 0,
+            [false, false, true] => 2,
+            _ => 1,
+        };
+        Self([0, 1, 2].map(|at| if at == part { amount } else { 0.0 })).whole()
     }
 
     /// Hands each fraction down to the next part.

@@ -47,6 +47,17 @@ pub enum Reason {
     /// With the slot's name in words.
     SeveralValues(String),
     RelativeValue,
+    /// Only piwit itself can carry it out, and the caller only wants it parsed.
+    OnlyOnSay,
+    Thanks,
+    /// A step of a routine can't be carried out. `routine` and `step` are the owner's words.
+    BadStep {
+        routine: String,
+        step: String,
+        why: Box<Reason>,
+    },
+    /// It would have to be asked about, or it is a routine itself.
+    NoPlainCommand,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -16,7 +16,7 @@ const DOUBLING_LIKENESS: f32 = 0.17;
 const ENOUGH_EXAMPLES: f32 = 10.0;
 /// For a sentence whose words are all in the examples, which leaves little room for another sense.
 const FAMILIAR_FACTOR: f32 = 2.0;
-/// For an owner's intent that only asks. Its wordings vary most, and a mistake switches nothing.
+/// For an owner's intent that only asks, or a question on what piwit keeps. Its wordings vary most, and a mistake switches nothing.
 const ASKING_FACTOR: f32 = 4.0;
 /// A wrong guess costs only a question.
 const GUESS_FACTOR: f32 = 6.0;
@@ -52,12 +52,14 @@ impl Allowance {
         // Its name and description count for two.
         let examples = (entry.examples.len().max(2) as f32 / ENOUGH_EXAMPLES).min(1.0);
         let likeness = weighed.heard.prediction.strength.min(1.0) * examples.sqrt();
+        let only_asks = entry.habits.asks && !entry.built_in
+            || entry.question && entry.action().is_piwits_own();
         let factor = |applies: bool, factor: f32| if applies { factor } else { 1.0 };
         let risk = usual_risk(caution)
             * ((likeness - USUAL_LIKENESS) / DOUBLING_LIKENESS).exp2()
             * draft.confidence
             * factor(draft.familiar, FAMILIAR_FACTOR)
-            * factor(entry.habits.asks && !entry.built_in, ASKING_FACTOR);
+            * factor(only_asks, ASKING_FACTOR);
         let to_guess = match draft.doubt {
             Some(_) => (risk * DOUBTED_GUESS_FACTOR).min(MAX_DOUBTED_RISK),
             None => (risk * GUESS_FACTOR).min(MAX_GUESSING_RISK),

@@ -4,8 +4,9 @@ use super::catalogue::{BUILT_IN, Catalogue, Entry};
 use super::learn::Scope;
 use crate::base::files::{self, Source};
 use crate::config::Config;
-use crate::home::{Action, Device, OwnerFiles, devices_file};
+use crate::home::{Device, OwnerFiles, devices_file};
 use anyhow::{Result, ensure};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use toml::Spanned;
 
@@ -32,6 +33,12 @@ pub struct Loaded {
 }
 
 impl Loaded {
+    /// The names of the intents that change nothing by themselves: questions and routines.
+    pub fn idle_intents(&self) -> HashSet<String> {
+        let entries = self.catalogues.iter().flat_map(|(_, catalogue)| &catalogue.entries);
+        entries.filter(|it| it.question || !it.steps.is_empty()).map(|it| it.name.clone()).collect()
+    }
+
     pub fn intent_count(&self) -> usize {
         super::count_intents(self.catalogues.iter().map(|(_, catalogue)| catalogue))
     }
@@ -63,14 +70,19 @@ impl CatalogueFiles {
     pub fn load_with(&self, read: Reader) -> Result<Loaded> {
         let (devices, mut own) = (self.read_devices(read)?, self.read_intents(read)?);
         let has_home = self.bridged || !devices.is_empty();
-        let owner_files = OwnerFiles { devices, guarded_intents: own.guarded_keys() };
+        let owner_files = OwnerFiles {
+            devices,
+            guarded_intents: own.guarded_keys(),
+            answer_filters: own.answer_filters(),
+        };
         let mut catalogues = Vec::new();
         if has_home {
             let mut built_in = BUILT_IN.clone();
             built_in.adopt(&mut own);
             catalogues.push((Scope::Home, built_in));
-        } else if own.entries.iter().any(|entry| entry.topic.is_some()) {
-            catalogues.push((Scope::Home, for_delays()));
+        } else if !own.entries.is_empty() {
+            let only_acts = own.entries.iter().all(|entry| entry.topic.is_none());
+            catalogues.push((Scope::Home, Catalogue { only_acts, ..without_devices() }));
         }
         for entry in own.entries.iter().filter(|_| !has_home) {
             ensure!(
@@ -93,6 +105,7 @@ impl CatalogueFiles {
         }
         if let Ok(own) = self.read_intents(&Source::read) {
             owner_files.guarded_intents = own.guarded_keys();
+            owner_files.answer_filters = own.answer_filters();
         }
     }
 
@@ -109,12 +122,11 @@ impl CatalogueFiles {
     }
 }
 
-/// The built-in intents by which a delayed command is asked about and cancelled.
-fn for_delays() -> Catalogue {
-    let mut timers = BUILT_IN.clone();
-    let wanted = [Action::CancelTimer, Action::CancelAllTimers, Action::TimerStatus];
-    let (kept, others) = timers.entries.into_iter().partition(|it| wanted.contains(&it.action()));
+/// The built-in intents that need no devices: timers, schedules, lists, notes and the like.
+fn without_devices() -> Catalogue {
+    let mut all = BUILT_IN.clone();
+    let (kept, others) = all.entries.into_iter().partition(|entry| entry.domains.is_empty());
     let first_example = |entry: Entry| entry.examples.into_iter().next().map(|it| it.text);
-    timers.negatives.extend(Vec::into_iter(others).filter_map(first_example));
-    Catalogue { entries: kept, fingerprint: format!("delays {}", timers.fingerprint), ..timers }
+    all.negatives.extend(Vec::into_iter(others).filter_map(first_example));
+    Catalogue { entries: kept, fingerprint: format!("without devices {}", all.fingerprint), ..all }
 }

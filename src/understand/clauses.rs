@@ -61,10 +61,14 @@ pub fn trimmed(items: &[Item]) -> &[Item] {
 
 /// Splits off a delay at the start or the end, as in "in an hour, …".
 pub fn delay(items: &[Item]) -> Option<(Duration, &[Item])> {
-    let (at, duration) = items.iter().enumerate().find_map(|(at, item)| match item.mark {
-        Mark::Quantity(Quantity::Duration(duration)) => Some((at, duration)),
+    items.iter().enumerate().find_map(|(at, item)| match item.mark {
+        Mark::Quantity(Quantity::Duration(duration)) => Some((duration, without_delay(items, at)?)),
         _ => None,
-    })?;
+    })
+}
+
+/// The other items, if the duration at `at` is a delay.
+fn without_delay(items: &[Item], at: usize) -> Option<&[Item]> {
     let lead = usize::from(
         at > 0
             && items[at - 1].is(if at == 1 { CUES.opening_delay_leads } else { CUES.delay_leads }),
@@ -76,7 +80,7 @@ pub fn delay(items: &[Item]) -> Option<(Duration, &[Item])> {
         ([], rest) | (rest, []) => trimmed(rest),
         _ => return None,
     };
-    (!rest.is_empty()).then_some((duration, rest))
+    (!rest.is_empty()).then_some(rest)
 }
 
 /// The clauses, or None if the speaker took it all back.
@@ -130,7 +134,7 @@ pub fn is_corrected(items: &[Item]) -> bool {
     })
 }
 
-fn is_filler(item: &Item) -> bool {
+pub fn is_filler(item: &Item) -> bool {
     item.is_determiner()
         || item.is(CUES.value_leads)
         || item.mark == Mark::Word && PHRASES.filler.starting(&[item]).is_some()

@@ -1,4 +1,4 @@
-//! From a sentence to checked drafts: its delay, its clauses, and all of them or none.
+//! From a sentence to checked drafts: its time, its clauses, and all of them or none.
 
 use super::clauses::{self, Clause};
 use super::draft::{Draft, Setting};
@@ -6,7 +6,7 @@ use super::learn::Scope;
 use super::mentions::{Item, Mark};
 
 use super::weigh::{Weighed, weigh};
-use super::{Scored, grammar, skill::Skill};
+use super::{Scored, dictation, grammar, routines, skill::Skill};
 use crate::config::Commands;
 use crate::engine::{Context, Pace};
 use crate::probe::Checker;
@@ -18,6 +18,8 @@ use crate::models::Models;
 use anyhow::Result;
 
 pub const MAX_CLAUSES: usize = 8;
+/// For a routine, or a list of things.
+pub const MAX_INTENTS: usize = 64;
 /// With more support than this for some reading, a clause looks like a command.
 const ATTEMPT: f32 = 0.1;
 
@@ -30,7 +32,7 @@ pub struct Decider<'a, 'p> {
     pub settings: &'a Commands,
     pub setting: Setting<'a>,
     /// What "it" stands for.
-    pub recent: &'a Ids,
+    pub recent: Ids,
     /// None when the model stage is off.
     pub checker: Option<&'a Checker>,
     /// What the model reads: all that was said, but for a delay.
@@ -45,7 +47,28 @@ pub struct Decider<'a, 'p> {
 impl<'a> Decider<'a, '_> {
     pub fn decide(&mut self, items: &[Item]) -> Result<Decision> {
         let items = clauses::trimmed(items);
-        let delayed = self.delayed(items)?;
+        if let Some(routine) = routines::named(&words(self.setting.text), self.skills) {
+            return Ok(Ok(vec![routine]));
+        }
+        let dictation =
+            self.setting.acts.then(|| dictation::read(items, self.skills, self.setting));
+        let Some(dictation) = dictation.flatten() else { return self.commands(items) };
+        if dictation.has_rival
+            && let Ok(drafts) = self.commands(items)?
+            && drafts.iter().all(|it| {
+                let entry = it.entry(self.skills);
+                !it.is_guess
+                    && it.later.is_empty()
+                    && (!entry.built_in || entry.action().is_about_timers() && !entry.question)
+            })
+        {
+            return Ok(Ok(drafts));
+        }
+        Ok(dictation.decision)
+    }
+
+    fn commands(&mut self, items: &[Item]) -> Result<Decision> {
+        let delayed = self.timed(items)?;
         if let Some(decision @ Ok(_)) = delayed {
             return Ok(decision);
         }
@@ -61,48 +84,23 @@ impl<'a> Decider<'a, '_> {
                 pair[0].is(CUES.delay_leads)
                     && matches!(pair[1].mark, Mark::Quantity(Quantity::Duration(_)))
                     && !draft.quotes(&pair[1])
-                    && draft.values.values().any(|value| value.is_duration())
+                    && draft.values.values().any(|value| value.duration().is_some())
             };
             !is_about_time(draft) && items.windows(2).any(is_delay)
         };
         Ok(match (decision, delayed) {
             (Ok(drafts), _) if drafts.iter().any(misreads_delay) => Err(Reason::UnclearDelay),
-            (Err(Reason::UnusedValue(_)), Some(refusal)) => refusal,
+            (Err(Reason::UnusedValue(_) | Reason::OtherTime), Some(refusal)) => refusal,
             (decision, _) => decision,
         })
     }
 
-    /// A command with a delay is a timer that holds the command's words. None if there is no delay.
-    fn delayed(&mut self, items: &[Item]) -> Result<Option<Decision>> {
-        let Some((delay, command)) = clauses::delay(items) else { return Ok(None) };
-        self.sentence = &self.setting.text[extent(command.iter().map(|item| &item.word))];
-        let drafts = match self.sentence(command, &self.said(command))? {
-            Ok(drafts) => drafts,
-            refusal => return Ok(Some(refusal)),
-        };
-        let trails = command[0].word.span == items[0].word.span;
-        let can_wait = |draft: &Draft| {
-            let entry = draft.entry(self.skills);
-            let is_own_period = !entry.built_in && (entry.habits.has_periods || entry.habits.asks);
-            let ends_in_text = !entry.built_in && command.last().is_some_and(|it| draft.quotes(it));
-            !(entry.question
-                || is_own_period
-                || entry.action().is_about_timers()
-                || ends_in_text && trails)
-                && draft.missing(entry).is_none()
-        };
-        // A delay at the end may be meant for the last command alone, and "it" means nothing later.
-        let unclear = trails && drafts.len() > 1
-            || clauses::pronoun(command).is_some() && !self.recent.is_empty();
-        Ok(Some(match unclear || !drafts.iter().all(can_wait) {
-            true => Err(Reason::UnclearDelay),
-            false => Ok(vec![Draft::delayed(drafts, delay, self.sentence)]),
-        }))
-    }
-
-    fn sentence(&mut self, items: &[Item], said: &[Word]) -> Result<Decision> {
+    pub fn sentence(&mut self, items: &[Item], said: &[Word]) -> Result<Decision> {
+        if let Some(routine) = routines::named(said, self.skills) {
+            return Ok(Ok(vec![routine]));
+        }
         let mut all = items.to_vec();
-        clauses::recall(&mut all, self.recent);
+        clauses::recall(&mut all, &self.recent);
         let whole = self.weigh(&all, said)?;
         // "Add salt and pepper" is one command: words within a text slot divide nothing.
         let mut outside = all.clone();
@@ -128,7 +126,7 @@ impl<'a> Decider<'a, '_> {
         if clauses.len() > MAX_CLAUSES {
             return Ok(Err(Reason::TooManyParts(MAX_CLAUSES)));
         }
-        clauses.iter_mut().for_each(|clause| clauses::recall(clause, self.recent));
+        clauses.iter_mut().for_each(|clause| clauses::recall(clause, &self.recent));
         let mut parts = Vec::new();
         for clause in &clauses {
             parts.push(self.weigh(clause, &self.said(clause))?);
@@ -280,7 +278,7 @@ impl<'a> Decider<'a, '_> {
     }
 
     /// The words of the request that some items were made from.
-    fn said(&self, items: &[Item]) -> Vec<Word> {
+    pub fn said(&self, items: &[Item]) -> Vec<Word> {
         let all = words(self.setting.text);
         let mut said: Vec<Word> = Vec::new();
         for (at, item) in items.iter().enumerate() {

@@ -1,9 +1,10 @@
 //! Dialogue: an open question, and what "it" stands for.
 
 use super::draft::{Draft, Setting};
-use super::learn::Scope;
+use super::follow_up::Last;
 use super::mentions::{HomeIndex, Item, Mark, plain_items};
-use super::{agreement, catalogue::SlotType, clauses, skill::Skill, slots};
+use super::timing::{self, Timed, Timing};
+use super::{agreement, catalogue::SlotType, clauses, dictation, skill::Skill, slots};
 use crate::home::{Action, Ids};
 use crate::language::text::spoken;
 use crate::language::{CUES, MAX_CHOICES, Message, Reason};
@@ -12,8 +13,11 @@ use crate::language::{PHRASES, words};
 /// What a session remembers from one request to the next.
 #[derive(Default)]
 pub struct Dialogue {
-    /// The targets of the last command.
-    pub(super) recent: Ids,
+    pub(super) last: Last,
+    /// A miss since then has spoken of other devices, so "it" may mean those.
+    pub(super) doubts_pronoun: bool,
+    /// The ids of the devices that the answer to the last question has named.
+    pub found: Option<Vec<String>>,
     /// The drafts of a request that has had a question for a reply.
     pub(super) open: Vec<Draft>,
     /// The words that led to those, by which a guess is remembered.
@@ -28,12 +32,62 @@ pub struct Dialogue {
     pub(super) revision: u64,
 }
 
+impl Dialogue {
+    /// Starts a turn. Returns the drafts of the open question, which ends with it.
+    pub(super) fn begin(
+        &mut self,
+        revision: u64,
+        skills: &[Skill],
+        Setting { home, acts, .. }: Setting,
+    ) -> Vec<Draft> {
+        let for_mode =
+            mode_draft(&std::mem::take(&mut self.awaiting_mode), skills, home).filter(|_| acts);
+        if self.revision != revision {
+            *self = Self { revision, ..Self::default() };
+        }
+        if std::mem::replace(&mut self.acts, acts) != acts {
+            (self.open, self.last.drafts) = Default::default();
+        }
+        if let Some(ids) = self.found.take() {
+            self.last.devices = ids.iter().filter_map(|id| home.number(id)).collect();
+            self.last.devices.sort_unstable();
+        }
+        self.confirmation = None;
+        let open = std::mem::take(&mut self.open);
+        for_mode.map_or(open, |draft| vec![draft])
+    }
+
+    pub(super) fn note_command(&mut self, drafts: &[Draft], skills: &[Skill]) {
+        let mut drafts = drafts.to_vec();
+        drafts.retain(|draft| draft.entry(skills).action() != Action::Undo);
+        let entries: Vec<_> = Draft::innermost(&drafts).map(|draft| draft.entry(skills)).collect();
+        let devices = Draft::devices_of(&drafts);
+        let is_wide = entries.iter().any(|entry| entry.surveys || !entry.steps.is_empty());
+        // The time, a list or a timer leaves "it" what it was.
+        if is_wide || !devices.is_empty() || entries.iter().any(|entry| !entry.built_in) {
+            self.last.devices = if is_wide { Ids::new() } else { devices };
+            self.doubts_pronoun = false;
+        }
+        (self.last.drafts, self.last.is_fresh) = (drafts, true);
+    }
+
+    pub(super) fn note_miss(&mut self, reason: &Reason, items: &[Item]) {
+        self.last.is_fresh &= *reason == Reason::Thanks;
+        let names_a_device =
+            items.iter().any(Item::is_device) || matches!(reason, Reason::UnknownName(_));
+        self.doubts_pronoun |= names_a_device && !reason.is_no_command();
+    }
+}
+
 /// What has to be asked before a draft can be carried out.
 pub fn question(draft: &Draft, skills: &[Skill], setting: Setting) -> Option<String> {
     // A caller that only parses gets a delayed command as words, to be read when it is due.
     let mut later = draft.later.iter().filter(|_| setting.acts);
     if let Some(question) = later.find_map(|later| question(later, skills, setting)) {
         return Some(question);
+    }
+    if draft.when.is_some_and(|when| when.minute.is_none()) {
+        return Some(Message::WhatTime.to_string());
     }
     if draft.ambiguous {
         return Some(Message::WhichDevice(setting.home, &draft.targets).to_string());
@@ -44,14 +98,11 @@ pub fn question(draft: &Draft, skills: &[Skill], setting: Setting) -> Option<Str
 }
 
 /// The draft that sets these thermostats' mode, which it still lacks.
-pub fn mode_draft(ids: &[String], skills: &[Skill], home: &HomeIndex) -> Option<Draft> {
+fn mode_draft(ids: &[String], skills: &[Skill], home: &HomeIndex) -> Option<Draft> {
     let mut targets: Ids = ids.iter().map(|id| home.number(id)).collect::<Option<_>>()?;
     targets.sort_unstable();
-    let skill =
-        skills.iter().find(|skill| skill.scope == Scope::Home).filter(|_| !ids.is_empty())?;
-    let entry =
-        skill.catalogue.entries.iter().position(|it| it.action() == Action::ClimateSetMode)?;
-    Some(Draft { targets, confidence: 1.0, ..Draft::empty(Scope::Home, entry) })
+    let draft = Draft::for_action(&Action::ClimateSetMode, skills).filter(|_| !ids.is_empty())?;
+    Some(Draft { targets, ..draft })
 }
 
 /// Takes a request as the answer to the open question. None means that it is a new request.
@@ -86,6 +137,20 @@ pub fn answer(
     if withdrawn || !takes_no && agreement(setting.text) == Some(false) {
         return Some(Err(Reason::TakenBack));
     }
+    if let Some(open) = draft.when.filter(|when| when.minute.is_none()) {
+        let is_reminder = draft.later.is_empty();
+        let delay = dictation::loose_time_of(items)
+            .filter(|it| is_reminder && matches!(it, Timing::After(_)));
+        let time = delay.or(timing::hour_of(items).map(|when| Timing::At(open.revised(when))))?;
+        // The end of a period goes by the same time.
+        let is_open = |it: &&mut Draft| it.when.is_some_and(|when| when.minute.is_none());
+        for draft in drafts.iter_mut().filter(is_open) {
+            let offset = draft.when.map_or(0, |when| when.offset);
+            draft.set_timing(time, skills);
+            draft.when.iter_mut().for_each(|when| when.offset = offset);
+        }
+        return Some(Ok(drafts));
+    }
     match (slot, value) {
         (Some(number), Some(Ok(value))) => drop(draft.values.insert(number, value)),
         (Some(_), Some(Err(problem))) => {
@@ -98,6 +163,10 @@ pub fn answer(
                 draft.kept_on.clear();
             }
         }
+    }
+    // The timer for the end of a period holds the same command.
+    if let Some(timed) = Timed::of(&drafts, skills).filter(|timed| timed.end.is_some()) {
+        drafts = timed.drafts(skills)?;
     }
     Some(Ok(drafts))
 }

@@ -1,14 +1,15 @@
 //! One entry, filled in from a clause and checked: its slots, its targets, and what is left over.
 
-use super::catalogue::{BUILT_IN, Entry, SlotType};
+use super::catalogue::{DICTATED, Entry, SlotType};
 use super::coverage::shape;
 use super::learn::{Heard, Scope};
 use super::mentions::{Asked, HomeIndex, Item, Mark, Targets};
 use super::skill::Skill;
-use super::{grammar, guards, obstacle::Obstacle, slots, units};
+use super::timing::Timing;
+use super::{grammar, guards, lists, obstacle::Obstacle, slots, units};
 use crate::home::Ids;
-use crate::home::{Action, Intent, OwnIntent};
-use crate::language::{CUES, Duration, Reason, Unit};
+use crate::home::{Action, Intent, When};
+use crate::language::{CUES, Reason, Unit};
 use serde_json::Value;
 use std::ops::Range;
 
@@ -51,6 +52,12 @@ pub struct Draft {
     pub confidence: f32,
     /// A timer's commands.
     pub later: Vec<Draft>,
+    /// The time of a schedule or a reminder.
+    pub when: Option<When>,
+    /// For a timer that takes its commands back: how long they were to last.
+    pub period: Option<Timing>,
+    /// If it is a routine, its steps have been put after it.
+    pub has_steps: bool,
 }
 
 impl Draft {
@@ -71,7 +78,41 @@ impl Draft {
             kept_on,
             confidence,
             later: Vec::new(),
+            when: None,
+            period: None,
+            has_steps: false,
         }
+    }
+
+    /// For a built-in action, if the catalogue has it.
+    pub fn for_action(action: &Action, skills: &[Skill]) -> Option<Self> {
+        let entry =
+            skills.iter().find(|skill| skill.scope == Scope::Home)?.catalogue.number_of(action)?;
+        Some(Self { confidence: 1.0, ..Self::empty(Scope::Home, entry) })
+    }
+
+    /// Fills the slot of this name, if its entry has one.
+    pub fn set(&mut self, slot: &str, filling: slots::Filling, skills: &[Skill]) {
+        self.values.extend(self.entry(skills).slots.get_index_of(slot).map(|at| (at, filling)));
+    }
+
+    pub fn value(&self, slot: &str, skills: &[Skill]) -> Option<&slots::Filling> {
+        self.values.get(&self.entry(skills).slots.get_index_of(slot)?)
+    }
+
+    /// Each draft, or the commands that it holds if it is a timer.
+    pub fn innermost(drafts: &[Self]) -> impl Iterator<Item = &Self> {
+        drafts
+            .iter()
+            .flat_map(|it| if it.later.is_empty() { std::slice::from_ref(it) } else { &it.later })
+    }
+
+    /// What "it" or "them" means after these: the devices of the last, and of those like it.
+    pub fn devices_of(drafts: &[Self]) -> Ids {
+        let last = Self::innermost(drafts).last().map(|it| (it.scope, it.entry));
+        let alike = Self::innermost(drafts).filter(|it| Some((it.scope, it.entry)) == last);
+        let ids = alike.flat_map(|it| it.targets.iter().filter(|id| !it.kept_on.contains(id)));
+        Vec::from_iter(ids.copied().collect::<std::collections::BTreeSet<_>>())
     }
 
     pub fn new(
@@ -101,6 +142,14 @@ impl Draft {
             draft.values.insert(slot, filling);
             draft.quoted.push(span);
         }
+        if let Some((slot, name)) = entry
+            .slots
+            .get_index_of("list")
+            .filter(|_| entry.built_in)
+            .zip(lists::name(items, setting.text))
+        {
+            draft.values.insert(slot, Value::from(name).into());
+        }
         let mut rest = items.to_vec();
         rest.retain(|item| !draft.quotes(item));
         let doubt = grammar::doubt(entry, &rest);
@@ -108,7 +157,7 @@ impl Draft {
         slots::fill(entry, &mut rest, &mut draft.values, setting)?;
         let unknown_name = match skill.scope {
             Scope::Home => draft.aim(skill, &rest, setting)?,
-            Scope::Own => None,
+            _ => None,
         };
         // Where a text slot is still to be filled, its words may hold anything.
         if draft.untaught(entry).is_empty() {
@@ -180,25 +229,9 @@ impl Draft {
         [Unit::Celsius, Unit::Fahrenheit].into_iter().filter_map(on_scale).collect()
     }
 
-    /// A timer that holds commands. It needs no catalogue, so it serves without any devices.
-    pub fn delayed(later: Vec<Self>, delay: Duration, command: &str) -> Self {
-        let slot = |name| timer_entry().slots.get_index_of(name).expect("it is built in");
-        let values = [
-            (slot("duration"), delay.into()),
-            (slot("conversation_command"), Value::from(command).into()),
-        ];
-        Self {
-            values: values.into(),
-            confidence: later.iter().map(|draft| draft.confidence).fold(1.0, f32::min),
-            is_guess: later.iter().any(|draft| draft.is_guess),
-            later,
-            ..Self::empty(Scope::Home, 0)
-        }
-    }
-
     pub fn entry<'a>(&self, skills: &'a [Skill]) -> &'a Entry {
-        if !self.later.is_empty() {
-            return timer_entry();
+        if self.scope == Scope::Dictated {
+            return &DICTATED.entries[self.entry];
         }
         let skill = skills.iter().find(|skill| skill.scope == self.scope);
         &skill.expect("a draft does not outlive its skill").catalogue.entries[self.entry]
@@ -237,20 +270,25 @@ impl Draft {
         if let Some(Value::String(state)) = slots.get_mut("state").filter(|_| entry.question) {
             *state = home.state_name(&self.targets, state);
         }
+        let action = match entry.action() {
+            Action::ShoppingListAddItem if slots.contains_key("list") => Action::ListAddItem,
+            Action::ShoppingListCompleteItem if slots.contains_key("list") => {
+                Action::ListCompleteItem
+            }
+            action => action,
+        };
         Intent {
-            action: entry.action(),
+            action,
             targets: sorted_ids(&self.targets),
             spared: sorted_ids(&self.kept_on),
             slots,
             confidence: self.confidence,
             confirm: entry.confirm,
             question: entry.question,
-            own: (!entry.built_in).then(|| OwnIntent {
-                key: Some(entry.key.clone()).filter(|key| *key != entry.name),
-                label: entry.label(),
-                topic: entry.topic.clone(),
-                payload: entry.payload.clone(),
-            }),
+            own: (!entry.built_in).then(|| entry.own_intent(&self.values)),
+            reverts: self.period.is_some(),
+            when: self.when,
+            appointment: None,
             later: self.later.iter().map(|draft| draft.intent(skills, home)).collect(),
         }
     }
@@ -275,11 +313,6 @@ impl Draft {
         });
         open.map(|(at, _)| at).collect()
     }
-}
-
-fn timer_entry() -> &'static Entry {
-    let mut entries = BUILT_IN.entries.iter();
-    entries.find(|entry| entry.action() == Action::StartTimer).expect("it is built in")
 }
 
 /// A unit that follows a number whose slot has none, unless the examples have it too.

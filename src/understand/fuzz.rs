@@ -3,7 +3,7 @@
 use super::catalogue::{BUILT_IN, Catalogue};
 use super::draft::Setting;
 use super::mentions::{Asked, HomeIndex, outline};
-use super::{clauses, coverage, grammar, guards, routing, slots};
+use super::{clauses, coverage, dictation, grammar, guards, lists, routing, slots, timing};
 use crate::base::files::Source;
 use crate::home::{Home, OwnerFiles, devices_file};
 use crate::language::LANGUAGE;
@@ -39,8 +39,10 @@ fn read(text: &str, home: &HomeIndex, catalogue: &Catalogue) {
     let said = home.without_synonyms(&said);
     let items = home.mark(&clauses::without_courtesy(said), &|word| word.len() < 4);
     let items = clauses::trimmed(&items);
-    clauses::delay(items);
+    timing::split_start(items, true);
+    lists::name(&lists::with_stand_in(items.to_vec(), home), text);
     let setting = Setting { text, home, here: None, acts: true };
+    dictation::read(items, &[], setting);
     for clause in clauses::split(items).unwrap_or_default().into_iter().take(8) {
         outline(home, &clause);
         // A few entries for each input, so that it stays quick.

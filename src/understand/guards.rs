@@ -5,6 +5,7 @@ use super::catalogue::Entry;
 use super::grammar::{is_content, unnamed, unusual};
 use super::mentions::{Item, Mark, is_purpose};
 use super::obstacle::Obstacle;
+use crate::home::Action;
 use crate::language::{CUES, PHRASES, Quantity, Reason};
 
 /// Looks for a word where a room's or a device's name would stand, so that nothing else is switched
@@ -52,7 +53,7 @@ pub fn check_leftovers(entry: &Entry, others: &[Entry], items: &[Item]) -> Resul
     let (said, habits) = (unnamed(items), entry.habits);
     let has = |list| unusual(entry, list, &said).is_some();
     // An owner's intent that only asks, or whose examples speak of times, drops nothing by these.
-    let is_lenient = !entry.built_in && habits.asks;
+    let is_lenient = !entry.built_in && habits.asks || entry.action() == Action::ListScheduled;
     if has(&PHRASES.other_time) && !is_lenient && (entry.built_in || !habits.has_times) {
         return Err(Obstacle::plain(Reason::OtherTime));
     }

@@ -85,7 +85,8 @@ impl Lint<'_> {
     }
 
     fn intent(&self, entry: &Entry) -> Vec<Slip> {
-        let topic = entry.topic.as_ref().and_then(|topic| self.own_topic(topic.as_str()));
+        let topics = entry.topic.iter().chain(entry.answer_topic());
+        let topic = topics.filter_map(|topic| self.own_topic(topic.as_str()));
         let slips = entry.domains.iter().filter_map(|domain| misspelt(domain)).chain(topic);
         slips.map(|(message, text)| (format!("{}: {message}", entry.key), text)).collect()
     }

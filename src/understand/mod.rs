@@ -1,6 +1,7 @@
 //! Commands: from what was said to intents with checked targets and values.
 //!
-//! Code proposes: `reading` marks names and values, `decide` divides the sentence into `clauses`,
+//! `turn` first tries the words as an answer, or as a `follow_up` to the session's last command.
+//! Otherwise code proposes: `reading` marks names and values, `decide` divides the sentence into `clauses`,
 //! and `weigh` lists what each could mean as `draft`s. Then `stages` takes one whose `coverage` is
 //! full, or has the model `check` the likeliest.
 
@@ -11,8 +12,10 @@ mod clauses;
 mod coverage;
 mod decide;
 mod dialogue;
+mod dictation;
 mod draft;
 mod extract;
+mod follow_up;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod gloss;
@@ -20,16 +23,21 @@ mod grammar;
 mod guards;
 mod learn;
 mod lint;
+mod lists;
 mod mentions;
 mod obstacle;
 mod outcome;
 mod proposal;
 mod reading;
 mod remembered;
+mod routines;
 mod routing;
 mod skill;
 mod slots;
 mod stages;
+mod timed;
+mod timing;
+mod turn;
 mod units;
 mod weigh;
 
@@ -41,8 +49,7 @@ pub use routing::agreement;
 
 use crate::config::{self, Config};
 use crate::engine::{Context, Pace};
-use crate::home::{Home, Intent};
-use crate::language::Reason;
+use crate::home::{Action, Home};
 use crate::models::Models;
 use crate::probe::Checker;
 use anyhow::Result;
@@ -57,6 +64,7 @@ use std::sync::Arc;
 /// How many unmatched entries of the devices file health lists.
 const MAX_UNMATCHED: usize = 20;
 
+#[derive(Clone, Copy)]
 pub struct Said<'a> {
     pub text: &'a str,
     /// The speaker's room.
@@ -90,6 +98,29 @@ impl Knowledge {
         let learn = |(scope, catalogue)| Skill::learn(catalogue, scope, models, pace);
         Ok(Self { skills: loaded.catalogues.into_iter().map(learn).collect::<Result<_>>()? })
     }
+
+    /// Those for a request that `acts`, or for one that is only parsed.
+    fn skills(&self, acts: bool) -> &[Skill] {
+        let is_skipped = |skill: &&Skill| skill.catalogue.only_acts && !acts;
+        &self.skills[self.skills.iter().take_while(is_skipped).count()..]
+    }
+
+    /// Whether any of its intents is for devices.
+    fn knows_home(&self) -> bool {
+        self.skills.iter().any(Skill::knows_home)
+    }
+
+    /// Whether a caller that only parses would have no use for it. One with only its own intents
+    /// gets no built-in ones but those for its delays.
+    fn needs_say(&self, draft: &Draft) -> bool {
+        let entry = draft.entry(&self.skills);
+        let is_for_delays = !draft.later.is_empty()
+            || matches!(
+                entry.action(),
+                Action::CancelTimer | Action::CancelAllTimers | Action::TimerStatus
+            );
+        entry.action().is_piwits_own() || entry.built_in && !is_for_delays && !self.knows_home()
+    }
 }
 
 pub struct Parser {
@@ -105,6 +136,8 @@ pub struct Parser {
     checker: Option<Checker>,
     /// None unless the owner allows it.
     remembered: Option<Remembered>,
+    /// For each routine that has been checked since the last change, what is wrong with it.
+    routine_problems: Vec<Option<String>>,
 }
 
 impl Parser {
@@ -127,6 +160,7 @@ impl Parser {
             models: models.clone(),
             checker: checker.transpose()?,
             remembered: settings.remember.then(|| Remembered::new(&models.state_dir)),
+            routine_problems: Vec::new(),
             settings,
             context,
         };
@@ -158,6 +192,7 @@ impl Parser {
         let sums = described.chain(texts).map(|text| crc32fast::hash(text.as_bytes()));
         self.fingerprint = sums.fold(0, u32::wrapping_add);
         self.revision += 1;
+        self.routine_problems.clear();
     }
 
     pub fn lacks_probe(&self) -> bool {
@@ -184,8 +219,7 @@ impl Parser {
     pub fn status(&self) -> ParserStatus {
         let skills = &self.knowledge.skills;
         // A home's first devices can't be spoken to until the built-in intents are learnt.
-        let mut entries = skills.iter().flat_map(|skill| &skill.catalogue.entries);
-        let knows_home = entries.any(|entry| !entry.domains.is_empty());
+        let knows_home = self.knowledge.knows_home();
         ParserStatus {
             intents: count_intents(skills.iter().map(|skill| &skill.catalogue)),
             devices: if knows_home { self.home.devices().len() } else { 0 },
@@ -195,115 +229,13 @@ impl Parser {
         }
     }
 
-    pub fn parse(
-        &mut self,
-        said: &Said,
-        dialogue: &mut Dialogue,
-        pace: &mut Pace,
-    ) -> Result<Parsed> {
-        let skills = &self.knowledge.skills;
-        let setting =
-            draft::Setting { text: said.text, home: &self.home, here: said.area, acts: said.acts };
-        let fresh = Dialogue { acts: said.acts, revision: self.revision, ..Dialogue::default() };
-        let for_mode =
-            dialogue::mode_draft(&dialogue.awaiting_mode, skills, &self.home).filter(|_| said.acts);
-        // After a request that was not understood, "it" stands for nothing.
-        let earlier =
-            Some(std::mem::replace(dialogue, fresh)).filter(|it| it.revision == self.revision);
-        let Dialogue { recent, open, acts, said: first_said, .. } = earlier.unwrap_or_default();
-        let open =
-            for_mode.map_or(if acts == said.acts { open } else { Vec::new() }, |it| vec![it]);
-        let was_guess = open.iter().any(|draft| draft.is_guess);
-
-        let items = reading::items(skills, &self.models, setting, pace)?;
-        let mut decider = decide::Decider {
-            skills,
-            models: &self.models,
-            settings: &self.settings,
-            setting,
-            recent: &recent,
-            checker: self.checker.as_ref(),
-            sentence: said.text,
-            aside: None,
-            context: &mut self.context,
-            pace,
-            candidates: Vec::new(),
-        };
-        let answered = dialogue::answer(open, &items, skills, setting);
-        let is_answer = answered.is_some();
-        dialogue.said = if is_answer { first_said } else { said.text.into() };
-        let mut decision = answered.map_or_else(|| decider.decide(&items), Ok)?;
-        if decision.as_ref().is_err_and(Reason::is_no_command) && routing::asks_for_state(said.text)
-        {
-            decision = Err(Reason::NoState);
-        }
-        let decide::Decider { candidates, aside, .. } = decider;
-        let is_like_a_command = routing::is_like_a_command(said.text, skills);
-        let referral = match is_answer {
-            true => Referral::No,
-            false => routing::referral(said.text, &decision, is_like_a_command, skills),
-        };
-        let aside = aside.filter(|_| decision.is_ok());
-        let verdict = decision.and_then(|drafts| self.verdict(drafts, said, dialogue));
-        if let (Ok(Verdict::Intents(intents)), Some(remembered)) = (&verdict, &self.remembered)
-            && was_guess
-            && is_answer
-        {
-            remembered.add(Guess::new(&dialogue.said, intents));
-        }
-        Ok(Parsed {
-            verdict: verdict.unwrap_or_else(Verdict::Declined),
-            candidates,
-            referral,
-            aside,
-        })
-    }
-
-    /// Notes in `dialogue` what the next words may refer to.
-    fn verdict(
-        &self,
-        drafts: Vec<Draft>,
-        said: &Said,
-        dialogue: &mut Dialogue,
-    ) -> Result<Verdict, Reason> {
-        let (skills, setting) = (&self.knowledge.skills, self.setting(said));
-        if let Some(question) = drafts.iter().find_map(|it| dialogue::question(it, skills, setting))
-        {
-            dialogue.open = drafts;
-            return Ok(Verdict::Clarify(question));
-        }
-        let intents = self.intents(drafts.clone(), said)?;
-        let targets = intents.last().into_iter().flat_map(|intent| &intent.targets);
-        dialogue.recent = targets.filter_map(|id| self.home.number(id)).collect();
-        dialogue.recent.sort_unstable();
-        let is_remembered = |all: &Remembered| all.has(&Guess::new(&dialogue.said, &intents));
-        if !drafts.iter().any(|it| it.is_guess) || self.remembered.iter().any(is_remembered) {
-            return Ok(Verdict::Intents(intents));
-        }
-        // A guess that would be carried out waits at the gate.
-        dialogue.open = if said.acts { Vec::new() } else { drafts };
-        Ok(Verdict::Guess(intents))
-    }
-
     pub fn home(&self) -> &Home {
         &self.home
-    }
-
-    /// Complete drafts as intents, without what should stay on, and marked where they are guarded.
-    fn intents(&self, mut drafts: Vec<Draft>, said: &Said) -> Result<Vec<Intent>, Reason> {
-        drafts.iter_mut().try_for_each(|draft| draft.spare(&self.home))?;
-        let (skills, home) = (&self.knowledge.skills, &self.home);
-        let drafts = drafts.into_iter().flat_map(|draft| draft.finished(skills, home));
-        let mut intents: Vec<_> = drafts.map(|draft| draft.intent(skills, home)).collect();
-        if intents.len() > decide::MAX_CLAUSES {
-            return Err(Reason::TooManyParts(decide::MAX_CLAUSES));
-        }
-        self.home.home.mark(&mut intents, said.area);
-        Ok(intents)
     }
 }
 
 fn count_intents<'a>(catalogues: impl Iterator<Item = &'a catalogue::Catalogue>) -> usize {
-    let names = catalogues.flat_map(|catalogue| &catalogue.entries).map(|entry| &entry.name);
+    let entries = catalogues.filter(|it| !it.only_acts).flat_map(|catalogue| &catalogue.entries);
+    let names = entries.map(|entry| &entry.name);
     names.collect::<std::collections::HashSet<_>>().len()
 }

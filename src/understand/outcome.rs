@@ -11,6 +11,8 @@ pub struct Parsed {
     pub referral: Referral,
     /// A question beside the commands that is none of the intents.
     pub aside: Option<String>,
+    /// Whether it has the form of a question, which a note may answer.
+    pub asks: bool,
 }
 
 /// Whether what was said may be for the documents.

@@ -40,7 +40,7 @@ impl Parser {
     }
 
     pub fn brief(&self, said: &Said, pace: &mut Pace) -> Result<Brief> {
-        let (home, skills) = (&self.home, &self.knowledge.skills);
+        let (home, skills) = (&self.home, self.knowledge.skills(said.acts));
         let items = reading::items(skills, &self.models, self.setting(said), pace)?;
         let mut ids: Vec<_> = (0..home.devices().len()).collect();
         if ids.len() > MAX_DEVICES {
@@ -57,8 +57,8 @@ impl Parser {
             entry.domains.is_empty() && !(entry.built_in && ids.is_empty())
                 || devices().any(|it| entry.domains.contains(&it.domain))
         };
-        let entries =
-            || skills.iter().flat_map(|skill| &skill.catalogue.entries).filter(has_devices);
+        let all = || skills.iter().flat_map(|skill| &skill.catalogue.entries);
+        let entries = || all().filter(has_devices).filter(|entry| may_be_proposed(entry));
 
         let mut instruction = format!(
             "{upstream_command}\n\nIntents:\n",
@@ -98,7 +98,7 @@ impl Parser {
         proposal: &str,
         pace: &mut Pace,
     ) -> Result<Result<Vec<Intent>, String>> {
-        let (setting, skills) = (self.setting(said), &self.knowledge.skills);
+        let (setting, skills) = (self.setting(said), self.knowledge.skills(said.acts));
         let items = reading::items(skills, &self.models, setting, pace)?;
         let check = || {
             let Proposal { intents } = serde_json::from_str(proposal)
@@ -115,6 +115,11 @@ impl Parser {
         };
         Ok(check())
     }
+}
+
+/// What works on piwit's own memory, or stands for other sentences, is not left to another model.
+fn may_be_proposed(entry: &Entry) -> bool {
+    !entry.action().is_piwits_own() && !entry.surveys && entry.steps.is_empty()
 }
 
 /// For each name, kind or place that was said, the devices that fit it.
@@ -178,8 +183,13 @@ fn draft(
     items: &[Item],
     setting: Setting,
 ) -> Result<Draft, String> {
-    let number_in =
-        |skill: &Skill| skill.catalogue.entries.iter().position(|it| it.key == proposed.intent);
+    let number_in = |skill: &Skill| {
+        skill
+            .catalogue
+            .entries
+            .iter()
+            .position(|it| it.key == proposed.intent && may_be_proposed(it))
+    };
     let found = skills.iter().rev().find_map(|skill| Some((skill, number_in(skill)?)));
     let (skill, number) = found.ok_or("It names an intent that is not in the catalogue.")?;
     let (entry, home) = (&skill.catalogue.entries[number], setting.home);
@@ -217,7 +227,7 @@ fn draft(
         Scope::Home => {
             guards::check_names(entry, &rest, &common).map_err(|it| it.reason.to_string())?
         }
-        Scope::Own => None,
+        _ => None,
     };
     let tells = !entry.question && !entry.remark && grammar::is_statement(&grammar::unnamed(&rest));
     let statement = (tells && entry.built_in).then_some(Reason::Statement);

@@ -2,7 +2,7 @@
 
 use super::draft::Setting;
 use super::mentions::{Item, plain_items};
-use super::{clauses, grammar, learn::Scope, skill::Skill};
+use super::{clauses, grammar, learn::Scope, lists, skill::Skill};
 use crate::engine::Pace;
 use crate::language::{text::is_function_word, words};
 use crate::models::Models;
@@ -12,7 +12,7 @@ use anyhow::Result;
 pub fn items(
     skills: &[Skill],
     models: &Models,
-    Setting { text, home, .. }: Setting,
+    Setting { text, home, acts, .. }: Setting,
     pace: &mut Pace,
 ) -> Result<Vec<Item>> {
     let Some(skill) = skills.iter().find(|skill| skill.scope == Scope::Home) else {
@@ -45,5 +45,6 @@ pub fn items(
         item.thing = things.is_listed(word)
             || !skill.learnt.is_common(word) && things.has(word, &models.embedder, pace)?;
     }
+    let items = if acts { lists::with_stand_in(items, home) } else { items };
     Ok(clauses::repunctuated(items))
 }

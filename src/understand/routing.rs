@@ -18,6 +18,22 @@ fn is_marked_as_question(text: &str) -> bool {
     text.ends_with('?') && bare(words(text)).len() == words(text).len()
 }
 
+/// Whether it has the form of a question.
+pub fn asks(text: &str) -> bool {
+    let said = bare(words(text));
+    let recalls = PHRASES.recollection.starting(&said).is_some();
+    PHRASES.question.starting(&said).is_some()
+        || recalls
+        || is_marked_as_question(text)
+        || grammar::asks_leave(&said)
+}
+
+/// Whether it is nothing but thanks.
+pub fn is_thanks(text: &str) -> bool {
+    let is_idle = |word: &String| PHRASES.follow_up.idle.is(&[word]);
+    PHRASES.thanks.find(&words(text)).is_some() && bare(words(text)).iter().all(is_idle)
+}
+
 /// Whether it asks how something is just now, as in "is the pump still running".
 pub fn asks_for_state(text: &str) -> bool {
     let said = bare(words(text));
@@ -44,9 +60,7 @@ pub fn referral(
     skills: &[Skill],
 ) -> Referral {
     let said = bare(words(text));
-    let asks = PHRASES.question.starting(&said).is_some()
-        || is_marked_as_question(text)
-        || grammar::asks_leave(&said);
+    let asks = asks(text);
     // "And the kettle" may follow on from a question to the documents.
     let leads_on =
         |word: &Word| word.is(DOCUMENT_WORDS.follow_up_leads) || word.is(CUES.definite_article);

@@ -16,6 +16,11 @@ pub struct Skill {
 }
 
 impl Skill {
+    /// Whether any of its intents is for devices.
+    pub fn knows_home(&self) -> bool {
+        self.catalogue.entries.iter().any(|entry| !entry.domains.is_empty())
+    }
+
     pub fn learn(
         catalogue: Catalogue,
         scope: Scope,

@@ -47,8 +47,18 @@ impl Filling {
         Self { more: things.collect(), ..first.into() }
     }
 
-    pub fn is_duration(&self) -> bool {
-        matches!(self.said, Some(Quantity::Duration(_)))
+    pub fn duration(&self) -> Option<Duration> {
+        if let Some(Quantity::Duration(duration)) = self.said { Some(duration) } else { None }
+    }
+
+    /// Another amount in the same unit, if it is a quantity and the slot takes that.
+    pub fn with_amount(&self, amount: f64, slot: &Slot) -> Option<Self> {
+        let quantity = match self.said? {
+            Quantity::Duration(duration) => Quantity::Duration(duration.with_amount(amount)),
+            Quantity::Number(_, unit) => Quantity::Number(amount, unit),
+            Quantity::Time(_) => return None,
+        };
+        Some(Self { said: Some(quantity), ..slot.value(quantity)?.ok()?.into() })
     }
 
     pub fn in_words(&self, slot: &Slot) -> String {

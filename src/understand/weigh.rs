@@ -23,6 +23,9 @@ const RIVAL: f32 = 0.3;
 /// How sharply a lead in raw score decides between the home's intents and the user's own.
 const ROUTING: f32 = 12.0;
 
+/// From this raw score on, an owner's intent goes before a built-in one that needs no device.
+const OWN_PRECEDENCE: f32 = 0.6;
+
 pub struct Weighed<'a> {
     pub skill: &'a Skill,
     pub heard: Heard,
@@ -69,6 +72,12 @@ pub fn weigh<'a>(
     heard.sort_by(|a, b| a.heard.prediction.strength.total_cmp(&b.heard.prediction.strength));
     let mut best = heard.pop().expect("there is at least one catalogue");
     if let Some(rival) = heard.pop() {
+        if rival.goes_before(&best) {
+            return Ok(rival);
+        }
+        if best.goes_before(&rival) {
+            return Ok(best);
+        }
         let lead = best.heard.prediction.strength - rival.heard.prediction.strength;
         let doubt = (1.0 - rival.refusal) / (1.0 + (ROUTING * lead).exp());
         best.drafts.iter_mut().for_each(|draft| draft.confidence *= 1.0 - doubt);
@@ -137,6 +146,15 @@ fn drafts<'a>(skill: &'a Skill, heard: Heard, items: &[Item], setting: Setting) 
 }
 
 impl Weighed<'_> {
+    /// An owner's own timer, list or reminder wins over the one that piwit would keep.
+    fn goes_before(&self, other: &Self) -> bool {
+        let is_kept =
+            |draft: &Draft| other.skill.catalogue.entries[draft.entry].action().is_piwits_own();
+        let gives_way = !other.skill.knows_home() || other.drafts.first().is_some_and(is_kept);
+        let is_likely = self.confidence() > 0.5 && self.heard.prediction.strength >= OWN_PRECEDENCE;
+        self.skill.scope == Scope::Own && is_likely && gives_way
+    }
+
     pub fn confidence(&self) -> f32 {
         self.drafts.first().map_or(0.0, |draft| draft.confidence)
     }

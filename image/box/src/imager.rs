@@ -27,6 +27,7 @@ pub struct Imager {
 #[serde(default)]
 struct UserData {
     hostname: String,
+    timezone: String,
     // Releases of Imager differ in which of these three they write.
     user: Option<User>,
     users: Vec<User>,
@@ -104,8 +105,12 @@ impl UserData {
         let keys = user.iter().flat_map(|user| &user.ssh_authorized_keys);
         let keys: Vec<_> = keys.chain(&self.ssh_authorized_keys).cloned().collect();
         let name = user.filter(|_| !keys.is_empty()).map_or("", |user| &user.name);
-        let all =
-            [("hostname", &*self.hostname), ("ssh_key", &keys.join("\n")), ("ssh_user", name)];
+        let all = [
+            ("hostname", &*self.hostname),
+            ("time_zone", &self.timezone),
+            ("ssh_key", &keys.join("\n")),
+            ("ssh_user", name),
+        ];
         all.map(|(key, text)| vec![(key, text.into())]).into()
     }
 }

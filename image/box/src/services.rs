@@ -87,6 +87,7 @@ fn daemon(accepted: &Accepted, folder: &Path) -> Result<Table> {
     let Settings {
         node,
         group,
+        time_zone,
         threads,
         kernels,
         commands,
@@ -104,7 +105,13 @@ fn daemon(accepted: &Accepted, folder: &Path) -> Result<Table> {
         files::write(&folder.join(CERTIFICATE), accepted.certificate.as_bytes())?;
         *file = CERTIFICATE.into();
     }
-    let values = [("node", node), ("group", group), ("threads", threads), ("kernels", kernels)];
+    let values = [
+        ("node", node),
+        ("group", group),
+        ("time_zone", time_zone),
+        ("threads", threads),
+        ("kernels", kernels),
+    ];
     let tables = [
         ("commands", Some(commands)),
         ("service", Some(service)),

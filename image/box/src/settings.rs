@@ -35,6 +35,7 @@ pub struct Settings {
     // The rest is the daemon's, which checks it.
     pub node: Option<Value>,
     pub group: Option<Value>,
+    pub time_zone: Option<Value>,
     pub threads: Option<Value>,
     pub kernels: Option<Value>,
     #[serde(skip_serializing_if = "Table::is_empty")]

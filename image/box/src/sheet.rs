@@ -126,6 +126,7 @@ fn usual(key: &str) -> String {
     match key.to_lowercase().replace('-', "_").as_str() {
         "wi_fi" => "wifi".into(),
         "host_name" => "hostname".into(),
+        "timezone" => "time_zone".into(),
         "ssid" => "name".into(),
         key => key.into(),
     }

@@ -231,6 +231,8 @@ impl Driver for Entity {
             setpoint: number("temperature")
                 .or(range(&now).map(|[low, high]| f64::midpoint(low, high)))
                 .filter(|_| self.domain() != "weather"),
+            battery: number("battery_level"),
+            colour: None,
         })
     }
 }

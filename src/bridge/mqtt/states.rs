@@ -81,6 +81,7 @@ impl Bridge<'_> {
                 && !heard_anyway.iter().any(|filter| rumqttc::matches(topic, filter))
         };
         let topics = home.devices().iter().flat_map(Device::followed_topics);
+        let topics = topics.chain(home.answer_filters.iter().map(String::as_str));
         let wanted: HashSet<_> = topics.filter(is_wanted).map(str::to_owned).collect();
         self.wildcards.replace(wanted.iter().filter(|it| it.contains('+')).cloned().collect());
         let followed = self.followed.replace(wanted.clone());
@@ -120,6 +121,11 @@ impl Bridge<'_> {
         let of_zigbee =
             self.zigbee.as_ref().and_then(|zigbee| zigbee.hear(topic, payload, self.daemon));
         let own = of_zigbee.or_else(|| self.followed.borrow().get(topic).map(state));
+        // An intent finds its answer under the topic itself, and a device under its filter.
+        let is_answer = || {
+            self.daemon.home().borrow().answer_filters.iter().any(|it| rumqttc::matches(topic, it))
+        };
+        let own = own.or_else(|| is_answer().then(|| state(&topic.into())));
         let matching = Vec::from_iter(
             self.wildcards.borrow().iter().filter(|it| rumqttc::matches(topic, it)).map(state),
         );

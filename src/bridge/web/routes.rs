@@ -3,6 +3,7 @@
 use super::answer::{self, Answer, Refusal, Response};
 use super::{Site, Visit, access, catalogues, documents, upkeep};
 use crate::daemon::{self, Operation};
+use crate::language::Message;
 use axum::Router;
 use axum::extract::{Request, State};
 use axum::http::{StatusCode, header::CONTENT_TYPE, request::Parts};
@@ -87,7 +88,8 @@ async fn health(State(Site { server, daemon }): State<Site>) -> Response {
     all["health"] = daemon.health();
     all["temperatures"] =
         json!(server.temperatures.lock().await.oldest_ordered().collect::<Vec<_>>());
-    all["timers"] = json!(daemon.timers().await);
+    all["timers"] =
+        daemon.timers().await.iter().map(|it| Message::TimerStatus(it).to_string()).collect();
     all["has_password"] = server.access.has_password().into();
     answer::json(&all)
 }

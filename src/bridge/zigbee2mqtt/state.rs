@@ -24,7 +24,7 @@ pub fn of(unit: &Unit, states: &StateCache) -> Option<State> {
             .then_some(on)
             .or(is(&feature.value_off, "CLOSE").then_some(off))
     };
-    Some(match &*unit.domain {
+    let state = match &*unit.domain {
         "sensor" => {
             let (feature, value) = read(&unit.features[0].name)?;
             State { unit: feature.unit.clone(), ..State::of(plain(value)) }
@@ -64,5 +64,8 @@ pub fn of(unit: &Unit, states: &StateCache) -> Option<State> {
             }
         }
         _ => State { percent: percent("brightness", TOP_LEVEL), ..State::of(switched("state")?) },
-    })
+    };
+    // Some devices only say whether their battery is low.
+    let by_flag = message["battery_low"].as_bool().map(|is_low| if is_low { 0.0 } else { 100.0 });
+    Some(State { battery: message["battery"].as_f64().or(by_flag), ..state })
 }

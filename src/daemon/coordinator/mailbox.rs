@@ -2,7 +2,7 @@
 
 use super::super::Shipment;
 use super::super::sessions::{Speaker, Utterance};
-use crate::act::{Event, Order, Refusal};
+use crate::act::{Event, FoundNote, Order, Refusal};
 use crate::home::{DeviceSource, Discovered, Intent, IntentReport, Outlet, Room, TimerView};
 use crate::library::Topic;
 use crate::understand::Dialogue;
@@ -61,6 +61,10 @@ pub enum FollowUp {
     KeepTopic(String, Topic),
     /// A session has been asked whether the thermostats with these ids are to heat or to cool.
     AwaitMode(String, Vec<String>),
+    /// The answer to a session's last question has named the devices with these ids.
+    Found(String, Vec<String>),
+    /// The note that may answer a question.
+    FindNote(String, oneshot::Sender<Option<FoundNote>>),
     OutletOpened(Outlet, mpsc::Sender<Shipment>),
     /// The ids of devices to which a command could not be sent.
     Undelivered(Vec<String>),

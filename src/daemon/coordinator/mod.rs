@@ -5,11 +5,12 @@
 
 mod expectations;
 mod mailbox;
+mod responses;
 
 pub use mailbox::{FollowUp, Mailbox, Message, Opening, Ruling, Turn, mailbox};
 
 use super::sessions::{Hearing, Sessions, Speaker, new_token};
-use super::{Announcement, Daemon, clock, lock, outlets::Outlets, queue, storage::Storage};
+use super::{Announcement, Daemon, lock, outlets::Outlets, queue, stalls, storage::Storage};
 use crate::act::{Effect, Event, Gate, Refusal, Step, Surroundings};
 use crate::config::Config;
 use crate::home::{House, IntentReport};
@@ -19,6 +20,7 @@ use anyhow::Result;
 use expectations::Expectations;
 use futures_util::FutureExt;
 use mailbox::{Arrival, Inbox, TurnRequest};
+use responses::Responses;
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -42,13 +44,15 @@ struct Coordinator {
     gate: Gate,
     outlets: Outlets,
     expectations: Expectations,
+    responses: Responses,
     storage: Storage,
 }
 
 pub fn start(config: &Config, daemon: &Arc<Daemon>, inbox: Inbox) -> Result<()> {
-    let (storage, journal, house) = Storage::open(config, daemon)?;
-    let gate = Gate::new(config, journal, &clock::now());
-    let (rooms, sessions, turns, outlets, expectations) = Default::default();
+    let (mut storage, journal, house) = Storage::open(config, daemon)?;
+    let mut gate = Gate::new(config, journal, &daemon.clock.now());
+    gate.notebook = storage.open_notebook();
+    let (rooms, sessions, turns, outlets, expectations, responses) = Default::default();
     let coordinator = Coordinator {
         daemon: daemon.clone(),
         house,
@@ -58,6 +62,7 @@ pub fn start(config: &Config, daemon: &Arc<Daemon>, inbox: Inbox) -> Result<()> 
         gate,
         outlets,
         expectations,
+        responses,
         storage,
     };
     coordinator.share_home();
@@ -65,7 +70,7 @@ pub fn start(config: &Config, daemon: &Arc<Daemon>, inbox: Inbox) -> Result<()> 
     tokio::spawn(async move {
         while !running.is_finished() {
             daemon.recent_stall();
-            tokio::time::sleep(clock::PULSE).await;
+            tokio::time::sleep(stalls::PULSE).await;
         }
         // Without its gate and timers, piwit had better be started again.
         daemon.stop();
@@ -90,6 +95,8 @@ impl Coordinator {
                 _ = looks.tick() => {
                     self.storage.look(&mut self.house).await;
                     self.tell_of_unchanged();
+                    let is_stalled = self.gate.is_stalled(&self.daemon.clock.now());
+                    self.daemon.set_problem("clock", is_stalled.then(|| Sentence::ClockNotSet.to_string()));
                 }
                 Some(arrival) = inbox.arrivals.recv() => match arrival {
                     Arrival::FromBridge(message) => self.take(message).await,
@@ -112,6 +119,7 @@ impl Coordinator {
             }
             Message::State(key, payload) => {
                 self.house.report(&key, &payload);
+                self.responses.hear(&key, &payload);
                 self.expectations.review(&key, &self.house);
             }
             Message::ForgetStates(filter) => self.house.states.forget(filter),
@@ -119,7 +127,7 @@ impl Coordinator {
                 drop(self.drive_gate(Event::ActedElsewhere { id }, None).await)
             }
             Message::RoomOf(device, reply) => drop(reply.send(self.rooms.get(&device).cloned())),
-            Message::Timers(reply) => drop(reply.send(self.gate.timers(&clock::now()))),
+            Message::Timers(reply) => drop(reply.send(self.gate.timers(&self.daemon.clock.now()))),
         }
     }
 
@@ -127,7 +135,8 @@ impl Coordinator {
         match follow_up {
             FollowUp::Order(order, speaker, reply) => {
                 self.storage.catch_up(&mut self.house).await;
-                let event = Event::Order { order, token: new_token(&self.daemon.node) };
+                let event =
+                    Event::Order { order: order.into(), token: new_token(&self.daemon.node) };
                 if let Some(ruling) = self.drive_gate(event, Some(speaker)).await {
                     let _ = reply.send(ruling);
                 }
@@ -152,8 +161,18 @@ impl Coordinator {
             FollowUp::AwaitMode(session, ids) => {
                 self.sessions.dialogue(&session, Instant::now()).awaiting_mode = ids
             }
+            FollowUp::Found(session, ids) => {
+                self.sessions.dialogue(&session, Instant::now()).found = Some(ids)
+            }
+            FollowUp::FindNote(question, reply) => {
+                self.storage.catch_up_on_notebook(&mut self.gate.notebook).await;
+                drop(reply.send(self.gate.notebook.find(&question)))
+            }
             FollowUp::OutletOpened(outlet, sender) => self.outlets.open(outlet, sender),
-            FollowUp::Undelivered(devices) => self.expectations.give_up(&devices),
+            FollowUp::Undelivered(devices) => {
+                self.expectations.give_up(&devices);
+                self.tell_gate(Event::Undelivered { devices });
+            }
             FollowUp::Completed(event) => drop(self.drive_gate(event, None).await),
         }
     }
@@ -166,6 +185,7 @@ impl Coordinator {
         }
         let TurnRequest { speaker, utterance, reply } = request;
         self.storage.catch_up(&mut self.house).await;
+        self.storage.catch_up_on_notebook(&mut self.gate.notebook).await;
         self.share_home();
         let ruling = match utterance.map(|it| self.sessions.hear(&speaker, it, Instant::now())) {
             Some(Hearing::Yes(event)) => self.drive_gate(event, None).await,
@@ -204,10 +224,10 @@ impl Coordinator {
     }
 
     fn tell_gate(&mut self, event: Event) -> Vec<Effect> {
-        let (moment, connected) = (&clock::now(), &self.outlets.connected());
+        let (moment, connected) = (&self.daemon.clock.now(), &self.outlets.connected());
         let world = Surroundings { house: &self.house, connected, moment, instant: Instant::now() };
         let effects = self.gate.handle(event, world);
-        lock(&self.daemon.health).running_timers = self.gate.timers(moment).len();
+        lock(&self.daemon.health).running_timers = self.gate.timer_count();
         effects
     }
 
@@ -216,7 +236,8 @@ impl Coordinator {
         let (mut ruling, mut is_saved) = (None, true);
         for effect in self.tell_gate(event) {
             match effect {
-                Effect::Save(json) => is_saved = self.storage.save_journal(json).await,
+                Effect::Save(json) => is_saved &= self.storage.save_journal(json).await,
+                Effect::SaveNotebook(json) => is_saved &= self.storage.save_notebook(json).await,
                 Effect::Refuse(refusal) => ruling = Some(Ruling::Refused(refusal)),
                 Effect::CarryOut(steps) => {
                     ruling = Some(Ruling::Passed { reports: self.send(steps).boxed(), is_saved });
@@ -263,7 +284,8 @@ impl Coordinator {
         let note = move |reports: &Vec<_>| {
             mailbox.follow_up(FollowUp::Undelivered(Expectations::failures(reports)))
         };
-        self.outlets.send(steps).inspect(note)
+        let awaited = self.responses.expect(&steps);
+        self.outlets.send(steps).inspect(note).then(|reports| awaited.fill(reports))
     }
 
     fn tell_of_unchanged(&mut self) {

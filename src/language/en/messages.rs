@@ -1,6 +1,6 @@
 //! The English for each message.
 
-use super::{reasons, reports, wording};
+use super::{own_intents, reasons, reports, timers, wording};
 use crate::home::{Action, Home, MissCause};
 use crate::language::Message;
 use crate::language::message::MAX_CHOICES;
@@ -8,6 +8,13 @@ use crate::language::message::MAX_CHOICES;
 pub fn say(message: &Message) -> String {
     match *message {
         Message::WhichDevice(home, choices) => which_device(home, choices),
+        Message::OwnOrder(label, slots) => own_intents::order(label, slots),
+        Message::ClockNotSet => {
+            "the box does not know the time, so its schedules wait; set the clock on the page"
+                .into()
+        }
+        Message::WhatTime => "At what time?".into(),
+        Message::Note(text) => format!("I have this note: {text}."),
         Message::Reading(reading) => wording::reading(reading),
         Message::Duration(seconds) => wording::duration(seconds),
         Message::AsideUnanswered(question) => format!("I have no answer to \"{question}\"."),
@@ -31,11 +38,11 @@ pub fn say(message: &Message) -> String {
         Message::NotSaved => "I couldn't save that, so a restart would undo it.".into(),
         Message::Failure(failure) => reasons::failed(failure),
         Message::Commands(home, intents) => wording::commands(intents, home),
-        Message::TimerTitle(timer) => format!("The {}", reports::title(timer)),
-        Message::TimerStatus(timer) => reports::status(timer),
-        Message::TimerFinished(timer) => format!("The {} has finished.", reports::title(timer)),
+        Message::TimerTitle(timer) => format!("The {}", timers::title(timer)),
+        Message::TimerStatus(timer) => timers::status(timer),
+        Message::TimerFinished(timer) => timers::finished(timer),
         Message::TimerMissed(timer, cause) => match (&*timer.commands, reasons::missed(cause)) {
-            ("", why) => format!("The {} was missed: {why}.", reports::title(timer)),
+            ("", why) => format!("The {} was missed: {why}.", timers::title(timer)),
             (commands, why) if *cause == MissCause::Interrupted => {
                 format!("I was to {commands}, and can't tell whether I did: {why}.")
             }

@@ -2,18 +2,25 @@
 
 mod cues;
 mod document_words;
+mod help;
 mod messages;
+mod notebook;
+mod own_intents;
 mod prompts;
 mod purposes;
 mod quantities;
 mod reasons;
 mod reports;
 mod states;
+mod surveys;
+mod timers;
+mod times;
 mod wording;
 mod words;
 
 use super::text::listed;
 use super::{CommandFiles, Cues, DocumentWords, Language, Message, Prompts, Quantity, Unit, Word};
+use crate::home::{Home, When};
 use rphonetic::{Encoder, Metaphone};
 use rust_stemmers::{Algorithm, Stemmer};
 
@@ -47,6 +54,14 @@ impl Language for English {
 
     fn quantity_at(&self, words: &[Word]) -> Option<(Quantity, usize)> {
         quantities::quantity_at(words)
+    }
+
+    fn when_at(&self, words: &[&str]) -> Option<(When, usize)> {
+        times::when_at(words)
+    }
+
+    fn examples(&self, home: &Home) -> Vec<String> {
+        help::examples(home)
     }
 
     fn unit_named(&self, word: &str) -> Option<Unit> {
@@ -88,6 +103,7 @@ impl Language for English {
     fn command_files(&self) -> CommandFiles {
         CommandFiles {
             home_intents: include_str!("home.toml"),
+            dictated_intents: include_str!("dictated.toml"),
             negatives: include_str!("negatives.txt"),
             things: include_str!("things.toml"),
             kinds: include_str!("kinds.toml"),

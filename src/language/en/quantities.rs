@@ -109,7 +109,7 @@ fn duration<'a>(words: &'a [&'a str]) -> Read<'a, Quantity> {
     Some((Quantity::Duration(total.whole()), rest))
 }
 
-fn time<'a>(words: &'a [&'a str]) -> Read<'a, Quantity> {
+pub fn time<'a>(words: &'a [&'a str]) -> Read<'a, Quantity> {
     let whole = |word: &str, limit: i32| word.parse().ok().filter(|n| (0..limit).contains(n));
     let (offset, words) = match words {
         ["noon" | "midday", rest @ ..] => return Some((Quantity::Time(12 * 60), rest)),

@@ -1,6 +1,6 @@
 //! Why a command is declined, and why an action failed.
 
-use super::wording::{duration, some_of};
+use super::wording::{duration, list, some_of};
 use crate::home::{Failure, LeftOut, MissCause, Outlet};
 use crate::language::{Reason, ValueProblem};
 
@@ -12,11 +12,22 @@ pub fn declined(reason: &Reason) -> String {
         Reason::Statement => "That is a statement, not a command.".into(),
         Reason::Negated => "That says what not to do.".into(),
         Reason::OtherTime => {
-            "Only now, or a delay such as \"in ten minutes\", can be given as the time.".into()
+            "I can't go by that time. Say \"in ten minutes\" or \"tomorrow at 7\".".into()
         }
         Reason::UnclearDelay => "It is not clear what is to wait for that long.".into(),
         Reason::NoState => "I have no reading of that.".into(),
-        Reason::Condition => "Conditions are not supported.".into(),
+        Reason::Condition => {
+            "I can't wait for a condition. That takes an automation, in Home Assistant or Node-RED."
+                .into()
+        }
+        Reason::OnlyOnSay => "Only piwit itself can do that, so it has to be sent to `say`.".into(),
+        Reason::Thanks => "You're welcome.".into(),
+        Reason::BadStep { routine, step, why } => {
+            format!("The routine {routine} can't run, because of \"{step}\". {}", declined(why))
+        }
+        Reason::NoPlainCommand => {
+            "That is not a plain command: name one device or room, and any value.".into()
+        }
         Reason::TakenBack => "The command was taken back.".into(),
         Reason::TooManyParts(most) => format!("A request may have at most {most} parts."),
         Reason::UnknownName(word) => format!("There is no room or device called {word}."),
@@ -108,6 +119,27 @@ pub fn failed(failure: &Failure) -> String {
             format!("a timer runs for 1 second to {max_days} days")
         }
         Failure::TooManyTimers(count) => format!("there are {count} timers already"),
+        Failure::TimeUnknown => {
+            "I don't know the time; set my clock on the page, or connect me to a time server".into()
+        }
+        Failure::TimeZoneUnknown => "I don't know the time zone; set it on the page".into(),
+        Failure::TimePassed => "that time is not to come".into(),
+        Failure::TooManySchedules(count) => {
+            format!("there are {count} schedules and reminders already")
+        }
+        Failure::NothingScheduled => "nothing like that is set".into(),
+        Failure::SeveralScheduled(titles) => {
+            format!("there are several; say which, or all. {}", some_of(titles))
+        }
+        Failure::NothingToUndo => "I have done nothing for you just now".into(),
+        Failure::NothingChanged => "it changed nothing".into(),
+        Failure::CannotUndo(commands) => format!("I know no way back from \"{}\"", list(commands)),
+        Failure::NoWayBack => "I have nothing to put it back to afterwards".into(),
+        Failure::TooManyLists(count) => format!("there are {count} lists already"),
+        Failure::ListFull(count) => format!("it has {count} items already"),
+        Failure::ListElsewhere => "Home Assistant keeps that list".into(),
+        Failure::TooManyNotes(count) => format!("there are {count} notes already"),
+        Failure::NoSuchNote => "there is no such note".into(),
         Failure::TimerTooShort(left) => format!("it has only {} left", duration(*left)),
     }
 }

@@ -1,15 +1,27 @@
 //! What really came of an order, in sentences.
 
-use super::wording::{counted, duration, phrase, sentence, some_of};
-use super::{reasons, states};
-use crate::home::{
-    Action, DeviceReport, Home, Intent, IntentReport, Outcome, TimerReply, TimerView,
-};
+use super::wording::{list, phrase, sentence, some_of};
+use super::{help, notebook, own_intents, reasons, states, surveys, timers};
+use crate::base::json::plain;
+use crate::home::{Action, DeviceReport, Home, Intent, IntentReport, Outcome};
 use indexmap::IndexMap;
 
 pub fn report(intents: &[IntentReport], home: &Home) -> String {
     let mut sentences = Vec::new();
-    for IntentReport { intent, devices, .. } in intents {
+    let has_failed =
+        |it: &IntentReport| it.devices.iter().any(|it| matches!(it.outcome, Outcome::Failed(_)));
+    // A routine's own reply stands for all that it sends, as long as all goes well.
+    let has_own_reply =
+        |it: &IntentReport| it.intent.is_routine() && own_intents::reply(it).is_some();
+    let is_summed_up = intents.iter().any(has_own_reply) && !intents.iter().any(has_failed);
+    for whole @ IntentReport { intent, devices, .. } in &with_lists_merged(intents) {
+        if intent.is_routine() != is_summed_up && !intent.question {
+            continue;
+        }
+        if let Some(reply) = own_intents::reply(whole).or_else(|| remark(whole, home)) {
+            sentences.push(reply);
+            continue;
+        }
         // Devices that fared alike share a sentence. The key is that sentence, without their names.
         let mut alike: IndexMap<String, (&DeviceReport, Vec<String>)> = IndexMap::new();
         let mut readings = Vec::new();
@@ -25,7 +37,10 @@ pub fn report(intents: &[IntentReport], home: &Home) -> String {
         sentences
             .extend(alike.values().map(|(report, names)| tell(intent, report, &some_of(names))));
         if !readings.is_empty() {
-            sentences.push(states::answer(intent, &readings));
+            sentences.push(
+                surveys::answer(intent, &readings)
+                    .unwrap_or_else(|| states::answer(intent, &readings)),
+            );
         }
         let spared = [intent].into_iter().chain(&intent.later).flat_map(|it| &it.spared);
         let spared: Vec<_> = spared.filter_map(|id| Some(home.device(id)?.name.clone())).collect();
@@ -37,12 +52,36 @@ pub fn report(intents: &[IntentReport], home: &Home) -> String {
     sentences.join(" ")
 }
 
+/// Several things that went on one list, or came off it, share a sentence.
+fn with_lists_merged(intents: &[IntentReport]) -> Vec<IntentReport> {
+    let mut all = intents.to_vec();
+    all.dedup_by(|next, kept| match (&next.devices[..], &mut kept.devices[..]) {
+        (
+            [DeviceReport { outcome: Outcome::Notebook(next), .. }],
+            [DeviceReport { outcome: Outcome::Notebook(kept), .. }],
+        ) => notebook::merged(kept, next).map(|both| *kept = both).is_some(),
+        _ => false,
+    });
+    all
+}
+
+/// For an intent that does nothing but say something.
+fn remark(IntentReport { intent, .. }: &IntentReport, home: &Home) -> Option<String> {
+    let texts = |slot| Some(Vec::from_iter(intent.slots.get(slot)?.as_array()?.iter().map(plain)));
+    match intent.action {
+        Action::Help => Some(help::abilities(home, &texts("own").unwrap_or_default())),
+        Action::Undo => Some(format!("I can't take back \"{}\".", list(&texts("lost")?))),
+        _ => None,
+    }
+}
+
 fn tell(intent: &Intent, report: &DeviceReport, devices: &str) -> String {
     let domain = report.device.as_ref().map_or("", |device| &device.domain);
     let action = phrase(intent, domain, devices, &report.slots);
     match &report.outcome {
         Outcome::Sent => sentence(&action.going),
-        Outcome::Timer(reply) => timer_reply(reply),
+        Outcome::Timer(reply) => timers::reply(reply),
+        Outcome::Notebook(reply) => notebook::reply(reply),
         Outcome::Clock { local, is_true } => {
             let form =
                 if intent.action == Action::GetCurrentDate { "%A, %-d %B %Y" } else { "%-H:%M" };
@@ -55,49 +94,9 @@ fn tell(intent: &Intent, report: &DeviceReport, devices: &str) -> String {
             format!("I can't {} myself, so I only passed it on as an event.", action.plain)
         }
         // Home Assistant speaks for itself, and readings are told together.
-        Outcome::HandedOver | Outcome::Read(_) => String::new(),
+        Outcome::HandedOver | Outcome::Read(_) | Outcome::Told => String::new(),
         Outcome::Failed(failure) => {
             format!("I couldn't {}: {}.", action.plain, reasons::failed(failure))
         }
     }
-}
-
-fn timer_reply(reply: &TimerReply) -> String {
-    match reply {
-        TimerReply::Started { timer, only_as_event } => {
-            let started = match (&timer.name, duration(timer.seconds)) {
-                (_, length) if !timer.commands.is_empty() => {
-                    format!("In {length} I will {}.", timer.commands)
-                }
-                (Some(name), length) => format!("Started the {name} timer for {length}."),
-                (None, length) => format!("Started a timer for {length}."),
-            };
-            let caveat = " I have no link for that, so I will only pass it on as an event.";
-            started + if *only_as_event { caveat } else { "" }
-        }
-        TimerReply::Status(timers) if !timers.is_empty() => {
-            Vec::from_iter(timers.iter().map(status)).join(" ")
-        }
-        TimerReply::Status(_) | TimerReply::CancelledAll(0) => {
-            "There is no such timer running.".into()
-        }
-        TimerReply::Cancelled(timer) => format!("Cancelled the {}.", title(timer)),
-        TimerReply::CancelledAll(count) => {
-            format!("Cancelled {}.", counted(*count as u64, "timer"))
-        }
-    }
-}
-
-/// What follows "the" in a sentence on a timer.
-pub fn title(timer: &TimerView) -> String {
-    match &timer.name {
-        Some(name) => format!("{name} timer"),
-        None if timer.commands.is_empty() => format!("timer for {}", duration(timer.seconds)),
-        None => format!("timer to {}", timer.commands),
-    }
-}
-
-pub fn status(timer: &TimerView) -> String {
-    let state = if timer.is_paused { "is paused with" } else { "has" };
-    format!("The {} {state} {} left.", title(timer), duration(timer.seconds_left))
 }

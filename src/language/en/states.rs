@@ -9,8 +9,9 @@ pub fn answer(intent: &Intent, readings: &[(&Device, Option<&State>)]) -> String
     let mut alike: IndexMap<Option<String>, Vec<String>> = IndexMap::new();
     // The devices in the state that was asked for come first.
     let mut readings = readings.to_vec();
-    readings
-        .sort_by_key(|(_, state)| !state.zip(asked).is_some_and(|(state, asked)| state.is(asked)));
+    readings.sort_by_key(|(device, state)| {
+        !state.zip(asked).is_some_and(|(state, asked)| state.is_as_asked(device, asked))
+    });
     for (device, state) in &readings {
         let words = state
             .filter(|state| state.answers(&intent.action))
@@ -38,7 +39,7 @@ pub fn answer(intent: &Intent, readings: &[(&Device, Option<&State>)]) -> String
     verdict.to_owned() + &sentences.join(" ")
 }
 
-fn describe(intent: &Intent, device: &Device, state: &State, in_full: bool) -> Option<String> {
+pub fn describe(intent: &Intent, device: &Device, state: &State, in_full: bool) -> Option<String> {
     let unit = state
         .unit
         .as_ref()

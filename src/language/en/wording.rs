@@ -1,5 +1,6 @@
 //! Commands, lists and durations in plain words.
 
+use super::timers;
 use crate::base::json::plain;
 use crate::home::{Action, Device, Home, Intent, Step};
 use crate::language::Reading;
@@ -11,7 +12,7 @@ use serde_json::{Map, Value};
 const MAX_NAMED: usize = 4;
 
 /// Each intent's verb, that verb's participle, and the rest, with `{}` for the devices.
-static VERBS: [(Action, &str, &str, &str); 31] = [
+static VERBS: [(Action, &str, &str, &str); 40] = [
     (Action::LightSet, "set", "setting", "{} to {values}"),
     (Action::SetPosition, "set", "setting", "{} to {values}"),
     (Action::FanSetSpeed, "set", "setting", "{} to {values}"),
@@ -43,6 +44,15 @@ static VERBS: [(Action, &str, &str, &str); 31] = [
     (Action::ListCompleteItem, "tick", "ticking", "{values} off {}"),
     (Action::ListRemoveItem, "remove", "removing", "{values} from {}"),
     (Action::StartTimer, "start", "starting", "the timer"),
+    (Action::Undo, "undo", "undoing", "the last command"),
+    (Action::Schedule, "schedule", "scheduling", "that"),
+    (Action::Remind, "set", "setting", "the reminder"),
+    (Action::CancelScheduled, "cancel", "cancelling", "that"),
+    (Action::ReadList, "read", "reading", "out the {list} list"),
+    (Action::ClearList, "clear", "clearing", "the whole {list} list"),
+    (Action::AddNote, "note", "noting", "\"{values}\""),
+    (Action::ForgetNote, "delete", "deleting", "the note \"{values}\""),
+    (Action::ReadNotes, "read", "reading", "out the notes"),
 ];
 
 /// The same for each relative change, with the words for up and for down.
@@ -97,10 +107,14 @@ pub fn phrase(intent: &Intent, domain: &str, devices: &str, slots: &Map<String, 
             None => return labelled(intent, devices, slots),
         },
     };
-    let values = slots.iter().filter(|(name, _)| *name != "media_class");
+    let list_name = slots.get("list").map_or("shopping".into(), plain);
+    let own_list = format!("the {list_name} list");
+    let devices = if slots.contains_key("list") { &own_list } else { devices };
+    let values = slots.iter().filter(|(name, _)| !["media_class", "list"].contains(&&***name));
     let values =
         list(&values.map(|(name, value)| quantity(name, value, domain)).collect::<Vec<_>>());
-    let rest: Vec<_> = rest.split("{}").map(|part| part.replace("{values}", &values)).collect();
+    let fill = |part: &str| part.replace("{list}", &list_name).replace("{values}", &values);
+    let rest: Vec<_> = rest.split("{}").map(fill).collect();
     let rest = rest.join(devices);
     Phrase { plain: format!("{verb} {rest}"), going: format!("{going} {rest}") }
 }
@@ -117,6 +131,14 @@ fn asked_about(intent: &Intent, devices: &str) -> Option<String> {
         (Action::GetCurrentTime, _) => "the time".into(),
         (Action::GetCurrentDate, _) => "the date".into(),
         (Action::TimerStatus, _) => "how long is left on the timer".into(),
+        (Action::ListScheduled, _) => "what is scheduled, and the reminders".into(),
+        (Action::GetBatteries, _) => "which batteries are low".into(),
+        (Action::CompareRooms, _) => {
+            format!("which room is the {}", plain(intent.slots.get("extreme")?))
+        }
+        (Action::GetOffline, _) => "which devices are offline".into(),
+        (Action::GetSecurity, _) => "whether the house is locked and shut".into(),
+        (Action::Help, _) => "what I can do".into(),
         _ => return None,
     })
 }
@@ -140,18 +162,24 @@ pub fn reading(reading: &Reading) -> String {
 }
 
 fn labelled(intent: &Intent, devices: &str, slots: &Map<String, Value>) -> Phrase {
-    let label = match &intent.own {
-        Some(own) => own.label.clone(),
+    let plain = match &intent.own {
+        Some(own) if devices.is_empty() => own.label.clone(),
+        Some(own) => format!("{} for {devices}", own.label),
         None => {
-            spoken(intent.action.name().trim_start_matches("Hass")).replace("timer", "the timer")
+            let label = spoken(intent.action.name().trim_start_matches("Hass"))
+                .replace("timer", "the timer");
+            let slots =
+                slots.iter().map(|(name, value)| format!("{} {}", spoken(name), plain(value)));
+            let devices = [devices.to_owned()].into_iter().filter(|text| !text.is_empty());
+            match Vec::from_iter(devices.chain(slots)).join(", ") {
+                details if details.is_empty() => label,
+                details => format!("{label} ({details})"),
+            }
         }
     };
-    let slots = slots.iter().map(|(name, value)| format!("{} {}", spoken(name), plain(value)));
-    let details: Vec<_> =
-        [devices.to_owned()].into_iter().filter(|text| !text.is_empty()).chain(slots).collect();
-    let plain =
-        if details.is_empty() { label } else { format!("{label} ({})", details.join(", ")) };
-    Phrase { going: format!("sent: {plain}"), plain }
+    let opening =
+        if intent.question { "I have passed on the request to" } else { "all right, I will" };
+    Phrase { going: format!("{opening} {plain}"), plain }
 }
 
 fn quantity(slot: &str, value: &Value, domain: &str) -> String {
@@ -171,11 +199,11 @@ fn quantity(slot: &str, value: &Value, domain: &str) -> String {
 pub fn commands(intents: &[Intent], home: &Home) -> String {
     let command = |intent: &Intent| {
         if !intent.later.is_empty() {
-            return format!(
-                "{} in {}",
-                commands(&intent.later, home),
-                duration(intent.seconds(""))
-            );
+            let time = timers::time(intent.appointment.as_ref(), intent.seconds(""));
+            return format!("{} {time}", commands(&intent.later, home));
+        }
+        if let Some(routine) = intent.own.as_ref().filter(|own| own.is_routine) {
+            return format!("run the routine {}", routine.label);
         }
         let ids: Vec<_> = intent.targets.iter().filter_map(|id| home.number(id)).collect();
         let mut by_domain: IndexMap<&str, Vec<_>> = IndexMap::new();
@@ -218,10 +246,14 @@ pub fn list(items: &[String]) -> String {
 }
 
 pub fn some_of(names: &[String]) -> String {
-    if names.len() <= MAX_NAMED {
+    list_of_at_most(names, MAX_NAMED)
+}
+
+pub fn list_of_at_most(names: &[String], most: usize) -> String {
+    if names.len() <= most {
         return list(names);
     }
-    format!("{} and {} more", names[..MAX_NAMED - 1].join(", "), names.len() + 1 - MAX_NAMED)
+    format!("{} and {} more", names[..most - 1].join(", "), names.len() + 1 - most)
 }
 
 pub fn counted(count: u64, noun: &str) -> String {

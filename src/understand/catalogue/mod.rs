@@ -2,6 +2,8 @@
 
 mod example;
 mod habits;
+mod own;
+mod routine;
 mod slot;
 mod tools;
 
@@ -12,8 +14,8 @@ use crate::base::files::Source;
 use crate::base::template::Template;
 use crate::home::Action;
 use crate::language::Duration;
-use crate::language::LANGUAGE;
 use crate::language::text::spoken;
+use crate::language::{LANGUAGE, Phrases};
 use anyhow::{Result, ensure};
 use habits::Habits;
 use indexmap::IndexMap;
@@ -25,15 +27,21 @@ const VERSION: u32 = 1;
 const MAX_INTENTS: usize = 500;
 const MAX_EXAMPLES: usize = 4000;
 const MAX_SLOTS: usize = 24;
-const MAX_LABEL_WORDS: usize = 8;
+/// The longest wait for a response, in seconds.
+const MAX_TIMEOUT: u32 = 60;
 
-pub static BUILT_IN: LazyLock<Catalogue> = LazyLock::new(|| {
-    let text = LANGUAGE.command_files().home_intents.into();
-    let source = Source { name: "home.toml".into(), text };
-    let mut home = Catalogue::parse(&source, &[]).expect("the built-in intents are valid");
-    home.entries.iter_mut().for_each(|entry| entry.built_in = true);
-    home
-});
+pub static BUILT_IN: LazyLock<Catalogue> =
+    LazyLock::new(|| built_in(LANGUAGE.command_files().home_intents));
+/// The built-in intents that are known by their `leads`, and need no examples.
+pub static DICTATED: LazyLock<Catalogue> =
+    LazyLock::new(|| built_in(LANGUAGE.command_files().dictated_intents));
+
+fn built_in(text: &str) -> Catalogue {
+    let source = Source { name: "built in".into(), text: text.into() };
+    let mut catalogue = Catalogue::parse(&source, &[]).expect("the built-in intents are valid");
+    catalogue.entries.iter_mut().for_each(|entry| entry.built_in = true);
+    catalogue
+}
 
 /// One way of asking for an intent. Several entries may give the same intent, as "open" and "lock"
 /// both give HassTurnOn.
@@ -65,6 +73,14 @@ pub struct Entry {
     pub implies: Option<String>,
     /// The class of sensor that answers where there is no device of that domain.
     pub or_sensor: Option<String>,
+    /// A sensor or a cover must be of one of these.
+    pub classes: Vec<String>,
+    /// It takes in every such device of a place or of the home.
+    pub surveys: bool,
+    /// These ask for it by themselves, for the devices of the session's last command.
+    pub fragments: Phrases,
+    /// After one of these, the rest of a sentence is its text.
+    pub leads: Phrases,
     /// Whether a device or place must be named, as in "turn on", but not in "pause".
     pub named: bool,
     /// It changes nothing, so a question may give it.
@@ -75,6 +91,14 @@ pub struct Entry {
     /// Where it is published when it is carried out.
     pub topic: Option<Template>,
     pub payload: Option<Template>,
+    pub reply: Option<Template>,
+    /// Its reply is filled from the last message on the first, or from the next on the second.
+    pub state_topic: Option<Template>,
+    pub response_topic: Option<Template>,
+    pub timeout: Option<crate::config::Within<MAX_TIMEOUT>>,
+    /// The sentences that it stands for, if it is a routine.
+    #[serde(skip)]
+    pub steps: Vec<String>,
     #[serde(skip)]
     pub built_in: bool,
     /// Where it starts in its file, in bytes.
@@ -91,6 +115,8 @@ struct File {
     negatives: Vec<String>,
     #[serde(default)]
     intents: IndexMap<Spanned<String>, Entry>,
+    #[serde(default)]
+    routines: IndexMap<Spanned<String>, routine::Routine>,
     #[serde(skip)]
     left_out: Vec<String>,
 }
@@ -104,6 +130,8 @@ pub struct Catalogue {
     pub fingerprint: String,
     /// Why each tool that can't be used was left out, with its file and line.
     pub left_out: Vec<String>,
+    /// It is not for a caller that only parses.
+    pub only_acts: bool,
 }
 
 impl Catalogue {
@@ -113,8 +141,16 @@ impl Catalogue {
 
     fn parse(source: &Source, built_in: &[Entry]) -> Result<Self> {
         let is_json = source.name.to_lowercase().ends_with(".json");
-        let File { version, negatives, intents, left_out } =
+        let File { version, negatives, mut intents, routines, left_out } =
             if is_json { tools::read(source)? } else { source.toml()? };
+        for (key, routine) in routines {
+            let mistake = |problem: &dyn std::fmt::Display| {
+                source.mistake(key.span().start, format!("{}: {problem:#}", key.get_ref()))
+            };
+            ensure!(!intents.contains_key(&key), mistake(&"an intent has this name too"));
+            let entry = routine.into_entry(key.get_ref()).map_err(|problem| mistake(&problem))?;
+            intents.insert(key, entry);
+        }
         // A file that states only its version is empty on purpose, not by accident.
         ensure!(version.is_some() || !intents.is_empty(), "{} has no intents", source.name);
         ensure!(intents.len() <= MAX_INTENTS, "{} has over {MAX_INTENTS} intents", source.name);
@@ -126,7 +162,7 @@ impl Catalogue {
             let at = key.span().start;
             (entry.key, entry.offset) = (key.into_inner(), at);
             entry
-                .check()
+                .check(built_in.is_empty())
                 .map_err(|problem| source.mistake(at, format!("{}: {problem:#}", entry.key)))?;
             entry.extends = entry.extended(built_in).filter(|_| !is_json);
             let slots = entry.extends.map_or(&entry.slots, |number| &built_in[number].slots);
@@ -138,7 +174,23 @@ impl Catalogue {
             entry.study();
             entries.push(entry);
         }
-        Ok(Self { entries, negatives, fingerprint: source.text.clone(), left_out })
+        Ok(Self {
+            entries,
+            negatives,
+            fingerprint: source.text.clone(),
+            left_out,
+            only_acts: false,
+        })
+    }
+
+    /// The number of the first entry for an action.
+    pub fn number_of(&self, action: &Action) -> Option<usize> {
+        self.entries.iter().position(|entry| entry.name == action.name())
+    }
+
+    /// The MQTT filters under which its entries find their answers.
+    pub fn answer_filters(&self) -> Vec<String> {
+        self.entries.iter().filter_map(Entry::answer_topic).map(Template::filter).collect()
     }
 
     /// The keys of the entries that have `confirm = true`.
@@ -171,6 +223,8 @@ impl Entry {
         let only_has_examples = self.slots.is_empty()
             && self.domains.is_empty()
             && self.topic.is_none()
+            && self.reply.is_none()
+            && self.steps.is_empty()
             && !self.confirm;
         let named = || built_in.iter().enumerate().filter(|(_, it)| it.name == self.name);
         let found = named().find(|(_, it)| it.key == self.key).or(named().next());
@@ -182,7 +236,12 @@ impl Entry {
         self.habits = Habits::of(self);
     }
 
-    fn check(&mut self) -> Result<()> {
+    fn check(&mut self, is_built_in: bool) -> Result<()> {
+        let has_inner_keys = self.surveys || !self.fragments.is_empty() || !self.leads.is_empty();
+        ensure!(
+            is_built_in || !has_inner_keys,
+            "`surveys`, `fragments` and `leads` are for built-in intents"
+        );
         if self.name.is_empty() {
             self.name.clone_from(&self.key);
         }
@@ -206,7 +265,7 @@ impl Entry {
         for (name, slot) in &mut self.slots {
             slot.check().map_err(|problem| problem.context(format!("slot {name}")))?;
         }
-        Ok(())
+        self.check_answer()
     }
 
     /// Whether its intents may have a slot of this name, which may be a part of a duration.
@@ -224,13 +283,6 @@ impl Entry {
 
     pub fn spoken_key(&self) -> String {
         spoken(&self.key)
-    }
-
-    /// A few plain words that stand for it in a reply.
-    pub fn label(&self) -> String {
-        let words: Vec<_> = self.description.split_whitespace().collect();
-        let short = (1..=MAX_LABEL_WORDS).contains(&words.len()) && self.description.len() <= 80;
-        if short { words.join(" ").trim_end_matches('.').to_lowercase() } else { self.spoken_key() }
     }
 
     /// Whether an example has these words in a row.

@@ -39,7 +39,7 @@ pub(super) fn read(source: &Source) -> Result<File> {
         ensure!(!repeated, source.mistake(at, format!("{name} is defined twice")));
     }
     ensure!(!intents.is_empty() || left_out.is_empty(), left_out.join("; "));
-    Ok(File { version: None, negatives: Vec::new(), intents, left_out })
+    Ok(File { version: None, negatives: Vec::new(), intents, left_out, routines: IndexMap::new() })
 }
 
 /// One of piwit's own keys, which may stand within the function or beside it.

@@ -37,6 +37,8 @@ const FREQUENT: usize = 3;
 pub enum Scope {
     Home,
     Own,
+    /// Known by its first words, so nothing is learnt for it.
+    Dictated,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -79,7 +81,7 @@ pub fn items(
     let words = clauses::without_courtesy(words(&example.text));
     let items = match scope {
         Scope::Home => home.mark(&words, &|word| frequent.contains(word)),
-        Scope::Own => plain_items(&words),
+        _ => plain_items(&words),
     };
     clauses::trimmed(&items).into()
 }
@@ -132,7 +134,7 @@ impl Learnt {
         let mut study = |example: Example, class: usize| -> Result<Studied> {
             let words = match scope {
                 Scope::Home => outline(&home, &items(&example, scope, &home, &frequent)),
-                Scope::Own => words(&example.text),
+                _ => words(&example.text),
             };
             let teaches_a_tagger = catalogue.entries.get(class).is_some_and(|entry| {
                 !entry.taught_slots().is_empty() && entry.examples.contains(&example)

@@ -1,9 +1,28 @@
 //! What a person would call some devices.
 
 use super::{HomeIndex, Item, Mark, is_purpose};
-use crate::language::{CUES, LANGUAGE, join, words};
+use crate::language::{CUES, LANGUAGE, Word, join, words};
 
 impl HomeIndex {
+    /// Words for devices like this one, the nearest first: as it was `said`, by its name, by its kind.
+    /// A plug or a sensor may be for anything, so those have none.
+    pub fn kinds_like(&self, id: usize, said: &[Item], plural: bool) -> Vec<Item> {
+        let spoken = said.iter().rev().filter_map(|item| match item.mark {
+            Mark::Kind { word, .. } if !is_purpose(word) => Some(word),
+            _ => None,
+        });
+        let last_word = self.about[id].names[0].rsplit(' ').next().unwrap_or_default();
+        let named = self.kind_words.get(last_word).map(|kind| kind.0);
+        let is_telling =
+            !self.devices()[id].is_sensor() && self.about[id].noun != CUES.stand_ins.device;
+        let of_device = named.into_iter().chain([self.about[id].noun]).filter(|_| is_telling);
+        let item = |word: &'static str| Item {
+            mark: Mark::Kind { word, plural },
+            ..Item::unspoken(Word { text: word.into(), span: 0..0 })
+        };
+        spoken.take(1).chain(of_device).map(item).collect()
+    }
+
     /// "Hall lamp" for one device, and "hall lights" for several. `is_one_of` tells that only one
     /// of `ids` is meant. A name is used only if the speaker used it, since code has settled which
     /// device is meant, and the model is to judge the action.

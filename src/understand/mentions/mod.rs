@@ -5,6 +5,7 @@ mod kinds;
 mod marks;
 mod outline;
 mod rewording;
+mod surveys;
 mod targets;
 
 pub use kinds::is_purpose;
@@ -193,6 +194,10 @@ impl HomeIndex {
 
     fn is_floor(&self, item: &Item) -> bool {
         matches!(item.mark, Mark::Place(place) if self.places[place].level == Level::Floor)
+    }
+
+    pub fn has_devices(&self) -> bool {
+        !self.devices().is_empty()
     }
 
     pub fn place(&self, name: &str) -> Option<usize> {

@@ -42,6 +42,9 @@ fn kind_in(group: &[Item]) -> Option<(&'static str, bool)> {
 impl HomeIndex {
     /// The devices that `items` name. "A and B in the hall, except C" is three groups.
     pub fn targets(&self, items: &[Item], asked: Asked) -> Result<Targets, Obstacle> {
+        if asked.entry.surveys {
+            return self.survey(items, asked);
+        }
         // In "did anyone lock the door", the person is not what is asked about.
         let is_subject = |item: &Item| {
             let is_person = |ids: Ids| ids.iter().all(|id| self.devices()[*id].domain == "person");
@@ -226,6 +229,7 @@ impl HomeIndex {
             };
             let sensors = there(&Vec::from_iter((0..self.devices().len()).filter(is_stand_in)));
             ids = there(all);
+            ids.retain(|id| self.is_taken_by(*id, entry));
             if ids.is_empty() && !sensors.is_empty() {
                 return Ok(sensors);
             }
@@ -239,7 +243,7 @@ impl HomeIndex {
             return Err(Obstacle::plain(Reason::NoDeviceFits(said(group))));
         }
         let first = ids[0];
-        ids.retain(|id| entry.domains.contains(&self.devices()[*id].domain));
+        ids.retain(|id| self.is_taken_by(*id, entry));
         if ids.is_empty() {
             return Err(Obstacle::misfit(Reason::DeviceCannot(self.devices()[first].name.clone())));
         }

@@ -1,0 +1,215 @@
+//! The lists and notes that piwit keeps for a household.
+
+use crate::base::versioned::Versioned;
+use crate::home::{Action, Failure, Intent, NotebookReply};
+use crate::language::text::{fold, listed, stem, terms};
+use crate::language::{CUES, LANGUAGE, extent, words};
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::path::{Path, PathBuf};
+
+const MAX_LISTS: usize = 50;
+const MAX_ITEMS: usize = 500;
+const MAX_NOTES: usize = 2000;
+/// A note that lacks some of a question's words must have this share of them, and at least two.
+const PARTIAL_SHARE: f32 = 0.6;
+
+#[derive(Default, Deserialize, Serialize)]
+pub struct Notebook {
+    /// The open items of each list, by its name in lower case. A list ends with its last item.
+    lists: IndexMap<String, Vec<String>>,
+    /// Oldest first.
+    notes: Vec<String>,
+}
+
+impl Versioned for Notebook {
+    const VERSION: u32 = 1;
+    const CONTENT: &str = "lists and notes";
+}
+
+/// A note that may answer a question.
+pub struct FoundNote {
+    pub text: String,
+    /// The share of the question's words that it has.
+    pub share: f32,
+}
+
+impl Notebook {
+    pub fn path(state_dir: &Path) -> PathBuf {
+        state_dir.join("notebook.json")
+    }
+
+    pub(super) fn apply(&mut self, intent: &Intent) -> Result<NotebookReply, Failure> {
+        let slot = |name| intent.slots.get(name).and_then(Value::as_str);
+        let (list, text) = (self.list_name(slot("list")), slot("item").or(slot("text")));
+        let text = text.unwrap_or_default().trim();
+        match intent.action {
+            Action::ShoppingListAddItem | Action::ListAddItem => self.add(list, text),
+            Action::ShoppingListCompleteItem | Action::ListCompleteItem => self.tick(list, text),
+            Action::ReadList => {
+                let items = self.lists.get(&list).cloned().unwrap_or_default();
+                Ok(NotebookReply::List { list, items })
+            }
+            Action::ClearList => {
+                let items = self.lists.shift_remove(&list).unwrap_or_default();
+                Ok(NotebookReply::Cleared { list, items })
+            }
+            Action::AddNote => {
+                self.notes.retain(|note| note != text);
+                if self.notes.len() >= MAX_NOTES {
+                    return Err(Failure::TooManyNotes(MAX_NOTES));
+                }
+                self.notes.push(text.into());
+                Ok(NotebookReply::Noted(text.into()))
+            }
+            Action::ForgetNote => {
+                let found = self.find(text).filter(|found| found.share == 1.0);
+                let exact = self.notes.iter().find(|note| *note == text).cloned();
+                let note = exact.or(found.map(|found| found.text)).ok_or(Failure::NoSuchNote)?;
+                self.notes.retain(|other| *other != note);
+                Ok(NotebookReply::Forgotten(note))
+            }
+            _ => Ok(NotebookReply::Notes(self.notes.clone())),
+        }
+    }
+
+    /// The name under which a list is kept, however it is spelt: "to do" is "todo".
+    fn list_name(&self, said: Option<&str>) -> String {
+        let said = fold(said.unwrap_or(CUES.stand_ins.list));
+        let key = |name: &str| stem(&name.replace(|c: char| !c.is_alphanumeric(), ""));
+        self.lists.keys().find(|name| key(name) == key(&said)).cloned().unwrap_or(said)
+    }
+
+    fn add(&mut self, list: String, text: &str) -> Result<NotebookReply, Failure> {
+        if !self.lists.contains_key(&list) && self.lists.len() >= MAX_LISTS {
+            return Err(Failure::TooManyLists(MAX_LISTS));
+        }
+        let known = self.lists.get(&list).map_or(&[][..], Vec::as_slice);
+        let mut items = things(&list, text);
+        items.retain(|item| !known.iter().any(|known| fold(known) == fold(item)));
+        if known.len() + items.len() > MAX_ITEMS {
+            return Err(Failure::ListFull(MAX_ITEMS));
+        }
+        if items.is_empty() {
+            return Ok(NotebookReply::AlreadyListed { list, items: things_of(text) });
+        }
+        self.lists.entry(list.clone()).or_default().extend(items.clone());
+        Ok(NotebookReply::Added { list, items })
+    }
+
+    /// All of the things or none. They are looked for on the list that was named, and then on any.
+    fn tick(&mut self, said_list: String, text: &str) -> Result<NotebookReply, Failure> {
+        let others = self.lists.keys().filter(|_| said_list == CUES.stand_ins.list);
+        let on = |list: &String| {
+            let items = self.lists.get(list)?;
+            let each = || things_of(text).iter().map(|thing| item_for(items, thing)).collect();
+            Some((list.clone(), item_for(items, text).map(|item| vec![item]).or_else(each)?))
+        };
+        let found = [&said_list].into_iter().chain(others).find_map(on);
+        let (list, items): (_, Vec<String>) = found.ok_or(Failure::NoSuchItem)?;
+        self.lists[&list].retain(|item| !items.contains(item));
+        self.lists.retain(|_, items| !items.is_empty());
+        Ok(NotebookReply::Ticked { list, items })
+    }
+
+    /// The latest of the notes that have the most of a question's words.
+    pub fn find(&self, question: &str) -> Option<FoundNote> {
+        let mut wanted = terms(&LANGUAGE.with_digits(question));
+        wanted.retain(|term| !CUES.recalling_words.split(' ').any(|word| stem(word) == *term));
+        let shared = |note: &&String| {
+            let has = terms(&LANGUAGE.with_digits(note));
+            wanted.iter().filter(|term| has.contains(term)).count()
+        };
+        let note = self.notes.iter().max_by_key(shared)?;
+        let (count, share) = (shared(&note), shared(&note) as f32 / wanted.len().max(1) as f32);
+        (share == 1.0 || count >= 2 && share >= PARTIAL_SHARE)
+            .then(|| FoundNote { text: note.clone(), share })
+    }
+}
+
+/// On the shopping list, "milk and eggs" is two things. On any other, "and" may be within a task.
+fn things(list: &str, text: &str) -> Vec<String> {
+    if list == CUES.stand_ins.list { things_of(text) } else { vec![text.into()] }
+}
+
+fn things_of(text: &str) -> Vec<String> {
+    let words = words(text);
+    let parts = words.split(|word| listed(CUES.list_joints, &word.text));
+    let parts: Vec<_> = parts.filter(|part| !part.is_empty()).collect();
+    match parts.len() {
+        0 | 1 => vec![text.into()],
+        _ => parts.iter().map(|part| text[extent(part.iter())].into()).collect(),
+    }
+}
+
+/// The item with just these words, or else the only one that has them all.
+fn item_for(items: &[String], said: &str) -> Option<String> {
+    let wanted = terms(said);
+    let is_same =
+        |item: &&String| fold(item) == fold(said) || !wanted.is_empty() && terms(item) == wanted;
+    let has_all =
+        |item: &&String| !wanted.is_empty() && wanted.iter().all(|it| terms(item).contains(it));
+    let fitting: Vec<_> = items.iter().filter(has_all).collect();
+    items.iter().find(is_same).or(fitting.first().copied().filter(|_| fitting.len() == 1)).cloned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    fn apply(
+        notebook: &mut Notebook,
+        action: Action,
+        slots: Value,
+    ) -> Result<NotebookReply, Failure> {
+        notebook.apply(&Intent::new(action, Vec::new(), serde_json::from_value(slots).unwrap()))
+    }
+
+    #[test]
+    fn each_store_refuses_past_its_limit_and_keeps_what_it_has() {
+        let notebook = &mut Notebook::default();
+        type Slots = fn(usize) -> Value;
+        let stores: [(Action, Slots, usize, Failure); 3] = [
+            (
+                Action::AddNote,
+                |n| json!({ "text": format!("peg {n}") }),
+                MAX_NOTES,
+                Failure::TooManyNotes(MAX_NOTES),
+            ),
+            (
+                Action::ListAddItem,
+                |n| json!({ "item": "peg", "list": format!("l{n}") }),
+                MAX_LISTS,
+                Failure::TooManyLists(MAX_LISTS),
+            ),
+            (
+                Action::ListAddItem,
+                |n| json!({ "item": format!("nail {n}"), "list": "l0" }),
+                MAX_ITEMS - 1,
+                Failure::ListFull(MAX_ITEMS),
+            ),
+        ];
+        for (action, slots, room, refusal) in stores {
+            (0..room).for_each(|n| drop(apply(notebook, action.clone(), slots(n)).unwrap()));
+            let full = notebook.to_json();
+            assert_eq!(apply(notebook, action, slots(room)).unwrap_err(), refusal);
+            assert_eq!(notebook.to_json(), full);
+        }
+    }
+
+    #[test]
+    fn a_question_finds_only_a_note_on_its_subject() {
+        let notes = [
+            "the laptop password is heron",
+            "the ladder is in the shed",
+            "the ladder is next door",
+        ];
+        let notebook = Notebook { notes: notes.map(Into::into).into(), ..Notebook::default() };
+        let found = |question| notebook.find(question).map(|found| found.text);
+        assert_eq!(found("where did we put the ladders?").unwrap(), notes[2]);
+        assert_eq!(found("what is the router password"), None);
+        assert_eq!(found("what is it"), None);
+    }
+}
