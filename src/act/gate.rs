@@ -48,7 +48,7 @@ pub struct Order {
 
 pub enum Event {
     /// `token` is a fresh one, for the question in case one has to be asked.
-    Order { order: Order, token: String },
+    Order { order: Box<Order>, token: String },
     /// A person has said yes to the question with this token.
     Agreed { token: String, origin: Origin },
     /// The question with this token has had another answer than yes.
@@ -197,7 +197,7 @@ impl Gate {
 
     fn order(
         &mut self,
-        mut order: Box<Order>,
+        mut order: Order,
         token: String,
         world: Surroundings,
     ) -> Result<Vec<Effect>, Refusal> {

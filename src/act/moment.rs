@@ -1,6 +1,6 @@
 //! Time on a box that may not know the date.
 
-use crate::home::Failure;
+use crate::home::{Failure, Intent};
 use jiff::{Timestamp, ZonedDateTime, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +34,14 @@ impl Moment {
             (true, None) => Err(Failure::TimeZoneUnknown),
             (true, Some(zone)) => Ok(self.timestamp().to_zoned_datetime(zone.clone())),
         }
+    }
+
+    /// Gives an intent that has a time its appointment, as seen from this moment.
+    pub fn settle(&self, intent: &mut Intent) -> Result<(), Failure> {
+        if let Some(when) = intent.when {
+            intent.set_appointment(when.appointment(&self.zoned()?)?);
+        }
+        Ok(())
     }
 
     fn timestamp(&self) -> Timestamp {

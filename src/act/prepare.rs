@@ -21,9 +21,7 @@ impl Gate {
         let only_asks = order.intents.iter().all(|intent| intent.question);
         let earlier = (!only_asks).then(|| self.history.take(&order.speaker, world.instant));
         for intent in &mut order.intents {
-            let Some(when) = intent.when else { continue };
-            let appointment = world.moment.zoned().and_then(|now| when.appointment(&now));
-            intent.set_appointment(appointment.map_err(|why| (intent.clone(), why))?);
+            world.moment.settle(intent).map_err(|why| (intent.clone(), why))?;
         }
         for timer in order.intents.iter_mut().filter(|intent| !intent.later.is_empty()) {
             if std::mem::take(&mut timer.reverts) {

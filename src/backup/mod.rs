@@ -1,5 +1,5 @@
 //! Backups: a ZIP file of the settings, the catalogues, the devices' former names, the lists and
-//! notes, and the documents.
+//! notes, what was taught, and the documents.
 //!
 //! Unpacked, it is a folder that piwit can serve from.
 
@@ -10,6 +10,7 @@ mod settings;
 
 pub use restore::{Plan, Reach};
 pub use save::Contents;
+pub use settings::Settings;
 
 use crate::base::files::Source;
 use anyhow::{Context, Result, ensure};
@@ -23,6 +24,8 @@ const MANIFEST: &str = "backup.json";
 const SETTINGS: &str = "piwit.toml";
 const NAMES: &str = "names.json";
 const NOTEBOOK: &str = "notebook.json";
+const TAUGHT: &str = "taught.json";
+const GUESSES: &str = "guesses.json";
 const DOCS: &str = "docs";
 /// Of the archive, and of what it unpacks to.
 pub const MAX_BYTES: u64 = 256 << 30;
@@ -42,7 +45,7 @@ struct Manifest {
 /// The image's settings have other keys than a configuration file.
 #[derive(Clone, Copy, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
-enum Origin {
+pub enum Origin {
     Image,
     File,
     Flags,

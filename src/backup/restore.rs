@@ -3,7 +3,9 @@
 
 use super::place::{self, Placer};
 use super::settings::{self, FILES, Settings};
-use super::{Archive, DOCS, MAX_BYTES, Manifest, NAMES, NOTEBOOK, Origin, SETTINGS, damaged};
+use super::{
+    Archive, DOCS, GUESSES, MAX_BYTES, Manifest, NAMES, NOTEBOOK, Origin, SETTINGS, TAUGHT, damaged,
+};
 use crate::act::Notebook;
 use crate::base::files::{self, Source};
 use crate::base::versioned::Versioned;
@@ -12,7 +14,7 @@ use crate::home::Names;
 use crate::library;
 use crate::models;
 use crate::models::Store;
-use crate::understand::CatalogueFiles;
+use crate::understand::{CatalogueFiles, Guesses, Lessons, Remembered, Taught};
 use anyhow::{Context, Result, ensure};
 use std::collections::HashMap;
 use std::io::{self, Read};
@@ -100,6 +102,8 @@ impl Plan {
         // By the devices' former names, a mark in the devices file finds a device that was renamed.
         plan.find_stored::<Names>(NAMES, Names::restored_path(&state));
         plan.find_stored::<Notebook>(NOTEBOOK, Notebook::path(&state));
+        plan.find_stored::<Lessons>(TAUGHT, Taught::new(&state).0);
+        plan.find_stored::<Guesses>(GUESSES, Remembered::new(&state).0);
         plan.find_documents(&saved, wanted.as_mut())?;
         if let Some(wanted) = wanted.filter(|wanted| *wanted != present) {
             let source = Source { name: SETTINGS.into(), text: wanted.0.to_string() };
@@ -321,6 +325,11 @@ impl Plan {
 
     fn settings_file(&self) -> Option<(&Path, &str)> {
         self.config.file.as_deref().filter(|_| !self.config.on_box).zip(self.settings.as_deref())
+    }
+
+    /// Whether some of its files can't be restored.
+    pub fn is_partial(&self) -> bool {
+        self.left_out > 0
     }
 
     /// What it holds and would change, in a sentence.

@@ -1,14 +1,17 @@
 //! Making a backup.
 
 use super::settings::{self, FILES, SECRETS, Settings};
-use super::{Archive, DOCS, MANIFEST, MAX_BYTES, Manifest, NAMES, NOTEBOOK, SETTINGS, VERSION};
+use super::{
+    Archive, DOCS, GUESSES, MANIFEST, MAX_BYTES, Manifest, NAMES, NOTEBOOK, SETTINGS, TAUGHT,
+    VERSION,
+};
 use crate::act::Notebook;
 use crate::base::versioned::Versioned;
 use crate::config::Config;
 use crate::engine::Pace;
 use crate::home::Names;
 use crate::library;
-use crate::understand::CatalogueFiles;
+use crate::understand::{CatalogueFiles, Remembered, Taught};
 use anyhow::{Context, Result, ensure};
 use std::fs::File;
 use std::io::{self, Write};
@@ -46,8 +49,15 @@ impl Contents {
             settings.set(key, Some(name.clone().into()));
             files.push((name, path));
         }
-        let notebook = Notebook::path(&config.state_dir()?);
-        files.extend(notebook.exists().then(|| (NOTEBOOK.into(), notebook)));
+        let state = config.state_dir()?;
+        let stored = [
+            (NOTEBOOK, Notebook::path(&state)),
+            (TAUGHT, Taught::new(&state).0),
+            (GUESSES, Remembered::new(&state).0),
+        ];
+        files.extend(
+            stored.into_iter().filter(|it| it.1.exists()).map(|(name, path)| (name.into(), path)),
+        );
         let others = files.len();
         let mut warnings = Vec::new();
         if let Err(error) = CatalogueFiles::new(config).load() {
@@ -102,7 +112,7 @@ impl Contents {
         let fewer = (documents > self.documents)
             .then(|| format!("{documents} documents, where this one has {}", self.documents));
         let catalogue = || {
-            ["devices", "intents", "notebook"]
+            ["devices", "intents", "notebook", "taught"]
                 .into_iter()
                 .find(is_lost)
                 .map(|it| format!("the {it} file"))

@@ -61,7 +61,18 @@ impl Source {
 
     pub fn toml<T: DeserializeOwned>(&self) -> Result<T> {
         toml::from_str(&self.text).map_err(|error| {
-            self.mistake(error.span().map_or(0, |span| span.start), error.message())
+            let span = error.span().unwrap_or_default();
+            // TOML's own advice is to quote such a word, which would be the next mistake.
+            let word = self
+                .text
+                .get(span.clone())
+                .unwrap_or_default()
+                .trim_matches(['"', '\''])
+                .to_lowercase();
+            let is_a_flag = ["yes", "no", "true", "false"].contains(&&*word)
+                || error.message().contains("a boolean");
+            let advice = "write true or false, in small letters and without quotes";
+            self.mistake(span.start, if is_a_flag { advice } else { error.message() })
         })
     }
 

@@ -8,6 +8,7 @@ pub mod files;
 pub mod inbox;
 pub mod json;
 pub mod model_name;
+pub mod settings_change;
 pub mod template;
 pub mod topic;
 pub mod versioned;

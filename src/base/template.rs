@@ -100,6 +100,12 @@ fn environment() -> Environment<'static> {
 }
 
 impl Template {
+    /// One that gives just this text.
+    pub fn literal(text: &str) -> Result<Self> {
+        ensure!(!text.contains("endraw"), "it can't be quoted");
+        format!("{{% raw %}}{text}{{% endraw %}}").try_into()
+    }
+
     /// The variables that it uses.
     pub fn names(&self) -> HashSet<String> {
         let jinja = environment();

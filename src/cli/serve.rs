@@ -5,11 +5,13 @@ use crate::bridge::{Bridges, mqtt};
 use crate::config::{Broker, Config, Level};
 use crate::daemon::{Daemon, model_thread, watchdog};
 use anyhow::{Context, Result};
-use std::{path::PathBuf, thread, time::Duration};
+use std::os::unix::process::CommandExt;
+use std::{cell::Cell, env, path::PathBuf, process::Command, thread, time::Duration};
 use tokio::signal::unix::{SignalKind, signal};
 
 /// How long the model thread gets to reach the end of its batch when we stop.
 const STOP_PATIENCE: Duration = Duration::from_secs(5);
+const LAST_ANSWER: Duration = Duration::from_millis(300);
 
 #[derive(clap::Args)]
 pub struct Serve {
@@ -40,11 +42,23 @@ impl Serve {
         let result = runtime.block_on(serve(&config));
         // A name lookup that hangs must not hold up the exit.
         runtime.shutdown_background();
-        result.inspect_err(|error| watchdog::status(&format!("{error:#}")))
+        if result.inspect_err(|error| watchdog::status(&format!("{error:#}")))? == Ending::Restart {
+            let mut arguments = env::args_os();
+            let program = arguments.next().context("the program has no name")?;
+            return Err(Command::new(program).args(arguments).exec()).context("can't start again");
+        }
+        Ok(())
     }
 }
 
-async fn serve(config: &Config) -> Result<()> {
+#[derive(Clone, Copy, PartialEq)]
+enum Ending {
+    Stop,
+    /// The page has changed the settings.
+    Restart,
+}
+
+async fn serve(config: &Config) -> Result<Ending> {
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let daemon = Daemon::start(config)?;
@@ -56,14 +70,24 @@ async fn serve(config: &Config) -> Result<()> {
         move || report.send(model_thread::run(&config, &daemon))
     })?;
 
+    let ending = Cell::new(Ending::Stop);
     let stop = async {
         let failed = tokio::select! {
             result = &mut ended => Some(result),
             _ = terminate.recv() => None,
             _ = interrupt.recv() => None,
+            () = daemon.restart.notified() => {
+                ending.set(Ending::Restart);
+                // The page's answer is still on its way.
+                tokio::time::sleep(LAST_ANSWER).await;
+                None
+            }
             () = watchdog::run(&daemon) => None,
         };
-        watchdog::stopping();
+        // To systemd, a restart is one run that goes on.
+        if ending.get() == Ending::Stop {
+            watchdog::stopping();
+        }
         daemon.stop();
         let result = match failed {
             // It ends by itself only if something has stopped the daemon.
@@ -75,5 +99,5 @@ async fn serve(config: &Config) -> Result<()> {
         daemon.drain().await;
         result.context("the model thread crashed")?
     };
-    mqtt::run(config, &daemon, stop).await?
+    mqtt::run(config, &daemon, stop).await?.map(|()| ending.get())
 }

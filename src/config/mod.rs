@@ -145,7 +145,12 @@ impl Default for Mqtt {
 impl Config {
     /// Reads a file. Its relative paths start at its own folder.
     pub fn read(path: &Path) -> Result<Self> {
-        let mut config: Self = Source::read(path)?.toml()?;
+        Self::of(&Source::read(path)?, path)
+    }
+
+    /// The same for a text that is to be that file's.
+    pub fn of(source: &Source, path: &Path) -> Result<Self> {
+        let mut config: Self = source.toml()?;
         let folder = path.parent().unwrap_or(Path::new(""));
         let Self { state_dir, devices, intents, docs, mqtt, home_assistant, web, .. } = &mut config;
         let paths =

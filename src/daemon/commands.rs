@@ -26,6 +26,22 @@ pub struct Reading {
 }
 
 impl Commands {
+    pub fn check_steps(
+        &mut self,
+        routine: &str,
+        steps: &[String],
+        pace: &mut Pace,
+    ) -> anyhow::Result<()> {
+        let parser = match &mut self.parser {
+            Some(parser) if parser.is_behind_home() => anyhow::bail!("{}", Message::Learning),
+            Some(parser) if parser.has_intents() => parser,
+            _ => anyhow::bail!("{}", Message::NoCatalogue),
+        };
+        let problems = parser.check_steps(routine, steps, pace)?;
+        anyhow::ensure!(problems.is_empty(), problems.join(" "));
+        Ok(())
+    }
+
     /// `acts` tells that the intents will be carried out.
     pub fn read(
         &mut self,
@@ -40,6 +56,12 @@ impl Commands {
         let Some(parser) = &mut self.parser else {
             return lacking("Start piwit with --devices or --intents.".into());
         };
+        if parser.is_behind_home() && !parser.has_intents() {
+            return plain(
+                Reply::error(Code::NotReady, Message::Learning.to_string()),
+                Referral::Only,
+            );
+        }
         if !parser.has_intents() {
             return lacking(Message::NoCatalogue.to_string());
         }
@@ -55,6 +77,13 @@ impl Commands {
             Ok(parsed) => parsed,
             Err(error) => return plain(Reply::failure(&error), Referral::No),
         };
+        let is_as_wished =
+            matches!(&parsed.verdict, Verdict::Declined(reason) if reason.is_as_wished());
+        let choices = if let Verdict::Clarify(_, choices) = &parsed.verdict {
+            choices.clone()
+        } else {
+            Vec::new()
+        };
         let (body, brief) = match parsed.verdict {
             Verdict::Intents(intents) => (Body::of_intents(intents), None),
             Verdict::Guess(guess) => {
@@ -62,7 +91,7 @@ impl Commands {
                 let token = dialogue.confirmation.insert(new_token(&self.node)).clone();
                 (Body::of_guess(question, guess, token), None)
             }
-            Verdict::Clarify(question) => (Body::Clarify { question }, None),
+            Verdict::Clarify(question, _) => (Body::Clarify { question }, None),
             // The session has lapsed, or piwit has restarted since it asked.
             Verdict::Declined(_) if acts && agreement(said.text) == Some(true) => {
                 return plain(Reply::decided(unknown(Message::QuestionEnded), pace), Referral::No);
@@ -82,7 +111,7 @@ impl Commands {
         Reading {
             aside: parsed.aside,
             asks: parsed.asks,
-            reply: Reply { candidates, also, ..Reply::decided(body, pace) },
+            reply: Reply { candidates, also, choices, is_as_wished, ..Reply::decided(body, pace) },
             referral: parsed.referral,
             brief,
         }

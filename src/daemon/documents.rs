@@ -72,7 +72,7 @@ impl Documents {
         }
         let (text, scope, file) = (&*request.text, request.scope.as_deref(), &request.file);
         let changed = |()| Body::Changed { doc: file.name.clone() };
-        let mut topic = None;
+        let (mut topic, mut choices) = (None, Vec::new());
         let body = match (operation, &mut self.answerer) {
             (Operation::Ask, Some(answerer)) => {
                 let mut stream = |text: &str| {
@@ -83,6 +83,9 @@ impl Documents {
                 let question = Question { earlier, ..request.question() };
                 shelf.ask(answerer, &question, &mut stream, pace).map(|(answer, about)| {
                     topic = Some(about);
+                    if let Answer::Ambiguous { products } = &answer {
+                        choices = products.to_vec();
+                    }
                     answered(answer)
                 })
             }
@@ -109,7 +112,9 @@ impl Documents {
             (Ok(Body::Unknown { .. }), unread @ 1..) => {
                 Reply::error(Code::NotReady, Message::DocumentsUnread(unread).to_string())
             }
-            (Ok(body), _) if operation.has_text() => Reply { topic, ..Reply::decided(body, pace) },
+            (Ok(body), _) if operation.has_text() => {
+                Reply { topic, choices, ..Reply::decided(body, pace) }
+            }
             (Ok(body), _) => Reply::new(body),
             (Err(error), _) => Reply::failure(&error),
         }

@@ -40,7 +40,7 @@ pub enum Setback {
 
 /// The same reply, unless it is `unknown` and the upstream model does better.
 pub async fn escalate(job: &Job, reply: Reply, case: Option<Case>) -> Reply {
-    if !matches!(reply.body, Body::Unknown { .. }) {
+    if reply.is_as_wished || !matches!(reply.body, Body::Unknown { .. }) {
         return reply;
     }
     lock(&job.daemon.health).declined += 1;

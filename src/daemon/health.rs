@@ -37,13 +37,25 @@ pub struct Health {
     pub peers: Value,
     latencies: [HistoryBuf<u32, WINDOW>; Operation::ALL.len()],
     plotted: HistoryBuf<u32, PLOTTED>,
-    misses: HistoryBuf<(Instant, String, String), MISSES>,
+    misses: HistoryBuf<Miss, MISSES>,
+    missed: u64,
+    /// The intents are being learnt anew.
+    pub is_learning: bool,
     pub running_timers: usize,
     pub missed_timers: u64,
     pub commands: Option<understand::ParserStatus>,
     pub documents: Option<library::Counts>,
     /// What background work last failed with, by part.
     pub problems: BTreeMap<&'static str, String>,
+}
+
+#[derive(Clone)]
+struct Miss {
+    when: Instant,
+    text: String,
+    why: String,
+    /// Its text is a person's own words, so that it can be taught.
+    was_said: bool,
 }
 
 /// What came of the requests that went to the upstream model.
@@ -93,6 +105,8 @@ impl Health {
             latencies: Default::default(),
             plotted: HistoryBuf::new(),
             misses: HistoryBuf::new(),
+            missed: 0,
+            is_learning: false,
             running_timers: 0,
             missed_timers: 0,
             commands: None,
@@ -123,14 +137,29 @@ impl Health {
         }
     }
 
-    pub fn miss(&mut self, text: &str, why: &str) {
-        self.misses.write((Instant::now(), text.into(), why.into()));
+    pub fn miss(&mut self, text: &str, why: &str, was_said: bool) {
+        self.missed += 1;
+        self.misses.write(Miss {
+            when: Instant::now(),
+            text: text.into(),
+            why: why.into(),
+            was_said,
+        });
+    }
+
+    pub fn forget_miss(&mut self, text: &str) {
+        let others: Vec<_> =
+            self.misses.oldest_ordered().filter(|it| it.text != text).cloned().collect();
+        self.misses.clear();
+        self.misses.extend(others);
     }
 
     pub fn recent(&self) -> Value {
-        let miss = |(when, text, why): &(Instant, _, _)| json!({ "age_s": when.elapsed().as_secs(), "text": text, "why": why });
+        let miss = |it: &Miss| json!({ "age_s": it.when.elapsed().as_secs(), "text": it.text, "why": it.why, "was_said": it.was_said });
         json!({
             "misses": self.misses.oldest_ordered().map(miss).collect::<Vec<_>>(),
+            "missed": self.missed,
+            "is_learning": self.is_learning,
             "latencies": self.plotted.oldest_ordered().collect::<Vec<_>>(),
         })
     }

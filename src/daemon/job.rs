@@ -271,14 +271,21 @@ impl Job {
         if reply.fault().is_some_and(|fault| matches!(fault.code, Code::Busy | Code::NotReady)) {
             self.end_question();
         }
+        if request.is_trial || !request.intents.is_empty() {
+            return (self.respond)(reply);
+        }
         let mut health = lock(&daemon.health);
         // The page's own look at the documents is nobody's request.
         if operation.has_text() || !request.from_page {
             health.count(&reply);
         }
         health.time(*operation, &reply);
-        if let Some(why) = reply.miss().filter(|_| operation.has_text()) {
-            health.miss(&request.text, why);
+        if let Some(why) = reply.miss().filter(|_| operation.has_text() && !reply.is_as_wished) {
+            health.miss(
+                &request.text,
+                why,
+                matches!(operation, Operation::Say | Operation::Intent),
+            );
         }
         drop(health);
         (self.respond)(reply);

@@ -38,12 +38,12 @@ pub use request::{MAX_FIELD_BYTES, MAX_REQUEST_BYTES, Operation, Request};
 pub use sessions::{LIFETIME as SESSION_LIFETIME, issuer};
 
 use crate::config::{self, Config};
-use crate::home::{Home, Outlet, StateCache, TimerView};
+use crate::home::{DeviceSource, Home, Outlet, State, StateCache, TimerView};
 use job::Job;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
-use tokio::sync::{broadcast, mpsc, oneshot, watch};
+use tokio::sync::{Notify, broadcast, mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -86,6 +86,8 @@ pub struct Daemon {
     mailbox: coordinator::Mailbox,
     announcements: broadcast::Sender<Announcement>,
     pub upstream: OnceLock<Arc<dyn Upstream>>,
+    /// Has `serve` stop in good order and start again, with its settings read anew.
+    pub restart: Notify,
     requests: TaskTracker,
     stopping: CancellationToken,
 }
@@ -108,6 +110,7 @@ impl Daemon {
             mailbox,
             announcements: broadcast::Sender::new(MAX_ANNOUNCEMENTS),
             upstream: OnceLock::new(),
+            restart: Notify::new(),
             requests: TaskTracker::new(),
             stopping: CancellationToken::new(),
         });
@@ -190,6 +193,32 @@ impl Daemon {
         let (reply, room) = oneshot::channel();
         self.tell(Message::RoomOf(device.into(), reply)).await;
         room.await.ok()?
+    }
+
+    /// For each of these devices, its state and the bridge that has found it.
+    pub async fn states(&self, ids: Vec<String>) -> Vec<(Option<State>, Option<DeviceSource>)> {
+        let (reply, states) = oneshot::channel();
+        self.tell(Message::States(ids, reply)).await;
+        states.await.unwrap_or_default()
+    }
+
+    /// Fails with the reason if any of a routine's steps is not understood.
+    pub async fn check_steps(&self, routine: String, steps: Vec<String>) -> anyhow::Result<()> {
+        if steps.is_empty() {
+            return Ok(());
+        }
+        let (reply, problems) = oneshot::channel();
+        self.queue.push_command(Box::new(move |commands, pace| {
+            drop(reply.send(commands.check_steps(&routine, &steps, pace)))
+        }));
+        problems.await.unwrap_or_else(|_| {
+            Err(anyhow::anyhow!("piwit is busy or starting; try again shortly."))
+        })
+    }
+
+    /// For words that have been taught.
+    pub fn forget_miss(&self, text: &str) {
+        lock(&self.health).forget_miss(text);
     }
 
     /// The timers, schedules and reminders.

@@ -7,7 +7,7 @@ use crate::config::Config;
 use crate::engine::{Cancelled, Pace, heartbeat};
 use crate::generate::Generator;
 use crate::models::{Models, choice};
-use crate::understand::{CatalogueFiles, Knowledge};
+use crate::understand::{CatalogueFiles, Knowledge, Parser};
 use anyhow::Result;
 use std::time::{Duration, Instant};
 
@@ -76,7 +76,9 @@ impl<'a> ModelThread<'a> {
                 continue;
             }
             if is_due(&mut reloaded, RELOAD_EVERY) && self.catalogue_files.changed() {
+                lock(&self.daemon.health).is_learning = true;
                 fitting |= self.reload()?;
+                lock(&self.daemon.health).is_learning = false;
             }
             let checking = self.check_a_routine()?;
             fitting = fitting && self.fit_probe()?;
@@ -112,6 +114,7 @@ impl<'a> ModelThread<'a> {
             log::info!("reloaded the devices and intents");
             self.commands.parser.as_mut().map(|parser| parser.set_knowledge(knowledge)).is_some()
         });
+        lock(&self.daemon.health).commands = self.commands.parser.as_ref().map(Parser::status);
         self.settle("catalogue", adopted)
     }
 

@@ -34,6 +34,12 @@ pub struct Reply {
     pub body: Body,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session: Option<String>,
+    /// The answers to its question, if those are few.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub choices: Vec<String>,
+    /// Nothing was done, and that is what the speaker wanted.
+    #[serde(skip)]
+    pub is_as_wished: bool,
     /// The reply to a question that came in one sentence with the commands.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub also: Option<Box<Reply>>,
@@ -236,6 +242,8 @@ impl Reply {
             speech,
             body,
             session,
+            choices: Vec::new(),
+            is_as_wished: false,
             also,
             candidates,
             node,

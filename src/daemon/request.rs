@@ -103,6 +103,10 @@ pub struct Request {
     pub caller: Caller,
     /// The page gets the readings that were considered, too.
     pub from_page: bool,
+    /// It is read as `say` would read it, and then only told what that would do.
+    pub is_trial: bool,
+    /// In place of words: what one of the page's own buttons puts to the gate.
+    pub intents: Vec<crate::home::Intent>,
 }
 
 /// A document to add or remove.

@@ -1,22 +1,53 @@
 //! The stages of a request, from its arrival to its reply.
 
-use super::commands::Reading;
+use super::commands::{Commands, Reading};
 use super::coordinator::{Opening, Ruling};
 use super::escalation::{self, Case};
 use super::job::{Job, Refused};
-use super::{Body, Code, Operation, Reply};
+use super::{Body, Code, Operation, Reply, Request};
 use crate::act::Refusal;
+use crate::engine::Pace;
 use crate::home::IntentReport;
 use crate::language::Message;
-use crate::understand::Referral;
+use crate::understand::{Dialogue, Referral};
 
 pub async fn serve(job: &Job) -> Result<Reply, Refused> {
     job.check_ready()?;
     match job.operation {
+        Operation::Say if !job.request.intents.is_empty() => {
+            let ruling = job.put_to_gate(job.request.intents.clone(), None).await?;
+            Ok(conclude(job, job.reply_without_model(), ruling).await)
+        }
+        Operation::Intent if job.request.is_trial => trial(job).await,
         Operation::Say | Operation::Intent => command(job).await,
         Operation::Generate => job.generate().await,
         operation => question(job, operation).await,
     }
+}
+
+/// Tells what `say` would do with some words. It reaches no session and no gate.
+async fn trial(job: &Job) -> Result<Reply, Refused> {
+    let read = |commands: &mut Commands, request: &Request, pace: &mut Pace| {
+        commands.read(request, true, &mut Dialogue::default(), pace).reply
+    };
+    let mut reply = job.with_commands(read).await?;
+    if let Body::Intents { intents, .. } | Body::Guess { guess: intents, .. } = &mut reply.body {
+        let now = job.daemon.clock.now();
+        if let Err(failure) = intents.iter_mut().try_for_each(|intent| now.settle(intent)) {
+            let reason = Message::Impossible(&failure).to_string();
+            return Ok(reply.with(Body::Unknown { reason, sources: None }).spoken(Operation::Say));
+        }
+    }
+    match &mut reply.body {
+        Body::Intents { intents, .. } => {
+            reply.speech = Some(Message::Trial(&job.home(), intents).to_string())
+        }
+        Body::Guess { guess, question, .. } => {
+            *question = Message::Confirm(&job.home(), guess).to_string()
+        }
+        _ => {}
+    }
+    Ok(reply.spoken(Operation::Say))
 }
 
 /// A request to the documents. A note that has all of a question's words answers it first, and one
@@ -139,7 +170,9 @@ async fn conclude(job: &Job, reply: Reply, ruling: Ruling) -> Reply {
             session: Some(session),
             ..reply.with(Body::Confirm { question, confirm: true, confirmation: token, intents })
         },
-        Ruling::Declined => reply.with(unknown(Message::NothingDone)),
+        Ruling::Declined => {
+            Reply { is_as_wished: true, ..reply.with(unknown(Message::NothingDone)) }
+        }
         Ruling::Refused(Refusal::QuestionEnded) => reply.with(unknown(Message::QuestionEnded)),
         Ruling::Refused(Refusal::AnsweredTooEarly) => {
             reply.with(unknown(Message::AnsweredTooEarly))

@@ -218,7 +218,7 @@ impl Home {
     }
 
     /// Whether any action on a device itself needs confirmation.
-    pub(super) fn is_protected(&self, device: usize) -> bool {
+    pub fn is_protected(&self, device: usize) -> bool {
         self.guard.traits[device].protection.covers(None)
     }
 

@@ -179,6 +179,16 @@ impl House {
         self.before_edit.iter().chain([&self.home]).for_each(|home| home.mark(intents, area));
     }
 
+    /// The bridge that has found each device, by its id.
+    pub fn sources(&self) -> HashMap<&str, DeviceSource> {
+        use DeviceSource::*;
+        let each = [MqttDiscovery, Zigbee2mqtt, HomeAssistant].into_iter();
+        each.flat_map(|source| {
+            self.listings[source as usize].devices.iter().map(move |it| (&*it.id, source))
+        })
+        .collect()
+    }
+
     pub fn driver(&self, id: &str) -> Option<&dyn Driver> {
         let is_discovered = self
             .home

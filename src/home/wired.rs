@@ -1,7 +1,10 @@
 //! Devices and intents that name their own topics.
 
 use super::colour::Colour;
-use super::{Action, Device, Failure, Intent, Outgoing, Plan, Switching, settings};
+use super::{
+    Action, Device, Failure, Intent, NameHints, Outgoing, OwnIntent, Plan, Switching, guard,
+    settings,
+};
 use crate::base::template::{Payload, Template};
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
@@ -18,6 +21,29 @@ pub fn plan(
     // An owner's intent that the device has no payload for is left to other ways.
     let is_final = |plan: &Result<_, _>| plan.is_ok() || intent.own.is_none();
     own_plan(intent, device, area).or_else(|| device_plan(intent, device?, area).filter(is_final))
+}
+
+/// An intent that sends what switches a device which the home does not have yet.
+pub fn trial(
+    device: &Device,
+    turns_on: bool,
+    label: String,
+    hints: &dyn NameHints,
+) -> Result<Intent, Failure> {
+    let action = if turns_on { Action::TurnOn } else { Action::TurnOff };
+    let plan = device_plan(&Intent::new(action, Vec::new(), Map::new()), device, None)
+        .ok_or(Failure::NoRoute)??;
+    let message = plan.outgoing.publications().first().ok_or(Failure::NoRoute)?;
+    let [topic, payload] =
+        [&message.topic, &message.payload].map(|text| Template::literal(text).ok());
+    let own = OwnIntent {
+        label,
+        topic,
+        payload: Some(payload.ok_or(Failure::Unsupported)?),
+        ..OwnIntent::default()
+    };
+    let intent = Intent::new(Action::Own("TryDevice".into()), Vec::new(), Map::new());
+    Ok(Intent { confirm: guard::is_protected(device, hints), own: Some(own), ..intent })
 }
 
 /// The topics to which a device's commands go, in lower case.

@@ -1,7 +1,10 @@
 //! All that piwit says to a person. Errors that only a program can cause are not among these.
 
 use super::{LANGUAGE, Reason};
-use crate::home::{Action, Failure, Home, Intent, IntentReport, LeftOut, MissCause, TimerView};
+use crate::home::{
+    Action, Device, DeviceSource, Failure, Home, Intent, IntentReport, LeftOut, MissCause, State,
+    TimerView,
+};
 use std::fmt;
 
 /// A question lists the devices only if there are no more than this.
@@ -47,6 +50,17 @@ pub enum Message<'a> {
     /// One of the owner's intents as an order, from its label and its values.
     OwnOrder(&'a str, &'a [SlotInWords<'a>]),
     WhatTime,
+    /// What a sentence that is only tried would do.
+    Trial(&'a Home, &'a [Intent]),
+    /// An order to switch a device on, or off.
+    Switch(&'a Device, bool),
+    /// How a device is, in a few words.
+    State(&'a Device, &'a State),
+    /// The bridge that has found a device. With none, it is in the devices file.
+    Source(Option<DeviceSource>),
+    Learning,
+    /// Why a sentence that is only tried would fail.
+    Impossible(&'a Failure),
     /// Schedules wait, since the box does not know the time.
     ClockNotSet,
     /// The note with this text answers a question.

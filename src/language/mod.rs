@@ -56,6 +56,9 @@ pub trait Language: NameHints {
     /// The day or time of day that `words` start with, and how many of them it takes up.
     fn when_at(&self, words: &[&str]) -> Option<(When, usize)>;
 
+    /// The names of these devices, told apart by their rooms where they are equal.
+    fn distinct_names(&self, home: &Home, ids: &[usize]) -> Vec<String>;
+
     /// A few things that can be said in this home.
     fn examples(&self, home: &Home) -> Vec<String>;
 

@@ -50,6 +50,7 @@ pub enum Reason {
     /// Only piwit itself can carry it out, and the caller only wants it parsed.
     OnlyOnSay,
     Thanks,
+    TaughtToIgnore,
     /// A step of a routine can't be carried out. `routine` and `step` are the owner's words.
     BadStep {
         routine: String,
@@ -73,6 +74,11 @@ impl Reason {
     /// Whether the words are no command at all, rather than one that can't be carried out.
     pub fn is_no_command(&self) -> bool {
         self.is_doubt() || matches!(self, Self::Question | Self::Statement)
+    }
+
+    /// Whether doing nothing is just what was wanted, so that it is no miss.
+    pub fn is_as_wished(&self) -> bool {
+        matches!(self, Self::Thanks | Self::TakenBack | Self::TaughtToIgnore)
     }
 
     /// Whether the words were not understood, rather than understood and refused.

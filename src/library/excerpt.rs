@@ -5,9 +5,12 @@ use super::{passages::Passage, readers::Kind};
 use crate::engine::Pace;
 use anyhow::Result;
 use serde::Serialize;
+use std::collections::HashSet;
 
 /// Passages before and after the cited one.
 const REACH: u32 = 60;
+/// A quote reaches no further from its middle, so the same words elsewhere are not marked.
+const MAX_QUOTED: u32 = 30;
 const PASSAGES_A_STEP: u32 = 1024;
 
 #[derive(Debug, Serialize)]
@@ -33,12 +36,18 @@ pub fn around(
     pace: &mut Pace,
 ) -> Result<Excerpt> {
     let is_on_page = |passage: &Passage| page.is_none() || passage.page == page;
+    let quoted = plain_words(quote);
     let shared = |passage: &Passage| {
-        let text = passage.spoken();
-        let holds = quote.contains(&text) || text.contains(quote) || quote.contains(&passage.text);
-        if holds && is_on_page(passage) { text.len().min(quote.len()) } else { 0 }
+        // A table's row is quoted in other words than it is kept in, so their order can't count.
+        let own = plain_words(&passage.spoken());
+        let count = own.intersection(&quoted).count();
+        let holds = count > 0
+            && (count == quoted.len()
+                || plain_words(&passage.text).is_subset(&quoted)
+                || count == own.len());
+        if holds && is_on_page(passage) { count } else { 0 }
     };
-    // The longest stretch of the quote marks the place, or else the start of the page.
+    // The passage with the most of the quote marks the place, or else the start of the page.
     let (mut best, mut middle) = ((0, false), 0);
     for start in (0..doc.passages).step_by(PASSAGES_A_STEP as usize) {
         pace.pause()?;
@@ -55,7 +64,17 @@ pub fn around(
         text: passage.spoken(),
         follows: passage.follows,
         code: passage.kind == Kind::Code,
-        cited: shared(passage) > 0,
+        cited: best.0 > 0
+            && (passage.position == middle
+                || quote.contains(&passage.text)
+                    && passage.position.abs_diff(middle) <= MAX_QUOTED),
     };
     Ok(Excerpt { passages: near.iter().filter(|passage| is_on_page(passage)).map(show).collect() })
+}
+
+fn plain_words(text: &str) -> HashSet<String> {
+    text.split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .map(str::to_lowercase)
+        .collect()
 }

@@ -28,9 +28,9 @@ pub use excerpt::Excerpt;
 pub use folder::{Refused, check_folder, check_name, inside, open};
 pub use follow_up::Topic;
 pub use products::spoken_name;
-pub use readers::Format;
 #[cfg(any(test, fuzzing))]
 pub use readers::fuzz;
+pub use readers::{Format, draw_page};
 pub use report::{Counts, Listed, Source};
 pub use scan::files;
 

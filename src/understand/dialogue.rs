@@ -5,10 +5,14 @@ use super::follow_up::Last;
 use super::mentions::{HomeIndex, Item, Mark, plain_items};
 use super::timing::{self, Timed, Timing};
 use super::{agreement, catalogue::SlotType, clauses, dictation, skill::Skill, slots};
+use crate::base::json::plain;
 use crate::home::{Action, Ids};
 use crate::language::text::spoken;
 use crate::language::{CUES, MAX_CHOICES, Message, Reason};
-use crate::language::{PHRASES, words};
+use crate::language::{LANGUAGE, PHRASES, words};
+
+/// More choices than this would fill a phone's screen.
+const MAX_OFFERED: usize = 12;
 
 /// What a session remembers from one request to the next.
 #[derive(Default)]
@@ -95,6 +99,25 @@ pub fn question(draft: &Draft, skills: &[Skill], setting: Setting) -> Option<Str
     let entry = draft.entry(skills);
     let (name, slot) = entry.slots.get_index(draft.missing(entry)?)?;
     Some(slot.question.clone().unwrap_or_else(|| Message::WhichValue(&spoken(name)).to_string()))
+}
+
+/// The answers to the open question, if there are so few that they can be offered.
+pub fn choices(drafts: &[Draft], skills: &[Skill], setting: Setting) -> Vec<String> {
+    let Some(draft) = Draft::innermost(drafts).find(|it| question(it, skills, setting).is_some())
+    else {
+        return Vec::new();
+    };
+    let entry = draft.entry(skills);
+    let slot =
+        draft.missing(entry).map(|at| &entry.slots[at]).filter(|it| it.kind == SlotType::List);
+    let all = match draft.ambiguous {
+        true if draft.targets.len() <= MAX_OFFERED => {
+            LANGUAGE.distinct_names(setting.home, &draft.targets)
+        }
+        true => Vec::new(),
+        false => slot.iter().flat_map(|slot| &slot.named).map(|it| spoken(&plain(&it.0))).collect(),
+    };
+    if all.len() <= MAX_OFFERED { all } else { Vec::new() }
 }
 
 /// The draft that sets these thermostats' mode, which it still lacks.

@@ -35,17 +35,20 @@ mod routing;
 mod skill;
 mod slots;
 mod stages;
+mod taught;
 mod timed;
 mod timing;
 mod turn;
 mod units;
 mod weigh;
 
+pub use catalogue::plain_example;
 pub use catalogue_files::{CatalogueFiles, Loaded, Reader, Stamps};
 pub use dialogue::Dialogue;
 pub use outcome::{Parsed, Referral, Scored, Verdict};
-pub use remembered::{Guess, Remembered};
+pub use remembered::{Guess, Guesses, Remembered};
 pub use routing::agreement;
+pub use taught::{Lesson, Lessons, Taught};
 
 use crate::config::{self, Config};
 use crate::engine::{Context, Pace};
@@ -136,6 +139,7 @@ pub struct Parser {
     checker: Option<Checker>,
     /// None unless the owner allows it.
     remembered: Option<Remembered>,
+    taught: Taught,
     /// For each routine that has been checked since the last change, what is wrong with it.
     routine_problems: Vec<Option<String>>,
 }
@@ -160,6 +164,7 @@ impl Parser {
             models: models.clone(),
             checker: checker.transpose()?,
             remembered: settings.remember.then(|| Remembered::new(&models.state_dir)),
+            taught: Taught::new(&models.state_dir),
             routine_problems: Vec::new(),
             settings,
             context,
@@ -212,13 +217,17 @@ impl Parser {
         self.checker.iter_mut().for_each(|checker| checker.distrust_unless_fitted(&self.models));
     }
 
+    /// A home's first devices can't be spoken to until the built-in intents are learnt.
+    pub fn is_behind_home(&self) -> bool {
+        self.home.has_devices() && !self.knowledge.knows_home()
+    }
+
     pub fn has_intents(&self) -> bool {
         !self.knowledge.skills.is_empty()
     }
 
     pub fn status(&self) -> ParserStatus {
         let skills = &self.knowledge.skills;
-        // A home's first devices can't be spoken to until the built-in intents are learnt.
         let knows_home = self.knowledge.knows_home();
         ParserStatus {
             intents: count_intents(skills.iter().map(|skill| &skill.catalogue)),

@@ -29,8 +29,8 @@ pub enum Verdict {
     Intents(Vec<Intent>),
     /// What is likely to be meant. It takes a yes.
     Guess(Vec<Intent>),
-    /// With the question to ask.
-    Clarify(String),
+    /// With the question to ask, and its answers if those are few.
+    Clarify(String, Vec<String>),
     Declined(Reason),
 }
 

@@ -30,18 +30,18 @@ fn bare(text: &str) -> String {
 }
 
 #[derive(Default, Deserialize, Serialize)]
-struct Stored {
+pub struct Guesses {
     guesses: Vec<Guess>,
 }
 
-impl Versioned for Stored {
+impl Versioned for Guesses {
     const VERSION: u32 = 1;
     const CONTENT: &str = "remembered guesses";
 }
 
 /// The file is read at each use, so what `piwit guesses forget` takes back is gone at once.
 #[derive(Clone)]
-pub struct Remembered(PathBuf);
+pub struct Remembered(pub PathBuf);
 
 impl Remembered {
     pub fn new(state_dir: &Path) -> Self {
@@ -49,7 +49,7 @@ impl Remembered {
     }
 
     pub fn all(&self) -> Result<Vec<Guess>> {
-        Ok(Stored::open(&self.0)?.guesses)
+        Ok(Guesses::open(&self.0)?.guesses)
     }
 
     pub fn has(&self, guess: &Guess) -> bool {
@@ -80,6 +80,6 @@ impl Remembered {
     }
 
     fn save(&self, guesses: Vec<Guess>) -> Result<()> {
-        files::write(&self.0, &Stored { guesses }.to_json())
+        files::write(&self.0, &Guesses { guesses }.to_json())
     }
 }

@@ -68,6 +68,7 @@ pub fn referral(
         && words(text).first().is_some_and(leads_on)
         && said.len() <= FRAGMENT_WORDS;
     match decision {
+        Err(Reason::TaughtToIgnore) if !asks => Referral::No,
         Err(_) if asks_for_state(text) => Referral::No,
         Err(reason) if asks && reason.is_no_command() => Referral::Only,
         Err(Reason::NoMatch | Reason::Statement) if !is_like_a_command => Referral::First,

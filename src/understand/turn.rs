@@ -50,7 +50,11 @@ impl Parser {
         let Attempt { mut decision, candidates, aside } = match answered {
             Some(decision) => decision.into(),
             None if routing::is_thanks(said.text) => Err(Reason::Thanks).into(),
-            None => self.in_context(said, &items, dialogue, pace)?,
+            None => match self.taught.find(said.text).map(|lesson| lesson.meant) {
+                Some(Some(text)) => self.attempt(&Said { text: &text, ..*said }, pace)?,
+                Some(None) => Err(Reason::TaughtToIgnore).into(),
+                None => self.in_context(said, &items, dialogue, pace)?,
+            },
         };
         if let Ok(drafts) = decision {
             decision = self.with_steps(drafts, said, pace)?;
@@ -256,8 +260,9 @@ impl Parser {
         }
         if let Some(question) = drafts.iter().find_map(|it| dialogue::question(it, skills, setting))
         {
+            let choices = dialogue::choices(&drafts, skills, setting);
             (dialogue.open, dialogue.last.is_fresh) = (drafts, false);
-            return Ok(Verdict::Clarify(question));
+            return Ok(Verdict::Clarify(question, choices));
         }
         for draft in drafts.iter_mut().filter(|it| it.entry(skills).action() == Action::Help) {
             let own =

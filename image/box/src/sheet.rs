@@ -1,7 +1,8 @@
 //! `piwit.toml` as the owner typed it. We fill in and blank values, and keep everything else.
 
 use crate::boot::{self, Boot};
-use crate::settings::Settings;
+use crate::places::Places;
+use crate::settings::{Accepted, Settings};
 use anyhow::{Result, anyhow};
 use piwit_base::files::{self, Source};
 use std::path::Path;
@@ -53,6 +54,12 @@ impl Sheet {
         Ok(sheet.filter(|sheet| !sheet.document.is_empty()))
     }
 
+    /// The owner's file or, if that is gone, a new one with the settings that the box runs with.
+    pub fn found_or_stored(places: &Places) -> Result<Self> {
+        let stored = || Self::of(&Table::try_from(Accepted::present(places)?.settings)?);
+        Self::find(&places.boot)?.map_or_else(stored, Ok)
+    }
+
     fn read(path: &Path) -> Result<Self> {
         Self::parse(Source { name: boot::shown(path), text: files::read_text(path, MAX_FILE)? })
     }
@@ -83,6 +90,24 @@ impl Sheet {
     pub fn blank(&mut self, key: &str) {
         if !self.text(key).is_empty() {
             self.set(key, "");
+        }
+    }
+
+    /// Removes a key or a section. A text is only blanked, so that its comment stays.
+    pub fn remove(&mut self, key: &str) {
+        if !self.text(key).is_empty() {
+            return self.blank(key);
+        }
+        let (mut table, mut name) = (Some(self.document.as_item_mut()), key);
+        if let Some((section, inner)) = key.split_once('.') {
+            let section = spelling(self.document.as_item(), section);
+            (table, name) = (self.document.get_mut(&section), inner);
+        }
+        if let Some(table) = table {
+            let name = spelling(table, name);
+            if table.get(&name).is_some_and(|item| !item.is_str()) {
+                table.as_table_like_mut().into_iter().for_each(|table| drop(table.remove(&name)));
+            }
         }
     }
 

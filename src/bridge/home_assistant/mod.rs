@@ -80,6 +80,11 @@ impl Link {
         Ok(Some(Self { site, token, tls }))
     }
 
+    /// Whether it answers, and takes the token.
+    pub async fn test(self) -> Result<()> {
+        Socket::open(&self.site, self.tls, &self.token).await.map(drop)
+    }
+
     pub async fn run(self, daemon: Arc<Daemon>) {
         let mut retry = FIRST_RETRY;
         loop {

@@ -1,72 +1,186 @@
-//! The devices and intents files, for the page's editor.
+//! The devices and intents files: as text for the editor, and entry by entry for the forms.
 
 use super::Visit;
 use super::answer::{self, Answer, Refusal};
+use super::toml_file::{self, EntryName};
+use super::transfer::blocking;
 use crate::base::files::{self, SETTINGS_LIMIT, Source};
+use crate::base::settings_change::toml_value;
 use crate::bridge::check_catalogues;
-use crate::language::Message;
-use anyhow::{Context, Result};
+use crate::config::{Config, MqttDiscovery};
+use anyhow::{Context, Result, anyhow, ensure};
 use axum::http::StatusCode;
-use serde_json::json;
+use serde::Deserialize;
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use std::path::{Path, PathBuf};
 
-fn path(visit: &Visit) -> Result<PathBuf> {
-    let (config, which) = (&visit.server.config, visit.given("which"));
-    let (path, key) =
-        if which == "devices" { (&config.devices, which) } else { (&config.intents, "intents") };
-    path.clone().with_context(|| {
-        format!("There is no {key} file. Name one as `{key}` in the configuration.")
-    })
+/// One of the two files.
+#[derive(Clone)]
+pub struct CatalogueFile {
+    path: PathBuf,
+    is_devices: bool,
+    config: Config,
+}
+
+/// What a form does to one entry.
+#[derive(Deserialize)]
+pub struct EntryEdit {
+    section: String,
+    pub key: String,
+    /// Each key's path within the entry, and its value. A null removes it.
+    #[serde(default)]
+    changes: Vec<(Vec<String>, Value)>,
+    #[serde(default)]
+    is_new: bool,
+    #[serde(default)]
+    removes: bool,
+}
+
+impl CatalogueFile {
+    pub fn of(config: &Config, which: &str) -> Result<Self> {
+        let is_devices = which == "devices";
+        let (path, key) =
+            if is_devices { (&config.devices, which) } else { (&config.intents, "intents") };
+        let path = path.clone().with_context(|| {
+            format!("There is no {key} file. Name one as `{key}` in the configuration.")
+        })?;
+        Ok(Self { path, is_devices, config: config.clone() })
+    }
+
+    /// The file with this text in place of its own.
+    fn source(&self, text: String) -> Source {
+        Source { name: self.path.file_name().unwrap_or_default().to_string_lossy().into(), text }
+    }
+
+    fn read(&self) -> Result<Source> {
+        Ok(self.source(files::read_text(&self.path, SETTINGS_LIMIT)?))
+    }
+
+    /// Its entries as JSON, or why the forms can't be used on it.
+    pub fn entries(&self) -> Result<Value> {
+        let is_toml = !["csv", "tsv", "json"]
+            .iter()
+            .any(|it| self.path.extension().is_some_and(|own| own.eq_ignore_ascii_case(it)));
+        ensure!(is_toml, "The forms only change a TOML file, so edit this one as text.");
+        self.read()?.toml().map_err(|mistake| anyhow!("Mend the file as text first: {mistake}"))
+    }
+
+    /// The file as it would be after an edit.
+    pub fn edited(&self, edit: &EntryEdit) -> Result<Source> {
+        self.entries()?;
+        let mut document = self.read()?.text.parse()?;
+        let name = EntryName { section: &edit.section, key: edit.key.trim() };
+        ensure!(
+            !(edit.is_new && name.exists(&mut document)?),
+            "There is one called {} already.",
+            edit.key
+        );
+        if edit.removes {
+            name.remove(&mut document)?;
+        }
+        for (path, value) in &edit.changes {
+            let path: Vec<_> = path.iter().map(String::as_str).collect();
+            toml_file::set(
+                name.table(&mut document)?,
+                &path,
+                toml_value(value)?,
+                toml_file::dotted_table,
+            )?;
+        }
+        Ok(self.source(document.to_string()))
+    }
+
+    /// Whether piwit would start with this text. A mistake in the other file does not count.
+    pub fn check(&self, draft: &Source) -> Result<()> {
+        let alone = |keeps_devices: bool| {
+            let mut config = self.config.clone();
+            if keeps_devices {
+                config.intents = None;
+            } else {
+                // Its intents may be for devices, which a bridge then stands in for.
+                (config.devices, config.mqtt_discovery) = (None, Some(MqttDiscovery::default()));
+            }
+            config
+        };
+        let is_other_sound = check_catalogues(&alone(!self.is_devices), &Source::read).is_ok();
+        let config = if is_other_sound { self.config.clone() } else { alone(self.is_devices) };
+        let read =
+            |file: &Path| if file == self.path { Ok(draft.clone()) } else { Source::read(file) };
+        check_catalogues(&config, &read).map(drop)
+    }
+
+    fn write(&self, text: &str) -> Result<()> {
+        // A link stays a link.
+        files::write(&self.path.canonicalize().unwrap_or(self.path.clone()), text.as_bytes())
+    }
 }
 
 /// Tells whether the file is still the one that the editor was given.
-fn revision(path: &Path) -> String {
-    hex::encode(Sha256::digest(files::read_text(path, SETTINGS_LIMIT).unwrap_or_default()))
+fn revision(text: &str) -> String {
+    hex::encode(Sha256::digest(text))
 }
 
 pub async fn read(visit: Visit) -> Answer {
-    let visit = &visit;
-    let path = path(visit)?;
-    let text = files::read_text(&path, SETTINGS_LIMIT)?;
-    let home = visit.daemon.home().borrow().clone();
-    let known = home.devices().iter().map(|device| json!([device.name, device.id, device.area]));
-    let left_out =
-        home.left_out().map(|(name, reason)| json!([name, Message::LeftOut(reason).to_string()]));
-    let is_for_devices = |_: &_| visit.given("which") == "devices";
-    let (known, left_out) = (
-        Vec::from_iter(known.filter(is_for_devices)),
-        Vec::from_iter(left_out.filter(is_for_devices)),
-    );
-    Ok(answer::json(
-        &json!({ "status": "ok", "revision": hex::encode(Sha256::digest(&text)), "text": text, "known": known, "left_out": left_out }),
-    ))
+    let text = CatalogueFile::of(&visit.server.config, visit.given("which"))?.read()?.text;
+    Ok(answer::json(&json!({ "status": "ok", "revision": revision(&text), "text": text })))
 }
 
-/// Saves a file only if piwit would start with it.
 pub async fn write(mut visit: Visit) -> Answer {
-    let (server, path) = (visit.server.clone(), path(&visit)?);
+    let (server, file) =
+        (visit.server.clone(), CatalogueFile::of(&visit.server.config, visit.given("which"))?);
     let _turn = server.writing.lock().await;
-    let text = files::decode(&visit.read(SETTINGS_LIMIT as usize).await?)?;
-    let (config, expected) = (server.config.clone(), visit.given("revision").to_owned());
-    let save = move || {
-        if revision(&path) != expected {
-            let message =
-                "The file has changed since it was opened here. Copy your edit, and reload.";
-            return Err(Refusal(StatusCode::CONFLICT, message.into()));
+    let draft = file.source(files::decode(&visit.read(SETTINGS_LIMIT as usize).await?)?);
+    // The same text a second time is no conflict: the answer to the first may have been lost.
+    let present = file.read().map(|source| source.text).unwrap_or_default();
+    if revision(&present) != visit.given("revision") && present != draft.text {
+        let message = "The file has changed since it was opened here. Copy your edit, and reload.";
+        return Err(Refusal(StatusCode::CONFLICT, message.into()));
+    }
+    let saved = revision(&draft.text);
+    save(&visit, file, draft).await?;
+    Ok(answer::json(&json!({ "status": "ok", "revision": saved })))
+}
+
+pub async fn edit_entry(mut visit: Visit) -> Answer {
+    let (server, edit) = (visit.server.clone(), visit.json::<EntryEdit>().await?);
+    let (_turn, file) =
+        (server.writing.lock().await, CatalogueFile::of(&server.config, &edit.section)?);
+    let draft = file.edited(&edit)?;
+    save(&visit, file, draft).await.map_err(without_place)?;
+    Ok(answer::json(&json!({ "status": "ok" })))
+}
+
+/// A form has no lines, so a mistake is told without the place that it would have in the file.
+pub fn without_place(mistake: anyhow::Error) -> anyhow::Error {
+    let text = format!("{mistake:#}");
+    let cause = text.split_once(", line ").and_then(|(_, rest)| rest.split_once(": "));
+    anyhow!("{}", cause.map_or(&*text, |(_, cause)| cause))
+}
+
+/// Saves a file only if piwit would start with it, and understands each new step of its routines.
+fn save(
+    visit: &Visit,
+    file: CatalogueFile,
+    draft: Source,
+) -> impl Future<Output = Result<()>> + use<> {
+    let daemon = visit.daemon.clone();
+    async move {
+        let (checked, text) = ((file.clone(), draft.clone()), draft.text.clone());
+        blocking(move || checked.0.check(&checked.1)).await?;
+        let (before, after) =
+            (file.entries().unwrap_or_default(), draft.toml::<Value>().unwrap_or_default());
+        // A step may be for an intent that is not learnt yet. Health tells of it then.
+        let routines =
+            after["routines"].as_object().filter(|_| before["intents"] == after["intents"]);
+        for (name, routine) in routines.into_iter().flatten() {
+            let steps = |routine: &Value| {
+                serde_json::from_value::<Vec<String>>(routine["steps"].clone()).unwrap_or_default()
+            };
+            let (mut new, old) = (steps(routine), steps(&before["routines"][name]));
+            new.retain(|step| !old.contains(step));
+            daemon.check_steps(name.clone(), new).await?;
         }
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let draft = |file: &Path| {
-            if file == path {
-                Ok(Source { name: name.to_string(), text: text.clone() })
-            } else {
-                Source::read(file)
-            }
-        };
-        check_catalogues(&config, &draft)?;
-        // A link stays a link.
-        files::write(&path.canonicalize().unwrap_or(path.clone()), text.as_bytes())?;
-        Ok(answer::json(&json!({ "status": "ok", "revision": revision(&path) })))
-    };
-    tokio::task::spawn_blocking(save).await.context("the check crashed")?
+        blocking(move || file.write(&text)).await
+    }
 }

@@ -1,13 +1,20 @@
 //! The page's requests about documents.
 
-use super::answer::{self, Answer, Refusal};
+use super::answer::{self, Answer};
 use super::{Visit, transfer};
 use crate::daemon::{MAX_FILE_BYTES, MAX_REQUEST_BYTES, Operation, Request};
 use crate::library::{self, Format};
 use anyhow::Context;
 use axum::http::{StatusCode, header};
+use axum::response::IntoResponse;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::json;
 use std::io;
+
+/// The longer side of a page that is read, and of one among three.
+const LARGE_PIXELS: u32 = 1600;
+const SMALL_PIXELS: u32 = 500;
 
 async fn submit(visit: Visit, operation: Operation, mut request: Request) -> Answer {
     (request.file.name, request.from_page) = (visit.given("name").into(), true);
@@ -39,6 +46,32 @@ pub async fn excerpt(mut visit: Visit) -> Answer {
     submit(visit, Operation::Excerpt, Request { text, page, ..Request::default() }).await
 }
 
+/// A page of a PDF file as a picture. The body is the quote to mark.
+pub async fn picture(mut visit: Visit) -> Answer {
+    let quote = String::from_utf8_lossy(&visit.read(MAX_REQUEST_BYTES).await?).into_owned();
+    let (folder, name) = (
+        visit.server.config.docs.clone().context("There are no documents.")?,
+        visit.given("name").to_owned(),
+    );
+    let page = visit
+        .given("page")
+        .parse()
+        .ok()
+        .filter(|page| *page > 0)
+        .context("There is no such page.")?;
+    let pixels = if visit.given("size") == "small" { SMALL_PIXELS } else { LARGE_PIXELS };
+    let turn = visit.server.drawing.clone().lock_owned().await;
+    let drawing = transfer::blocking(move || {
+        let (_turn, (_, format)) = (turn, library::open(&folder, &name)?);
+        anyhow::ensure!(matches!(format, Format::Pdf), "Only a PDF file has pages to show.");
+        library::draw_page(&library::check_folder(&folder)?.join(name), page, pixels, &quote)
+    });
+    let drawing = drawing.await?;
+    Ok(answer::json(
+        &json!({ "status": "ok", "png": BASE64_STANDARD.encode(drawing.png), "marks": drawing.marks }),
+    ))
+}
+
 /// The file itself. None is sent as a type in which a browser would run its markup.
 pub async fn original(visit: Visit) -> Answer {
     let visit = &visit;
@@ -46,8 +79,11 @@ pub async fn original(visit: Visit) -> Answer {
         visit.server.config.docs.as_ref().context("There are no documents.")?,
         visit.given("name"),
     );
-    let (file, format) = library::open(folder, name)
-        .map_err(|error| Refusal(StatusCode::NOT_FOUND, error.to_string()))?;
+    let (file, format) = match library::open(folder, name) {
+        Ok(opened) => opened,
+        // A person sees this, in a tab of its own.
+        Err(error) => return Ok((StatusCode::NOT_FOUND, error.to_string()).into_response()),
+    };
     let (kind, manner) = match format {
         Format::Pdf => ("application/pdf", "inline"),
         Format::Html | Format::Markdown | Format::Text | Format::Csv => {

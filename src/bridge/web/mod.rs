@@ -3,8 +3,12 @@
 mod access;
 mod answer;
 mod catalogues;
+mod devices;
 mod documents;
+mod intents;
 mod routes;
+mod settings;
+mod toml_file;
 mod transfer;
 mod upkeep;
 mod visit;
@@ -43,11 +47,13 @@ pub struct Server {
     /// Files are taken one at a time, which bounds the memory and orders two people's edits.
     writing: Mutex<()>,
     upkeep: Arc<Mutex<()>>,
+    /// Pages are drawn one at a time.
+    drawing: Arc<Mutex<()>>,
 }
 
 impl Server {
     pub fn new(settings: &Web, config: &Config) -> anyhow::Result<Self> {
-        let (access, (temperatures, writing, upkeep)) =
+        let (access, (temperatures, writing, upkeep, drawing)) =
             (access::Access::new(settings)?, Default::default());
         Ok(Self {
             address: settings.listen,
@@ -56,6 +62,7 @@ impl Server {
             temperatures,
             writing,
             upkeep,
+            drawing,
         })
     }
 

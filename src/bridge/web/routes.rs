@@ -1,9 +1,9 @@
 //! Every path of the page, and who may use it.
 
 use super::answer::{self, Answer, Refusal, Response};
-use super::{Site, Visit, access, catalogues, documents, upkeep};
+use super::{Site, Visit, access, catalogues, devices, documents, intents, settings, upkeep};
 use crate::daemon::{self, Operation};
-use crate::language::Message;
+use crate::language::LANGUAGE;
 use axum::Router;
 use axum::extract::{Request, State};
 use axum::http::{StatusCode, header::CONTENT_TYPE, request::Parts};
@@ -12,12 +12,30 @@ use axum::routing::{delete, get, post, put};
 use serde_json::json;
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
-const FILES: [(&str, &str, &str); 5] = [
+
+/// A script's path, its type and its text.
+macro_rules! script {
+    ($name:literal) => {
+        (concat!("/", $name, ".js"), SCRIPT, include_str!(concat!("page/", $name, ".js")))
+    };
+}
+
+const FILES: [(&str, &str, &str); 15] = [
     ("/", "text/html; charset=utf-8", include_str!("page/index.html")),
     ("/page.css", "text/css; charset=utf-8", include_str!("page/page.css")),
-    ("/page.js", SCRIPT, include_str!("page/page.js")),
-    ("/common.js", SCRIPT, include_str!("page/common.js")),
-    ("/upkeep.js", SCRIPT, include_str!("page/upkeep.js")),
+    script!("catalogue"),
+    script!("common"),
+    script!("devices"),
+    script!("documents"),
+    script!("health"),
+    script!("intents"),
+    script!("page"),
+    script!("reader"),
+    script!("say"),
+    script!("settings"),
+    script!("sheet"),
+    script!("teach"),
+    script!("upkeep"),
 ];
 
 pub fn router(site: Site) -> Router {
@@ -29,6 +47,18 @@ pub fn router(site: Site) -> Router {
         .route("/api/excerpt", post(documents::excerpt))
         .route("/document", get(documents::original))
         .route("/api/catalogue", get(catalogues::read).put(catalogues::write))
+        .route("/api/picture", post(documents::picture))
+        .route("/api/entry", post(catalogues::edit_entry))
+        .route("/api/devices", get(devices::list))
+        .route("/api/try-device", post(devices::try_out))
+        .route("/api/intents", get(intents::list))
+        .route("/api/timer", delete(intents::cancel_timer))
+        .route("/api/try", post(intents::try_out))
+        .route("/api/meanings", get(intents::meanings))
+        .route("/api/taught", post(intents::teach).delete(intents::forget))
+        .route("/api/settings", get(settings::read).post(settings::write))
+        .route("/api/test-home-assistant", post(settings::test_home_assistant))
+        .route("/api/clock", post(settings::set_clock))
         .route("/api/upkeep", get(upkeep::overview))
         .route("/api/backup", get(upkeep::back_up).put(upkeep::restore))
         .route("/api/update", put(upkeep::update))
@@ -88,8 +118,12 @@ async fn health(State(Site { server, daemon }): State<Site>) -> Response {
     all["health"] = daemon.health();
     all["temperatures"] =
         json!(server.temperatures.lock().await.oldest_ordered().collect::<Vec<_>>());
-    all["timers"] =
-        daemon.timers().await.iter().map(|it| Message::TimerStatus(it).to_string()).collect();
+    let (home, now) = (daemon.home().borrow().clone(), daemon.clock.now());
+    all["devices"] = home.devices().len().into();
+    all["examples"] = LANGUAGE.examples(&home).into();
+    all["knows_time"] = now.zoned().is_ok().into();
+    all["time"] = now.local().strftime("%a %-H:%M").to_string().into();
+    all["command_ttl"] = server.config.service.command_ttl.0.into();
     all["has_password"] = server.access.has_password().into();
     answer::json(&all)
 }

@@ -25,12 +25,12 @@ fn done(message: impl Into<String>) -> Answer {
     Ok(answer::json(&json!({ "status": "ok", "message": message.into() })))
 }
 
-fn inbox(config: &Config) -> Result<PathBuf> {
+pub fn inbox(config: &Config) -> Result<PathBuf> {
     Ok(config.state_dir()?.join(inbox::FOLDER))
 }
 
 /// Uploads and backups run one at a time, and not while the box is still at work on the last.
-fn turn(visit: &Visit) -> Result<OwnedMutexGuard<()>, Refusal> {
+pub fn turn(visit: &Visit) -> Result<OwnedMutexGuard<()>, Refusal> {
     let folder = inbox(&visit.server.config)?;
     let is_free =
         !visit.server.config.on_box || !inbox::ALL.iter().any(|name| folder.join(name).exists());
@@ -94,14 +94,19 @@ pub async fn restore(mut visit: Visit) -> Answer {
     let file = transfer::receive(&mut visit, &inbox(&config)?, backup::MAX_BYTES).await?;
     let said = blocking(move || {
         let _turn = turn;
+        let plan =
+            Plan::check(&file, &config, if config.on_box { Reach::All } else { Reach::Files })?;
+        let is_partial = plan.is_partial();
         if !config.on_box {
-            return Ok(Plan::check(&file, &config, Reach::Files)?.apply()?.join(" "));
+            return Ok((plan.apply()?.join(" "), is_partial));
         }
-        let summary = Plan::check(&file, &config, Reach::All)?.summary();
         files::install(&file, &inbox(&config)?.join(inbox::RESTORE))?;
-        Ok(summary + " The box is restoring it, and restarts if its settings change.")
+        let said =
+            plan.summary() + " The box is restoring it, and restarts if its settings change.";
+        Ok(([vec![said], plan.notes].concat().join(" "), is_partial))
     });
-    done(said.await?)
+    let (message, is_partial) = said.await?;
+    Ok(answer::json(&json!({ "status": "ok", "message": message, "is_partial": is_partial })))
 }
 
 pub async fn update(mut visit: Visit) -> Answer {

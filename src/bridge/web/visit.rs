@@ -7,10 +7,14 @@ use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::{FromRequest, Query, Request};
 use axum::http::StatusCode;
 use http_body_util::{BodyExt, Limited};
+use serde::de::DeserializeOwned;
 use std::collections::HashMap;
 use std::net::IpAddr;
 use std::sync::{Arc, atomic::AtomicBool};
 use tokio::time::timeout;
+
+/// An intent with as many examples as a catalogue may have.
+const MAX_FORM_BYTES: usize = 2 << 20;
 
 /// What every handler shares.
 #[derive(Clone)]
@@ -49,6 +53,11 @@ impl FromRequest<Site> for Visit {
 impl Visit {
     pub fn given(&self, name: &str) -> &str {
         self.query.get(name).map_or("", String::as_str)
+    }
+
+    pub async fn json<T: DeserializeOwned>(&mut self) -> Result<T, Refusal> {
+        Ok(serde_json::from_slice(&self.read(MAX_FORM_BYTES).await?)
+            .map_err(anyhow::Error::from)?)
     }
 
     pub async fn read(&mut self, limit: usize) -> Result<Bytes, Refusal> {

@@ -3,7 +3,7 @@
 use super::super::Shipment;
 use super::super::sessions::{Speaker, Utterance};
 use crate::act::{Event, FoundNote, Order, Refusal};
-use crate::home::{DeviceSource, Discovered, Intent, IntentReport, Outlet, Room, TimerView};
+use crate::home::{DeviceSource, Discovered, Intent, IntentReport, Outlet, Room, State, TimerView};
 use crate::library::Topic;
 use crate::understand::Dialogue;
 use futures_util::future::BoxFuture;
@@ -31,6 +31,8 @@ pub enum Message {
     /// Another box of the group has acted on a request with this id.
     ActedElsewhere(String),
     RoomOf(String, oneshot::Sender<Option<String>>),
+    /// Asks for the state of the devices with these ids, and the bridge that has found each.
+    States(Vec<String>, oneshot::Sender<Vec<(Option<State>, Option<DeviceSource>)>>),
     Timers(oneshot::Sender<Vec<TimerView>>),
 }
 

@@ -127,6 +127,16 @@ impl Coordinator {
                 drop(self.drive_gate(Event::ActedElsewhere { id }, None).await)
             }
             Message::RoomOf(device, reply) => drop(reply.send(self.rooms.get(&device).cloned())),
+            Message::States(ids, reply) => {
+                let (home, sources) = (self.house.home(), self.house.sources());
+                let of = |id: &String| {
+                    (
+                        home.device(id).and_then(|it| self.house.state(it)),
+                        sources.get(&**id).copied(),
+                    )
+                };
+                drop(reply.send(ids.iter().map(of).collect()))
+            }
             Message::Timers(reply) => drop(reply.send(self.gate.timers(&self.daemon.clock.now()))),
         }
     }
@@ -271,7 +281,7 @@ impl Coordinator {
                 Effect::CountMiss { title, speech } => {
                     let mut health = lock(&self.daemon.health);
                     health.missed_timers += 1;
-                    health.miss(&title, &speech);
+                    health.miss(&title, &speech, false);
                 }
             }
         }
@@ -295,7 +305,7 @@ impl Coordinator {
             intent.targets = targets;
             let command = Sentence::Commands(home, std::slice::from_ref(&intent)).to_string();
             let speech = Sentence::Unchanged(&device.name).to_string();
-            lock(&self.daemon.health).miss(&command, &speech);
+            lock(&self.daemon.health).miss(&command, &speech, false);
             let notice = serde_json::json!({
                 "speech": speech,
                 "intent": intent.action,

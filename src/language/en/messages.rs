@@ -1,7 +1,7 @@
 //! The English for each message.
 
-use super::{own_intents, reasons, reports, timers, wording};
-use crate::home::{Action, Home, MissCause};
+use super::{own_intents, reasons, reports, states, timers, wording};
+use crate::home::{Action, DeviceSource, Home, Intent, MissCause};
 use crate::language::Message;
 use crate::language::message::MAX_CHOICES;
 
@@ -12,6 +12,36 @@ pub fn say(message: &Message) -> String {
         Message::ClockNotSet => {
             "the box does not know the time, so its schedules wait; set the clock on the page"
                 .into()
+        }
+        Message::Trial(home, intents) => {
+            let asks =
+                if intents.iter().any(|it| it.confirm) { ", after asking first" } else { "" };
+            format!("That would {}{asks}.", wording::commands(intents, home))
+        }
+        Message::Switch(device, on) => {
+            let intent = Intent::new(
+                if on { Action::TurnOn } else { Action::TurnOff },
+                Vec::new(),
+                Default::default(),
+            );
+            wording::phrase(&intent, &device.domain, &device.name, &intent.slots).plain
+        }
+        Message::State(device, state) => {
+            let action = if device.domain == "climate" {
+                Action::ClimateGetTemperature
+            } else {
+                Action::GetState
+            };
+            let question = Intent::new(action, Vec::new(), Default::default());
+            states::describe(&question, device, state, true).unwrap_or(state.value.clone())
+        }
+        Message::Source(None) => "added here".into(),
+        Message::Source(Some(DeviceSource::HomeAssistant)) => "from Home Assistant".into(),
+        Message::Source(Some(DeviceSource::Zigbee2mqtt)) => "from Zigbee2MQTT".into(),
+        Message::Source(Some(DeviceSource::MqttDiscovery)) => "announced itself".into(),
+        Message::Impossible(failure) => format!("That would fail: {}.", reasons::failed(failure)),
+        Message::Learning => {
+            "I am still learning the commands for your devices. Try again shortly.".into()
         }
         Message::WhatTime => "At what time?".into(),
         Message::Note(text) => format!("I have this note: {text}."),

@@ -60,6 +60,10 @@ impl Language for English {
         times::when_at(words)
     }
 
+    fn distinct_names(&self, home: &Home, ids: &[usize]) -> Vec<String> {
+        wording::distinct_names(home, ids)
+    }
+
     fn examples(&self, home: &Home) -> Vec<String> {
         help::examples(home)
     }

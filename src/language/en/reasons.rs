@@ -21,6 +21,7 @@ pub fn declined(reason: &Reason) -> String {
                 .into()
         }
         Reason::OnlyOnSay => "Only piwit itself can do that, so it has to be sent to `say`.".into(),
+        Reason::TaughtToIgnore => "I was taught to do nothing for that.".into(),
         Reason::Thanks => "You're welcome.".into(),
         Reason::BadStep { routine, step, why } => {
             format!("The routine {routine} can't run, because of \"{step}\". {}", declined(why))

@@ -200,7 +200,22 @@ pub fn commands(intents: &[Intent], home: &Home) -> String {
     let command = |intent: &Intent| {
         if !intent.later.is_empty() {
             let time = timers::time(intent.appointment.as_ref(), intent.seconds(""));
-            return format!("{} {time}", commands(&intent.later, home));
+            let what = if intent.reverts {
+                "take that back".into()
+            } else {
+                commands(&intent.later, home)
+            };
+            return format!("{what} {time}");
+        }
+        if intent.action == Action::Remind {
+            let what = intent
+                .slots
+                .get("name")
+                .map_or("sound an alarm".into(), |it| format!("remind you {}", plain(it)));
+            return format!(
+                "{what} {}",
+                timers::time(intent.appointment.as_ref(), intent.seconds(""))
+            );
         }
         if let Some(routine) = intent.own.as_ref().filter(|own| own.is_routine) {
             return format!("run the routine {}", routine.label);

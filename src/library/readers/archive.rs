@@ -27,7 +27,9 @@ impl Archive {
             "{ENCRYPTED}, or in the newer format if it is an old Office file"
         );
         Ok(Self {
-            zip: ZipArchive::new(BufReader::new(file)).context("corrupt")?,
+            zip: ZipArchive::new(BufReader::new(file))
+                .ok()
+                .context("corrupt: it is not what its ending says, or not whole")?,
             room: MAX_UNPACKED,
         })
     }

@@ -23,6 +23,7 @@ mod xml;
 pub use crate::base::document_format::Format;
 pub use marks::step_number;
 pub use outline::{Block, Document, Kind};
+pub use pdf::draw_page;
 
 use crate::base::files;
 use anyhow::Result;

@@ -60,3 +60,10 @@ impl Example {
         Ok(example)
     }
 }
+
+/// A written example as it would be said.
+pub fn plain_example(written: &str) -> Option<String> {
+    let names = written.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0.trim()));
+    let slots = names.map(|name| (name.to_owned(), Slot::default())).collect();
+    Some(Example::parse(written, &slots).ok()?.text)
+}

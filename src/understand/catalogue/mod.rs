@@ -7,7 +7,7 @@ mod routine;
 mod slot;
 mod tools;
 
-pub use example::Example;
+pub use example::{Example, plain_example};
 pub use slot::{Slot, SlotType};
 
 use crate::base::files::Source;

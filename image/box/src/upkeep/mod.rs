@@ -3,11 +3,11 @@
 //! A file is removed whatever came of it, since systemd starts this for as long as one is there.
 
 pub mod restore;
+pub mod settings;
 pub mod update;
 
 use crate::places::Places;
 use crate::programs::systemctl;
-use crate::settings::Accepted;
 use crate::sheet::Sheet;
 use anyhow::{Context, Result, ensure};
 use piwit_base::files;
@@ -17,7 +17,7 @@ use std::fs::{self, File};
 use std::path::Path;
 
 pub fn run(places: &Places) -> Result<()> {
-    let [backup, model, bundle, cut_short] = waiting::ALL.map(|name| places.waiting(name));
+    let [backup, model, change, bundle, cut_short] = waiting::ALL.map(|name| places.waiting(name));
     if cut_short.exists() {
         remove(&cut_short)?;
     }
@@ -25,13 +25,17 @@ pub fn run(places: &Places) -> Result<()> {
     if backup.exists() {
         restarts = then_remove(&backup, restore::run(&backup, places))?;
     }
+    let is_set_anew = change.exists() || model.exists();
+    if change.exists() {
+        restarts |= then_remove(&change, settings::apply(&change, places))?;
+    }
     if model.exists() {
         then_remove(&model, choose_model(&model, places))?;
-        if !restarts {
-            // Its unit adds to these notes.
-            let _ = fs::remove_file(places.run.join("notes/1-setup"));
-            systemctl(&["restart", "--no-block", "piwit-setup", "piwit-self-test", "piwit"])?;
-        }
+    }
+    if is_set_anew && !restarts {
+        // Its unit adds to these notes.
+        let _ = fs::remove_file(places.run.join("notes/1-setup"));
+        systemctl(&["restart", "--no-block", "piwit-setup", "piwit-self-test", "piwit"])?;
     }
     if bundle.exists() {
         restarts |= update::install(&bundle, places)?;
@@ -46,9 +50,7 @@ pub fn run(places: &Places) -> Result<()> {
 pub fn choose_model(file: &Path, places: &Places) -> Result<()> {
     let name = files::read_text(file, 1 << 20)?;
     ensure!(model_name::is_name(&name), "the model's name is not valid");
-    let found = Sheet::find(&places.boot).context("the model can't be changed")?;
-    let stored = || Sheet::of(&toml::Table::try_from(Accepted::present(places)?.settings)?);
-    let mut sheet = found.map_or_else(stored, Ok)?;
+    let mut sheet = Sheet::found_or_stored(places).context("the model can't be changed")?;
     sheet.set("model", name);
     sheet.save(&places.boot)
 }

@@ -1,10 +1,10 @@
 // Backups, models and updates.
 
-import { $, SILENCE, call, entry, joined, make, tell } from "./common.js";
+import { $, SILENCE, button, call, entry, joined, make, once, tell } from "./common.js";
 
 const mib = (bytes) => `${Math.round(bytes / 2 ** 20)} MiB`;
 const report = (note, reply) => {
-  tell($(note), reply.error?.message ?? reply.message, reply.error);
+  tell($(note), reply.error?.message ?? reply.message, reply.error || reply.is_partial);
   return showUpkeep();
 };
 let known = {}, shown;
@@ -20,17 +20,13 @@ export async function showUpkeep() {
   $("system").hidden = reply.box === null;
   const lines = (reply.box ?? "").split("\n").filter(Boolean);
   $("box").replaceChildren(...lines.map((line) => make("li", { className: line.startsWith("PROBLEM") ? "bad" : "" }, line)));
-  const button = (label, method, name, question) => make("button", {
-    className: "quiet",
-    onclick: async () => confirm(question) && report("model-note", await call(method, "model", { name })),
-  }, label);
+  const change = (label, method, name, question) =>
+    button(label, async () => confirm(question) && report("model-note", await call(method, "model", { name })), { ariaLabel: `${label} ${name}` });
   $("models").replaceChildren(...reply.models.map(([name, bytes]) => entry(
     name,
     joined(mib(bytes), name === reply.in_use && "in use"),
-    make("div", { className: "row" }, ...[
-      name !== reply.chosen && button("Use", "POST", name, `Change to ${name}? The box answers nothing while it tests it.`),
-      name !== reply.in_use && button("Remove", "DELETE", name, `Delete ${name} from the box?`),
-    ].filter(Boolean)),
+    name !== reply.chosen && change("Use", "POST", name, `Change to ${name}? The box answers nothing while it tests it.`),
+    name !== reply.in_use && change("Remove", "DELETE", name, `Delete ${name} from the box?`),
   )));
 }
 
@@ -55,14 +51,14 @@ function takeFile(id, path, note, question) {
   };
 }
 
-takeFile("restore", "backup", "backup-note", (name) => `Restore ${name}? It replaces the devices, the intents and documents of the same name.`);
+takeFile("restore", "backup", "backup-note", (name) => `Restore ${name}? It replaces the devices, the intents, the lists and notes, and documents of the same name.`);
 takeFile("model", "model", "model-note");
 takeFile("update", "update", "update-note", (name) => `Install ${name}? The box then restarts.`);
 
-$("back-up").onclick = async () => {
+$("back-up").onclick = once(async () => {
   const secrets = $("secrets").checked;
   const reply = await call("GET", "backup", { secrets, check: true });
   report("backup-note", reply);
   const download = `piwit-backup-${new Date().toISOString().slice(0, 10)}.zip`;
   if (!reply.error) make("a", { href: `api/backup?secrets=${secrets}`, download }).click();
-};
+});

@@ -1,6 +1,7 @@
 //! PDF. Poppler gives pieces of text with their places; the rest rebuilds what a reader sees.
 
 mod child;
+mod drawing;
 mod flow;
 mod furniture;
 mod grid;
@@ -13,6 +14,8 @@ mod picture;
 mod poppler;
 mod ruled;
 mod words;
+
+pub use drawing::draw_page;
 
 use super::{NotNow, Outline, Scans};
 use anyhow::Result;

@@ -1,0 +1,88 @@
+//! A change of settings from the page. The daemon applies it to its own file or, on the SD image,
+//! leaves it for `piwit-box`. Both take only the keys that are listed here.
+
+use anyhow::{Result, bail, ensure};
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// Without one of these, its bridge is off, and its whole section goes.
+const SWITCHES: [&str; 3] = ["zigbee2mqtt.base_topic", "mqtt_discovery.prefix", "wyoming.allow"];
+const OTHERS: [&str; 7] = [
+    "time_zone",
+    "home_assistant.url",
+    "mqtt.broker",
+    "mqtt.username",
+    "service.log_requests",
+    "service.publish_escalated",
+    "commands.remember",
+];
+/// Each secret, and the key of the address that it is sent to.
+const SECRETS: [(&str, &str); 2] =
+    [("home_assistant.token", "home_assistant.url"), ("mqtt.password", "mqtt.broker")];
+
+/// By `key` or `section.key`. A null removes the key.
+#[derive(Deserialize, Serialize)]
+#[serde(transparent)]
+pub struct SettingsChange(pub IndexMap<String, Value>);
+
+/// A key to set or, without a value, a key or a section to remove.
+pub type Edit<'a> = (&'a str, Option<toml_edit::Value>);
+
+/// Every key that the page may change, and whether it is a secret.
+pub fn keys() -> impl Iterator<Item = (&'static str, bool)> {
+    let open = SWITCHES.into_iter().chain(OTHERS).map(|key| (key, false));
+    open.chain(SECRETS.map(|(key, _)| (key, true)))
+}
+
+impl SettingsChange {
+    /// `present` gives a key's text as it now is. A secret never follows a changed address.
+    pub fn edits(&self, present: impl Fn(&str) -> Option<String>) -> Result<Vec<Edit<'_>>> {
+        let mut edits = Vec::new();
+        for (key, value) in &self.0 {
+            ensure!(keys().any(|known| known.0 == key), "{key} can't be set on the page");
+            let section = key.split_once('.').filter(|_| SWITCHES.contains(&&**key));
+            edits.push(match toml_value(value)? {
+                None => (section.map_or(&**key, |parts| parts.0), None),
+                value => (&**key, value),
+            });
+        }
+        for (secret, address) in SECRETS {
+            let is_kept = !self.0.contains_key(secret) && present(secret).is_some();
+            let has_no_user =
+                secret == "mqtt.password" && self.0.get("mqtt.username") == Some(&Value::Null);
+            match self.0.get(address).map(Value::as_str) {
+                Some(new) if new.is_none() || has_no_user => edits.push((secret, None)),
+                Some(new) if is_kept && new != present(address).as_deref() => {
+                    bail!("that is a new address, so give its password or token again")
+                }
+                _ => {}
+            }
+        }
+        Ok(edits)
+    }
+}
+
+/// None for a null. A list of several long texts gets a line for each.
+pub fn toml_value(json: &Value) -> Result<Option<toml_edit::Value>> {
+    const MAX_LINE_BYTES: usize = 100;
+    Ok(Some(match json {
+        Value::Null => return Ok(None),
+        Value::Bool(flag) => (*flag).into(),
+        Value::String(text) => text.into(),
+        Value::Number(number) => {
+            number.as_i64().map_or(number.as_f64().unwrap_or_default().into(), Into::into)
+        }
+        Value::Array(all) => {
+            let values = all.iter().map(toml_value).collect::<Result<Vec<_>>>()?;
+            let mut array: toml_edit::Array = values.into_iter().flatten().collect();
+            if array.to_string().len() > MAX_LINE_BYTES {
+                array.iter_mut().for_each(|value| value.decor_mut().set_prefix("\n  "));
+                array.set_trailing("\n");
+                array.set_trailing_comma(true);
+            }
+            array.into()
+        }
+        Value::Object(_) => bail!("a table has to be given key by key"),
+    }))
+}

@@ -1,0 +1,84 @@
+//! The page's list of devices, and the trial of one that is not saved yet.
+
+use super::Visit;
+use super::answer::{self, Answer};
+use super::catalogues::{CatalogueFile, EntryEdit, without_place};
+use super::transfer::blocking;
+use crate::daemon::{Operation, Request};
+use crate::home::{DeviceSource, devices_file, wired};
+use crate::language::text::fold;
+use crate::language::{LANGUAGE, Message};
+use anyhow::{Context, anyhow};
+use serde_json::{Value, json};
+use std::collections::{BTreeSet, HashMap};
+
+/// A longer list has to be narrowed by a filter.
+const MAX_LISTED: usize = 500;
+
+pub async fn list(visit: Visit) -> Answer {
+    let (home, filter) = (visit.daemon.home().borrow().clone(), fold(visit.given("filter").trim()));
+    let config = visit.server.config.clone();
+    let file = blocking(move || CatalogueFile::of(&config, "devices")?.entries()).await;
+    let written = file.iter().flat_map(|file| file["devices"].as_array()).flatten();
+    let entries: HashMap<_, _> =
+        written.filter_map(|it| Some((it["id"].as_str()?.trim().to_lowercase(), it))).collect();
+
+    let is_wanted = |at: &usize| {
+        let device = &home.devices()[*at];
+        device.names().chain(&device.area).any(|name| fold(name).contains(&filter))
+    };
+    let mut numbers: Vec<_> = (0..home.devices().len()).filter(is_wanted).collect();
+    numbers.sort_by_cached_key(|at| {
+        let device = &home.devices()[*at];
+        (device.area.is_none(), device.area.as_deref().map(fold), fold(&device.name))
+    });
+    let total = numbers.len();
+    numbers.truncate(MAX_LISTED);
+    let ids = numbers.iter().map(|at| home.devices()[*at].id.clone()).collect();
+    let row = |(at, (state, source)): (&usize, &(Option<_>, Option<DeviceSource>))| {
+        let device = &home.devices()[*at];
+        let keys = [&device.id].into_iter().chain(&device.discovery.keys);
+        let entry = keys.filter_map(|key| entries.get(&key.to_lowercase())).next();
+        json!({
+            "id": device.id, "name": device.name, "area": device.area, "domain": device.domain,
+            "state": state.as_ref().map(|state| Message::State(device, state).to_string()),
+            "source": Message::Source(*source).to_string(),
+            "is_guarded": home.is_protected(*at),
+            "is_own": source.is_none() && entry.is_some(),
+            "entry": entry,
+        })
+    };
+    let devices: Vec<_> = numbers.iter().zip(&visit.daemon.states(ids).await).map(row).collect();
+    let left_out = home
+        .left_out()
+        .take(MAX_LISTED)
+        .map(|(name, why)| json!([name, Message::LeftOut(why).to_string()]));
+    Ok(answer::json(&json!({
+        "status": "ok",
+        "devices": devices,
+        "total": total,
+        "rooms": BTreeSet::from_iter(home.devices().iter().filter_map(|it| it.area.as_ref())),
+        "left_out": Value::from_iter(left_out),
+        "no_forms": file.as_ref().err().map(ToString::to_string),
+    })))
+}
+
+/// Switches a device as its form has it. That passes the gate like any command.
+pub async fn try_out(mut visit: Visit) -> Answer {
+    let (edit, turns_on) = (visit.json::<EntryEdit>().await?, visit.given("on") == "true");
+    let file = CatalogueFile::of(&visit.server.config, "devices")?;
+    let intent = blocking(move || {
+        let draft = file.edited(&edit)?;
+        file.check(&draft)?;
+        let mut devices =
+            devices_file::read(&draft, true)?.into_iter().map(toml::Spanned::into_inner);
+        let device =
+            devices.find(|device| device.id == edit.key).context("There is no such device.")?;
+        let label = Message::Switch(&device, turns_on).to_string();
+        wired::trial(&device, turns_on, label, LANGUAGE)
+            .map_err(|why| anyhow!("That can't be tried: {}.", Message::Failure(&why)))
+    });
+    let intents = vec![intent.await.map_err(without_place)?];
+    let request = Request { intents, from_page: true, ..Request::default() };
+    Ok(answer::json(&visit.daemon.ask(Operation::Say, request, None).await))
+}

@@ -1,0 +1,76 @@
+// Citations: a document's page as a picture, and its text, with the quote marked in both.
+
+import { $, call, make, openDialog } from "./common.js";
+
+// What a note has in place of a document's name.
+const NOTES = "(notes)";
+
+const place = ({ doc, page, heading }) => [doc, page && `page ${page}`, heading].filter(Boolean).join(", ");
+const hasPicture = ({ doc, page }) => page && /\.pdf$/i.test(doc);
+export const original = ({ doc, page }) => `document?${new URLSearchParams({ name: doc })}${page ? `#page=${page}` : ""}`;
+
+// Nothing, if the page can't be drawn.
+async function picture(source, size) {
+  const reply = await call("POST", "picture", { name: source.doc, page: source.page, size }, source.quote);
+  if (reply.error) return "";
+  function mark([left, top, width, height]) {
+    const span = make("span", {});
+    for (const [side, share] of Object.entries({ left, top, width, height })) span.style[side] = `${share * 100}%`;
+    return span;
+  }
+  const image = make("img", { src: `data:image/png;base64,${reply.png}`, alt: `Page ${source.page}` });
+  await image.decode().catch(() => {});
+  return make("div", { className: "page" }, image, ...reply.marks.map(mark));
+}
+
+// The links under a reply. An unsure one shows its nearest pages.
+export function citations(reply) {
+  const sources = [...new Map((reply.sources ?? []).map((source) => [place(source), source])).values()].filter(({ doc }) => doc !== NOTES);
+  function link(source, label) {
+    const onclick = (event) => {
+      event.preventDefault();
+      read(source);
+    };
+    return make("a", { href: original(source), onclick }, label);
+  }
+  if (reply.answer) return sources.map((source) => link(source, place(source)));
+  function thumbnail(source) {
+    const element = link(source, place({ ...source, heading: null }));
+    picture(source, "small").then((page) => element.prepend(page));
+    return element;
+  }
+  const pages = sources.filter(hasPicture).map(thumbnail);
+  const others = sources.filter((source) => !hasPicture(source)).map((source) => link(source, `Nearest: ${place(source)}`));
+  return pages.length ? [make("div", { className: "pages" }, ...pages), ...others] : others;
+}
+
+function paragraphs(passages) {
+  const all = [];
+  let heading;
+  for (const passage of passages) {
+    if (passage.heading && passage.heading !== heading) all.push(make("h3", {}, passage.heading));
+    heading = passage.heading;
+    if (!passage.follows || all.at(-1)?.tagName !== "P") all.push(make("p", { className: passage.code ? "code" : "" }));
+    all.at(-1).append(passage.cited ? make("mark", {}, passage.text) : passage.text, " ");
+  }
+  return all;
+}
+
+let shown;
+
+async function read(source) {
+  shown = source;
+  $("reader-title").textContent = place({ ...source, heading: null });
+  $("original").href = original(source);
+  $("picture").replaceChildren("…");
+  $("excerpt").replaceChildren();
+  openDialog($("reader"));
+  const text = call("POST", "excerpt", { name: source.doc, page: source.page ?? "" }, source.quote);
+  const [reply, page] = await Promise.all([text, hasPicture(source) ? picture(source, "large") : ""]);
+  if (shown !== source) return;
+  $("picture").replaceChildren(page);
+  $("excerpt").replaceChildren(reply.error?.message ?? "", ...paragraphs(reply.passages ?? []));
+  $("reader").querySelector(page ? ".page span" : "mark")?.scrollIntoView({ block: "center" });
+}
+
+$("reader-close").onclick = () => $("reader").close();

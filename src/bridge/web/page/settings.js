@@ -1,0 +1,114 @@
+// The bridges, the time zone and privacy. A secret goes to the box, and never comes back.
+
+import { $, button, call, draw, entry, make, post, report, tell } from "./common.js";
+import { closeSheet, input, isTicked, openSheet, sheetNote, text, tick } from "./sheet.js";
+
+const browserZone = () => Intl.DateTimeFormat().resolvedOptions().timeZone;
+const about = (words) => make("p", {}, words);
+const secret = (name, label, isSet, hint) =>
+  input(name, label, "", { type: "password", autocomplete: "new-password", placeholder: isSet ? "Stays as it is" : "", hint });
+// A secret that is left blank stays as it is.
+const typed = (key, name) => (text(name) ? { [key]: text(name) } : {});
+const homeAssistant = () => ({ "home_assistant.url": text("url") || null, ...typed("home_assistant.token", "token") });
+const PRIVACY = {
+  "service.log_requests": "Write what is said into the log",
+  "service.publish_escalated": "Publish what is not understood on MQTT, for other programs",
+  "commands.remember": "Store the words of a guess that someone has agreed to",
+};
+
+export const setClock = () => post("clock", { unix: Date.now() / 1000, zone: browserZone() });
+
+// Each has a title, how it now is, its fields, the settings that those give, and perhaps a button.
+const SETTINGS = {
+  zigbee2mqtt: {
+    title: "Zigbee2MQTT",
+    state: (now) => now["zigbee2mqtt.base_topic"] && `On, under ${now["zigbee2mqtt.base_topic"]}`,
+    fields: (now) => [
+      about(now["mqtt.broker"]
+        ? `Zigbee2MQTT has to use the same broker as piwit: ${now["mqtt.broker"]}.`
+        : `Zigbee2MQTT has to use the same broker as piwit. Point it to mqtt://${location.hostname}, with the user piwit and this page's password; or give its broker under MQTT broker.`),
+      input("base", "Base topic", now["zigbee2mqtt.base_topic"] ?? "zigbee2mqtt", { hint: "Leave it blank to disconnect." }),
+    ],
+    values: () => ({ "zigbee2mqtt.base_topic": text("base") || null }),
+  },
+  home_assistant: {
+    title: "Home Assistant",
+    state: (now) => now["home_assistant.url"],
+    fields: (now) => [
+      input("url", "Address", now["home_assistant.url"], { placeholder: "http://homeassistant.local:8123", hint: "Leave it blank to disconnect." }),
+      secret("token", "Token", now["home_assistant.token"], "In Home Assistant, as an administrator: your profile, Security, Long-lived access tokens."),
+    ],
+    values: homeAssistant,
+    button: () => button("Test", async () => {
+      tell(sheetNote, "Trying…");
+      report(sheetNote, await post("test-home-assistant", homeAssistant()));
+    }),
+  },
+  discovery: {
+    title: "Devices that announce themselves",
+    state: (now) => now["mqtt_discovery.prefix"] && "On",
+    fields: (now) => [
+      about("ESPHome, Tasmota and many more do, once they use the same broker as piwit."),
+      input("prefix", "Discovery prefix", now["mqtt_discovery.prefix"] ?? "homeassistant", { hint: "Leave it blank to turn this off." }),
+    ],
+    values: () => ({ "mqtt_discovery.prefix": text("prefix") || null }),
+  },
+  broker: {
+    title: "MQTT broker",
+    state: (now) => now["mqtt.broker"] ?? "The one on this box",
+    fields: (now) => [
+      input("broker", "Address", now["mqtt.broker"], { placeholder: "mqtt://homeassistant.local:1883", hint: "Leave it blank for the one on this box." }),
+      input("user", "User", now["mqtt.username"]),
+      secret("password", "Password", now["mqtt.password"]),
+    ],
+    values: () => ({ "mqtt.broker": text("broker") || null, "mqtt.username": text("user") || null, ...typed("mqtt.password", "password") }),
+  },
+  wyoming: {
+    title: "Voice through Home Assistant",
+    state: (now) => now["wyoming.allow"]?.join(", "),
+    fields: (now) => [
+      about("Home Assistant then finds piwit as a conversation agent, under Wyoming."),
+      input("allow", "Home Assistant's IP address", now["wyoming.allow"]?.join(", "), { placeholder: "192.168.1.5", hint: "Leave it blank to turn this off." }),
+    ],
+    values: () => ({ "wyoming.allow": text("allow") ? text("allow").split(/[\s,]+/).filter(Boolean) : null }),
+  },
+  time: {
+    title: "Time zone and clock",
+    state: (now) => now.time_zone ?? "No time zone is fixed",
+    fields: (now) => [input("zone", "Time zone", now.time_zone ?? browserZone(), { suggestions: Intl.supportedValuesOf("timeZone") })],
+    values: () => ({ time_zone: text("zone") || null }),
+    button: () => button("Set the clock from this browser", async () => report(sheetNote, await setClock())),
+  },
+  privacy: {
+    title: "Privacy",
+    state: (now) => (Object.keys(PRIVACY).some((key) => now[key]) ? "Some of what is said is kept or passed on" : "What is said is not logged or passed on"),
+    fields: (now) => Object.entries(PRIVACY).map(([key, label]) => tick(key, label, now[key])),
+    values: () => Object.fromEntries(Object.keys(PRIVACY).map((key) => [key, isTicked(key) || null])),
+  },
+};
+
+export async function openSetting(name) {
+  const [setting, reply] = [SETTINGS[name], await call("GET", "settings")];
+  if (reply.error) {
+    location.hash = "settings";
+    return report($("settings-note"), reply);
+  }
+  async function save() {
+    const saved = await post("settings", setting.values());
+    if (!report(sheetNote, saved, "")) return;
+    closeSheet();
+    report($("settings-note"), saved);
+  }
+  openSheet(setting.title, setting.fields(reply.values), ["Save and restart", save], setting.button?.());
+}
+
+let instance;
+
+export async function showSettings() {
+  const reply = await call("GET", "settings");
+  if (reply.error) return reply.is_silence || report($("settings-note"), reply);
+  if (instance && instance !== reply.instance) tell($("settings-note"), "The box has restarted with these settings.");
+  instance = reply.instance;
+  const row = ([name, it]) => entry(it.title, it.state(reply.values) || "Off", button("Change", () => openSetting(name), { id: `set-${name}`, ariaLabel: `Change: ${it.title}` }));
+  draw($("settings"), reply.values, () => Object.entries(SETTINGS).map(row));
+}

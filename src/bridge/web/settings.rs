@@ -1,0 +1,120 @@
+//! The settings that the page may change. A secret is taken, and never given out.
+
+use super::answer::{self, Answer};
+use super::catalogues::without_place;
+use super::transfer::blocking;
+use super::{Visit, toml_file, upkeep};
+use crate::backup::Settings;
+use crate::base::files::{self, Source};
+use crate::base::inbox;
+use crate::base::settings_change::{self, SettingsChange};
+use crate::bridge::{Bridges, home_assistant::Link, mqtt};
+use crate::config::Config;
+use anyhow::{Context, Result, anyhow};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use std::os::unix::fs::PermissionsExt;
+use std::{fs, io::Write, path::Path};
+use toml_edit::DocumentMut;
+
+pub async fn read(visit: Visit) -> Answer {
+    let present = Settings::of(&visit.server.config)?.0;
+    let value = |(key, is_secret): (&str, bool)| {
+        let value = present.get(key)?;
+        Some((key.into(), if is_secret { true.into() } else { json!(value) }))
+    };
+    let mut values: Map<String, Value> = settings_change::keys().filter_map(value).collect();
+    // A section may be there with nothing in it.
+    let config = &visit.server.config;
+    values.extend(
+        config
+            .zigbee2mqtt
+            .iter()
+            .map(|it| ("zigbee2mqtt.base_topic".into(), json!(it.base_topic.0))),
+    );
+    values.extend(
+        config.mqtt_discovery.iter().map(|it| ("mqtt_discovery.prefix".into(), json!(it.prefix.0))),
+    );
+    Ok(answer::json(
+        &json!({ "status": "ok", "values": values, "instance": visit.daemon.instance }),
+    ))
+}
+
+/// The daemon's configuration file with a change made: its text, and as it is read.
+fn changed(config: &Config, change: &SettingsChange) -> Result<(String, Config)> {
+    let path = config
+        .file
+        .as_deref()
+        .context("piwit was started without --config, so it has no file for its settings.")?;
+    let (present, mut document) =
+        (Settings::of(config)?.0, Source::read(path)?.text.parse::<DocumentMut>()?);
+    for (key, value) in change.edits(|key| present.text(key).map(Into::into))? {
+        toml_file::set(
+            document.as_table_mut(),
+            &Vec::from_iter(key.split('.')),
+            value,
+            toml_edit::table,
+        )?;
+    }
+    let text = document.to_string();
+    let source = Source { name: path.display().to_string(), text: text.clone() };
+    Ok((text, Config::of(&source, path).map_err(without_place)?))
+}
+
+pub async fn write(mut visit: Visit) -> Answer {
+    let (change, config) = (visit.json::<SettingsChange>().await?, visit.server.config.clone());
+    let (turn, is_on_box) = (upkeep::turn(&visit)?, config.on_box);
+    blocking(move || {
+        let (_turn, (text, new)) = (turn, changed(&config, &change)?);
+        mqtt::options(&new)?;
+        Bridges::new(&new)?;
+        match config.file.as_deref().filter(|_| !config.on_box) {
+            Some(path) => write_privately(&path.canonicalize()?, text.as_bytes()),
+            None => write_privately(
+                &upkeep::inbox(&config)?.join(inbox::SETTINGS),
+                &serde_json::to_vec(&change)?,
+            ),
+        }
+    })
+    .await?;
+    if !is_on_box {
+        visit.daemon.restart.notify_one();
+    }
+    Ok(answer::json(&json!({ "status": "ok", "message": "Saved. piwit is restarting…" })))
+}
+
+/// It may hold a secret, so it is never readable by others. A file that is there keeps its group's rights.
+fn write_privately(path: &Path, bytes: &[u8]) -> Result<()> {
+    let attempt = || {
+        let mode = path.metadata().map_or(0o600, |about| about.permissions().mode() & 0o770);
+        let mut draft = files::draft_for(path)?;
+        fs::set_permissions(draft.path(), fs::Permissions::from_mode(mode))?;
+        draft.write_all(bytes)?;
+        files::install(draft.path(), path)
+    };
+    attempt().with_context(|| {
+        format!("piwit may not write {}, so edit that file itself", path.display())
+    })
+}
+
+pub async fn test_home_assistant(mut visit: Visit) -> Answer {
+    let (change, config) = (visit.json::<SettingsChange>().await?, visit.server.config.clone());
+    let link = blocking(move || Link::new(&changed(&config, &change)?.1.home_assistant)).await?;
+    let link = link.context("Give its address and a token.")?;
+    link.test().await.map_err(|why| anyhow!("That doesn't work: {why:#}."))?;
+    Ok(answer::json(
+        &json!({ "status": "ok", "message": "Home Assistant answers, and takes the token." }),
+    ))
+}
+
+pub async fn set_clock(mut visit: Visit) -> Answer {
+    #[derive(Deserialize)]
+    struct Time {
+        unix: f64,
+        zone: String,
+    }
+    let (Time { unix, zone }, daemon) = (visit.json().await?, visit.daemon.clone());
+    let now = blocking(move || daemon.clock.set(unix, &zone).map(|()| daemon.clock.now())).await?;
+    let message = format!("By the box's clock it is now {}.", now.local().strftime("%-H:%M on %A"));
+    Ok(answer::json(&json!({ "status": "ok", "message": message })))
+}
