@@ -52,6 +52,22 @@ check_virt() {
   check "the timer has outlasted the reset" holds '.timers.running == 1' health
   check "a removed document has not come back" holds 'all(.documents[]; .doc != "house-notes.txt")' send docs/list '{}'
   check_units
+  check_bridge_from_page
+}
+
+check_bridge_from_page() {
+  local toaster='[{"ieee_address":"0x01","friendly_name":"Toaster","type":"Router","definition":{"exposes":[{"type":"switch",
+    "features":[{"type":"binary","name":"state","property":"state","access":7,"value_on":"ON","value_off":"OFF"}]}]}}]'
+  mqtt pub -r -t zigbee2mqtt/bridge/devices -m "$toaster"
+  page api/session --data-raw "$password" >/dev/null
+  check "the page takes a bridge" holds '.status == "ok"' page api/settings --data-raw '{"zigbee2mqtt.base_topic":"zigbee2mqtt"}'
+  await "piwit restarts, and has the bridge's device" has_toaster
+  check "the setting is on the card" boot_file_has piwit.toml 'base_topic = "zigbee2mqtt"'
+}
+
+has_toaster() {
+  page api/session --data-raw "$password" &&
+    holds 'any(.devices[]; .name == "Toaster" and .source == "from Zigbee2MQTT")' page api/devices
 }
 
 check_page() {

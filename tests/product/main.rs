@@ -12,6 +12,7 @@ mod generate;
 mod group;
 mod guards;
 mod home_assistant;
+mod household;
 mod index;
 mod keeping;
 mod layouts;

@@ -1,7 +1,19 @@
-use super::{Process, free_port, until};
+use super::{PATIENCE, Process, free_port, until};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
+use std::path::Path;
 use std::process::{Command, Stdio};
+
+const ENTER: char = '\u{e007}';
+/// Lists what is wrong with the page as it is shown.
+const FAULTS: &str = "
+    const isSmall = (it) => it.checkVisibility() && Math.min(it.offsetWidth, it.offsetHeight) < 40;
+    const small = [...document.querySelectorAll('nav a, button')].filter(isSmall).map((it) => `small: ${it.innerText}`);
+    const wide = document.documentElement.scrollWidth > innerWidth ? ['too wide'] : [];
+    const isSerious = ({ impact }) => ['serious', 'critical'].includes(impact);
+    const tell = ({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`;
+    return axe.run({ resultTypes: ['violations'] })
+        .then(({ violations }) => [...small, ...wide, ...violations.filter(isSerious).map(tell)])";
 
 /// Headless Chromium, through ChromeDriver.
 pub struct Browser {
@@ -34,7 +46,7 @@ impl Browser {
             Self { url: format!("http://127.0.0.1:{port}/session"), http, _driver: driver };
         let session = browser.post(
             "",
-            json!({"capabilities": {"alwaysMatch": {"goog:chromeOptions": {"args": flags}}}}),
+            json!({"capabilities": {"alwaysMatch": {"goog:chromeOptions": {"args": flags}, "timeouts": {"script": PATIENCE.as_millis()}}}}),
         );
         browser.url += &format!("/{}", session["sessionId"].as_str().unwrap());
         browser
@@ -80,40 +92,97 @@ impl Browser {
         self.post(&(self.element(selector) + "/value"), json!({ "text": text }));
     }
 
-    pub fn await_text(&self, selector: &str, text: &str) {
-        let script = format!("return document.querySelector({selector:?})?.innerText");
-        until(&format!("{text:?} in {selector}"), || {
-            self.run(&script).as_str()?.contains(text).then_some(())
-        });
+    pub fn replace(&self, selector: &str, text: &str) {
+        self.post(&(self.element(selector) + "/clear"), json!({}));
+        self.write(selector, text);
     }
 
-    /// Checks that the page fits a phone and a desktop. With `PIWIT_SCREENSHOTS`, saves both there.
+    /// Types into whatever has the focus.
+    pub fn press(&self, keys: &str) {
+        let key = |key: char| {
+            let value = if key == '\n' { ENTER } else { key };
+            ["keyDown", "keyUp"].map(|action| json!({ "type": action, "value": value }))
+        };
+        let actions: Vec<_> = keys.chars().flat_map(key).collect();
+        self.post("/actions", json!({ "actions": [{ "type": "key", "id": "keys", "actions": actions }] }));
+    }
+
+    /// The second tap comes before the first has its answer.
+    pub fn double_tap(&self, selector: &str) {
+        self.element(selector);
+        self.run(&format!(
+            "const button = [...document.querySelectorAll({selector:?})].find((it) => it.checkVisibility());\
+             button.click(); if (button.isConnected) button.click()"
+        ));
+    }
+
+    /// Drops a file or a folder on the page.
+    pub fn drop(&self, path: &Path) {
+        let data = json!({ "items": [], "files": [path], "dragOperationsMask": 1 });
+        for step in ["dragEnter", "dragOver", "drop"] {
+            self.devtools("Input.dispatchDragEvent", json!({ "type": step, "x": 50, "y": 20, "data": data }));
+        }
+    }
+
+    pub fn set_offline(&self, offline: bool) {
+        self.devtools("Network.enable", json!({}));
+        let conditions = json!({ "offline": offline, "latency": 0, "downloadThroughput": -1, "uploadThroughput": -1 });
+        self.devtools("Network.emulateNetworkConditions", conditions);
+    }
+
+    fn devtools(&self, command: &str, params: Value) -> Value {
+        self.post("/goog/cdp/execute", json!({ "cmd": command, "params": params }))
+    }
+
+    pub fn text(&self, selector: &str) -> String {
+        let text = self.run(&format!("return document.querySelector({selector:?})?.innerText"));
+        text.as_str().unwrap_or_default().into()
+    }
+
+    pub fn await_text(&self, selector: &str, text: &str) {
+        until(&format!("{text:?} in {selector}"), || self.text(selector).contains(text).then_some(()));
+    }
+
+    pub fn await_closed_dialog(&self) {
+        let is_closed = || self.run("return !document.querySelector('dialog[open]') && !history.state") == true;
+        until("the dialog to close", || is_closed().then_some(()));
+    }
+
+    /// Checks that the page fits a desktop in light colours and a phone in dark ones, with buttons
+    /// that a thumb can hit and nothing that axe-core finds serious. With `PIWIT_SCREENSHOTS`,
+    /// saves both there.
     pub fn look(&self, name: &str) {
-        for (device, width, height) in [("desktop", 1100, 720), ("phone", 360, 700)] {
+        if self.run("return !window.axe") == true {
+            let axe = std::env::var("PIWIT_TEST_AXE").expect("run the tests with scripts/test");
+            self.run(&std::fs::read_to_string(axe).unwrap());
+        }
+        for (device, width, height, colours) in [("desktop", 1100, 720, "light"), ("phone", 360, 700, "dark")] {
             let screen = json!({"width": width, "height": height, "deviceScaleFactor": 1.5, "mobile": false});
-            let devtools = |command, params| {
-                self.post("/goog/cdp/execute", json!({ "cmd": command, "params": params }))
-            };
-            devtools("Emulation.setDeviceMetricsOverride", screen);
-            assert_eq!(
-                self.run("return document.documentElement.scrollWidth <= innerWidth"),
-                true,
-                "{name} on a {device}"
-            );
+            self.devtools("Emulation.setDeviceMetricsOverride", screen);
+            let features = json!([{ "name": "prefers-color-scheme", "value": colours }]);
+            self.devtools("Emulation.setEmulatedMedia", json!({ "features": features }));
+            assert_eq!(self.run(FAULTS), json!([]), "{name} on a {device}");
             if let Ok(folder) = std::env::var("PIWIT_SCREENSHOTS") {
-                let picture = devtools("Page.captureScreenshot", json!({}));
-                super::write(
-                    folder.as_ref(),
-                    &format!("{name}-{device}.png"),
-                    BASE64_STANDARD.decode(picture["data"].as_str().unwrap()).unwrap(),
-                );
+                let picture = self.devtools("Page.captureScreenshot", json!({}));
+                let png = BASE64_STANDARD.decode(picture["data"].as_str().unwrap()).unwrap();
+                super::write(folder.as_ref(), &format!("{name}-{device}.png"), png);
             }
         }
     }
 }
 
+/// Shows where a failed test stood.
+fn show(browser: &Browser) {
+    let script = json!({ "script": "return document.body.innerText", "args": [] }).to_string();
+    let answer = browser.http.post(format!("{}/execute/sync", browser.url)).send(script);
+    println!("the page: {:?}", answer.and_then(|it| it.into_body().read_to_string()));
+}
+
 impl Drop for Browser {
     fn drop(&mut self) {
+        if std::thread::panicking() {
+            show(self);
+        }
         let _ = self.http.delete(&self.url).call();
     }
 }

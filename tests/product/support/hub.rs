@@ -17,7 +17,8 @@ impl Hub {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let (port, (sender, calls)) = (listener.local_addr().unwrap().port(), mpsc::channel());
         std::thread::spawn(move || {
-            let mut socket = accept(listener.accept().unwrap().0).unwrap();
+          for stream in listener.incoming() {
+            let mut socket = accept(stream.unwrap()).unwrap();
             let mut answer = json!({"type": "auth_required"});
             while socket.send(Message::text(answer.to_string())).is_ok()
                 && let Ok(Message::Text(text)) = socket.read()
@@ -38,6 +39,7 @@ impl Hub {
                     _ => {}
                 }
             }
+          }
         });
         Self { port, calls }
     }

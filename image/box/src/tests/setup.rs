@@ -200,13 +200,14 @@ fn a_stored_secret_never_follows_a_changed_address() {
 fn imagers_settings_move_into_ours() {
     let (card, key) = (Card::new(), "ab".repeat(32));
     card.put("user-data", format!(
-        "#cloud-config\nhostname: barn\npackages:\n- avahi-daemon\nusers:\n- name: farmer\n  passwd: \"$y$x\"\n  ssh_authorized_keys:\n    - {KEY}\n"
+        "#cloud-config\nhostname: barn\ntimezone: Europe/London\npackages:\n- avahi-daemon\nusers:\n- name: farmer\n  passwd: \"$y$x\"\n  ssh_authorized_keys:\n    - {KEY}\n"
     ));
     card.put("network-config", format!(
         "network:\n  version: 2\n  wifis:\n    wlan0:\n      dhcp4: true\n      regulatory-domain: \"GB\"\n      access-points:\n        \"Yard\":\n          password: \"{key}\"\n"
     ));
     for _ in 0..2 {
         has(&card.boot(), "SSH: farmer@barn.local");
+        has(&card.in_memory("config/piwit.toml").unwrap(), "time_zone = \"Europe/London\"");
         assert_eq!(card.in_memory("authorized_keys").unwrap().trim(), KEY);
         let wifi = card.in_memory(SUPPLICANT).unwrap();
         ["country=GB", "ssid=59617264", &key].iter().for_each(|part| has(&wifi, part));

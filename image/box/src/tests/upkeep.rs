@@ -4,7 +4,7 @@ use crate::inbox::{take_card, take_stick};
 use crate::programs;
 use crate::report::compose;
 use crate::self_test;
-use crate::upkeep::{choose_model, restore};
+use crate::upkeep::{choose_model, restore, settings};
 use piwit_base::inbox as waiting;
 use std::{fs, os::unix::fs::symlink};
 
@@ -106,4 +106,38 @@ fn the_self_test_passes_with_a_real_model_which_stays_when_a_broken_one_is_chose
     let notes = card.step(self_test::run);
     has(&notes, "PROBLEM: Refused: the self-test of broken failed");
     has(&notes, &passed);
+}
+
+#[test]
+fn settings_from_the_page_reach_the_daemon_and_open_nothing_else() {
+    let card = Card::new();
+    card.boot();
+    let apply = |change: &str| {
+        let file = card.places.waiting(waiting::SETTINGS);
+        write(&file, change);
+        settings::apply(&file, &card.places).map_err(|error| format!("{error:#}"))
+    };
+    let config = || {
+        lacks(&card.boot(), PROBLEM);
+        card.in_memory("config/piwit.toml").unwrap()
+    };
+    let bridges = r#"{"zigbee2mqtt.base_topic": "z2m", "mqtt_discovery.prefix": null, "commands.remember": true,
+        "home_assistant.url": "http://hub:8123", "home_assistant.token": "tulip"}"#;
+    assert_eq!(apply(bridges), Ok(false));
+    ["base_topic = \"z2m\"", "token = \"tulip\"", "remember = true"].iter().for_each(|part| has(&config(), part));
+    lacks(&config(), "mqtt_discovery");
+    let sheet = card.on_boot("piwit.toml").unwrap();
+    lacks(&sheet, "tulip");
+    has(&sheet, "# The settings of this piwit box.");
+
+    for (change, why) in [
+        (r#"{"ssh_key": "ssh-ed25519 AAAA"}"#, "can't be set on the page"),
+        (r#"{"home_assistant.url": "http://other"}"#, "token again"),
+        (r#"{"time_zone": "Mars/Olympus"}"#, "no time zone"),
+    ] {
+        has(&apply(change).unwrap_err(), why);
+        assert_eq!(card.on_boot("piwit.toml").unwrap(), sheet);
+    }
+    assert_eq!(apply(r#"{"home_assistant.url": null, "commands.remember": null, "mqtt.broker": "mqtt://hub"}"#), Ok(true));
+    ["tulip", "remember"].iter().for_each(|part| lacks(&config(), part));
 }

@@ -1,5 +1,8 @@
 //! The page, in headless Chromium.
 
+mod first_run;
+mod mishaps;
+
 use crate::support::documents::pdf;
 use crate::support::*;
 use serde_json::json;
@@ -11,8 +14,12 @@ const DEVICES: &str = "[[devices]]\nid = 'light.kitchen'\nname = 'Kitchen Light'
     [[devices]]\nid = 'lock.side'\nname = 'Side Door'\ntopic = 'side/set'\n";
 
 fn start(more: &str) -> (House, u16) {
+    start_with(more, DEVICES)
+}
+
+fn start_with(more: &str, devices: &str) -> (House, u16) {
     let port = free_port();
-    let mut house = House::new(&format!("[web]\nlisten = '127.0.0.1:{port}'\n{more}"), DEVICES, "");
+    let mut house = House::new(&format!("[web]\nlisten = '127.0.0.1:{port}'\n{more}"), devices, "");
     house.start();
     (house, port)
 }
@@ -83,49 +90,31 @@ fn a_pdf_is_uploaded_asked_and_its_citation_followed() {
     browser.click("article a");
     browser.await_text("#excerpt mark", "Descale the kettle every eight weeks.");
     browser.await_text("#excerpt", "Rinse it twice");
+    let mark = browser.run("const { top, width } = document.querySelector('#picture span').style; return [top, width].map(parseFloat)");
+    let [top, width] = [0, 1].map(|at| mark[at].as_f64().unwrap());
+    assert!((13.0..18.0).contains(&top) && (20.0..70.0).contains(&width), "{mark}");
     browser.look("citation");
     let original = browser.run("const { href, hash } = document.querySelector('#original'); return fetch(href).then(async (file) => [hash, (await file.text()).slice(0, 4)])");
     assert_eq!(original, json!(["#page=2", "%PDF"]));
     browser.click("#reader-close");
+    browser.await_closed_dialog();
+    browser.write("#words", "How many watts does the kettle draw?\n");
+    until("the nearest pages", || browser.run("return document.querySelector('article .pages img')?.naturalWidth").as_u64());
+    browser.look("unsure");
 
-    // Markup in a document, its name and a device's name.
+    // Markup in a document and in its name.
     browser.click("a[href='#documents']");
     let note = format!("The spare fuse is behind the {MARKUP} clock in the hall.");
     browser.write("#files", &write(&house.shelf.state(), &format!("{MARKUP}.txt"), note));
     browser.await_text("#shelf li", "ready");
     browser.await_text("#shelf li", MARKUP);
-    browser.click("a[href='#devices']");
-    until("the devices", || {
-        browser
-            .run("return document.querySelector('textarea').value")
-            .as_str()?
-            .contains("Side Door")
-            .then_some(())
-    });
-    browser.write("textarea", "[[devices]]\nid = 'fan.a'\n");
-    browser.click(".save");
-    browser
-        .await_text("#devices-view .note", "Not saved. devices.toml, line 10: fan.a has no name");
-    assert!(
-        !std::fs::read_to_string(house.shelf.state().join("devices.toml"))
-            .unwrap()
-            .contains("fan.a")
-    );
-    browser.look("devices");
-    browser.write(
-        "textarea",
-        &format!("name = '{MARKUP}'\naliases = ['whirly']\ntopic = 'fan/set'\n"),
-    );
-    browser.click(".save");
-    house.client.await_health(|health| health["commands"]["devices"] == 3);
     browser.click("a[href='#say']");
-    browser.write("#words", "turn on the whirly\n");
-    browser.await_text("article", &format!("Turning on {MARKUP}."));
     browser.write("#words", "Where is the spare fuse?\n");
     browser.await_text("article .speech", MARKUP);
     browser.click("article a");
     browser.await_text("#excerpt mark", MARKUP);
     browser.click("#reader-close");
+    browser.await_closed_dialog();
     browser.write("#words", "turn on the barn lights\n");
     browser.await_text("article .speech", "barn");
     browser.click("a[href='#health']");
@@ -133,7 +122,7 @@ fn a_pdf_is_uploaded_asked_and_its_citation_followed() {
     browser.look("health");
     assert_eq!(
         browser.run(
-            "return [document.images.length, document.title, !!document.querySelector('polyline')]"
+            "return [document.querySelectorAll('img[src=x]').length, document.title, !!document.querySelector('polyline')]"
         ),
         json!([0, "piwit", true])
     );
