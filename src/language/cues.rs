@@ -30,6 +30,17 @@ pub struct Cues {
     pub speaker_subjects: &'static str,
     pub other_subjects: &'static str,
     pub aside_subjects: &'static str,
+    /// With "is" or "was", these open a remark.
+    pub remark_subjects: &'static str,
+    /// Function words that a request may end with.
+    pub closing_particles: &'static str,
+    /// "For the night" is a period, and "for the cleaner" is not.
+    pub spans_of_time: &'static str,
+    /// Between one of `quantity_leads` and its quantity, these change nothing.
+    pub hedges: &'static str,
+    pub quantity_leads: &'static str,
+    /// These add to the last command, unless a correction stands with them.
+    pub weak_extenders: &'static str,
     pub speaker: &'static str,
     pub pronouns: &'static str,
     pub vague_objects: &'static str,
@@ -122,6 +133,8 @@ pub struct Cues {
     pub vague_schedule_words: &'static str,
     pub everything: &'static str,
     /// Each opens a sentence that names a routine.
+    /// With one of these after it, a request that leaves its list unsaid names it.
+    pub list_endings: [&'static str; 4],
     pub routine_verbs: [&'static str; 3],
     pub routine: &'static str,
     pub ordinals: [&'static str; 4],

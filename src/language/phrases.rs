@@ -22,6 +22,7 @@ pub struct Phrasebook {
     pub condition: Phrases,
     pub at_present: Phrases,
     pub other_time: Phrases,
+    pub reason: Phrases,
     pub report: Phrases,
     pub correction: Phrases,
     pub withdrawal: Phrases,
@@ -65,8 +66,9 @@ pub struct Phrases(Vec<Vec<String>>);
 impl From<Vec<String>> for Phrases {
     fn from(phrases: Vec<String>) -> Self {
         let texts = |phrase: &String| {
-            // A word before it keeps a comma at the start from being dropped.
-            words(&format!("x {phrase}")).into_iter().skip(1).map(|word| word.text).collect()
+            // Words around it keep a comma at either end from being dropped.
+            let all = words(&format!("x {phrase} x"));
+            all[1..all.len() - 1].iter().map(|word| word.text.clone()).collect()
         };
         Self(phrases.iter().map(texts).filter(|phrase: &Vec<_>| !phrase.is_empty()).collect())
     }

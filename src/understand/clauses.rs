@@ -53,6 +53,19 @@ pub fn repunctuated(items: Vec<Item>) -> Vec<Item> {
     all
 }
 
+/// "In about ten minutes" is "in ten minutes".
+pub fn without_hedges(mut items: Vec<Item>) -> Vec<Item> {
+    let is_hedged = |three: &[Item]| {
+        three[0].is(CUES.quantity_leads)
+            && three[1].is(CUES.hedges)
+            && matches!(three[2].mark, Mark::Quantity(_))
+    };
+    while let Some(at) = items.windows(3).position(is_hedged) {
+        items.remove(at + 1);
+    }
+    items
+}
+
 /// Without the words that only open or close it.
 pub fn trimmed(items: &[Item]) -> &[Item] {
     let items = &items[opening(&unnamed(items))..];

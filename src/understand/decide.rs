@@ -6,7 +6,7 @@ use super::learn::Scope;
 use super::mentions::{Item, Mark};
 
 use super::weigh::{Weighed, weigh};
-use super::{Scored, dictation, grammar, routines, skill::Skill};
+use super::{Scored, dictation, grammar, remarks, routines, skill::Skill};
 use crate::config::Commands;
 use crate::engine::{Context, Pace};
 use crate::probe::Checker;
@@ -50,8 +50,10 @@ impl<'a> Decider<'a, '_> {
         if let Some(routine) = routines::named(&words(self.setting.text), self.skills) {
             return Ok(Ok(vec![routine]));
         }
-        let dictation =
-            self.setting.acts.then(|| dictation::read(items, self.skills, self.setting));
+        let dictation = self.setting.acts.then(|| {
+            let read = |items| dictation::read(items, self.skills, self.setting);
+            read(items).or_else(|| read(clauses::trimmed(remarks::after_opening(items))))
+        });
         let Some(dictation) = dictation.flatten() else { return self.commands(items) };
         if dictation.has_rival
             && let Ok(drafts) = self.commands(items)?
@@ -72,8 +74,16 @@ impl<'a> Decider<'a, '_> {
         if let Some(decision @ Ok(_)) = delayed {
             return Ok(decision);
         }
+        if let Some(request) = remarks::without(items)
+            && let Some(decision @ Ok(_)) = self.timed(clauses::trimmed(request))?
+        {
+            return Ok(decision);
+        }
         (self.sentence, self.aside) = (self.setting.text, None);
-        let decision = self.sentence(items, &words(self.setting.text))?;
+        let mut decision = self.sentence(items, &words(self.setting.text))?;
+        if let Some(paused) = remarks::set_apart(items).filter(|_| decision.is_err()) {
+            decision = self.sentence(&paused, &words(self.setting.text))?.or(decision);
+        }
         let has_periods = |draft: &Draft| draft.entry(self.skills).habits.has_periods;
         let is_about_time = |draft: &Draft| {
             has_periods(draft) || draft.entry(self.skills).action().is_about_timers()

@@ -79,7 +79,8 @@ impl Dialogue {
         self.last.is_fresh &= *reason == Reason::Thanks;
         let names_a_device =
             items.iter().any(Item::is_device) || matches!(reason, Reason::UnknownName(_));
-        self.doubts_pronoun |= names_a_device && !reason.is_no_command();
+        let is_only_talk = matches!(reason, Reason::Statement | Reason::Thanks);
+        self.doubts_pronoun |= names_a_device && !is_only_talk;
     }
 }
 
@@ -149,10 +150,10 @@ pub fn answer(
     let items = Some(clauses::trimmed(items)).filter(|rest| !rest.is_empty()).unwrap_or(items);
     let slot = draft.missing(entry).filter(|_| !draft.ambiguous);
     let value = slot.and_then(|number| {
-        let slot = &entry.slots[number];
+        let (name, slot) = entry.slots.get_index(number)?;
         let said = clauses::without_courtesy(words(setting.text));
         let items = if slot.kind == SlotType::Area { items.to_vec() } else { plain_items(&said) };
-        slots::answer(slot, items, setting)
+        slots::answer(name, slot, items, setting)
     });
     let withdrawn = PHRASES.withdrawal.starting(items) == Some(items.len())
         || matches!(items, [only] if only.is(CUES.cancellations));

@@ -9,7 +9,7 @@ use super::draft::{Draft, Setting};
 use super::learn::Scope;
 use super::mentions::{Item, Mark};
 use super::timing::{self, Timing};
-use super::{grammar, skill::Skill, slots};
+use super::{grammar, remarks, skill::Skill, slots};
 use crate::home::{Action, DayPart, When};
 use crate::language::text::is_function_word;
 use crate::language::{CUES, PHRASES, Quantity, Reason, extent};
@@ -48,6 +48,15 @@ pub fn read(items: &[Item], skills: &[Skill], setting: Setting) -> Option<Dictat
         entry.action() == Action::CancelScheduled && rest.iter().any(|it| it.is(CUES.timers));
     let has_rival = names_a_timer || own.any(|entry| entry.says(&[key_word.as_ref()]));
     Some(Dictation { decision: decision.map(|draft| vec![draft]), has_rival })
+}
+
+/// Right after the schedule was read out, "remove the kettle" takes that off it.
+pub fn removal(items: &[Item], setting: Setting) -> Option<Draft> {
+    let cancels = |entry: &&Entry| entry.action() == Action::CancelScheduled;
+    let length = DICTATED.entries.iter().filter(cancels).find_map(|it| it.leads.starting(items))?;
+    let number = DICTATED.number_of(&Action::CancelScheduled)?;
+    let draft = Draft { confidence: 1.0, ..Draft::empty(Scope::Dictated, number) };
+    cancellation(draft, &DICTATED.entries[number], &items[length..], setting)
 }
 
 fn time_of(items: &[Item]) -> Option<Timing> {
@@ -151,6 +160,7 @@ fn note(mut draft: Draft, entry: &Entry, rest: &[Item], setting: Setting) -> Opt
 }
 
 fn cancellation(mut draft: Draft, entry: &Entry, rest: &[Item], setting: Setting) -> Option<Draft> {
+    let rest = &rest[..remarks::closing(rest).unwrap_or(rest.len())];
     // What is taken off a list may be called anything.
     if rest.iter().any(|item| item.is(CUES.list)) {
         return None;

@@ -3,7 +3,7 @@
 use super::catalogue::{BUILT_IN, Catalogue};
 use super::draft::Setting;
 use super::mentions::{Asked, HomeIndex, outline};
-use super::{clauses, coverage, dictation, grammar, guards, lists, routing, slots, timing};
+use super::{clauses, coverage, dictation, grammar, guards, lists, remarks, routing, slots, timing};
 use crate::base::files::Source;
 use crate::home::{Home, OwnerFiles, devices_file};
 use crate::language::LANGUAGE;
@@ -40,6 +40,8 @@ fn read(text: &str, home: &HomeIndex, catalogue: &Catalogue) {
     let items = home.mark(&clauses::without_courtesy(said), &|word| word.len() < 4);
     let items = clauses::trimmed(&items);
     timing::split_start(items, true);
+    remarks::without(items);
+    remarks::set_apart(items);
     lists::name(&lists::with_stand_in(items.to_vec(), home), text);
     let setting = Setting { text, home, here: None, acts: true };
     dictation::read(items, &[], setting);

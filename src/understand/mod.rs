@@ -29,6 +29,7 @@ mod obstacle;
 mod outcome;
 mod proposal;
 mod reading;
+mod remarks;
 mod remembered;
 mod routines;
 mod routing;

@@ -46,5 +46,5 @@ pub fn items(
             || !skill.learnt.is_common(word) && things.has(word, &models.embedder, pace)?;
     }
     let items = if acts { lists::with_stand_in(items, home) } else { items };
-    Ok(clauses::repunctuated(items))
+    Ok(clauses::repunctuated(clauses::without_hedges(items)))
 }

@@ -30,7 +30,7 @@ pub fn asks(text: &str) -> bool {
 
 /// Whether it is nothing but thanks.
 pub fn is_thanks(text: &str) -> bool {
-    let is_idle = |word: &String| PHRASES.follow_up.idle.is(&[word]);
+    let is_idle = |word: &String| PHRASES.follow_up.idle.is(&[word]) || PHRASES.request.is(&[word]);
     PHRASES.thanks.find(&words(text)).is_some() && bare(words(text)).iter().all(is_idle)
 }
 

@@ -182,6 +182,7 @@ pub fn fill(
 
 /// Reads the answer to a question about one slot.
 pub fn answer(
+    name: &str,
     slot: &Slot,
     mut items: Vec<Item>,
     setting: Setting,
@@ -204,6 +205,7 @@ pub fn answer(
         let word = item.word.text.as_str();
         is_function_word(word) && !listed(CUES.comparatives, word)
             || listed(CUES.answer_fillers, word)
+            || spoken(name).split(' ').any(|own| stem(own) == stem(word))
             || unit.is_some() && (unit == Some(stem(word)) || units::measure(word).is_some())
     };
     items.iter().all(belongs).then_some(value)
@@ -250,7 +252,8 @@ fn quantities(entry: &Entry, items: &mut Vec<Item>, values: &mut Values) -> Resu
 
             let moves = matches!(item.mark, Mark::Quantity(Quantity::Number(..)))
                 && items.iter().any(|item| item.is(CUES.directions))
-                && !listed(CUES.absolute_value_leads, around[0]);
+                && !listed(CUES.absolute_value_leads, around[0])
+                && stem(around[0]) != stem(&spoken(name));
             let is_change = (moves || around.iter().any(|word| listed(CUES.comparatives, word)))
                 && slot.kind != SlotType::Time;
             let takes_changes =

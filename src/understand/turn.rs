@@ -7,11 +7,11 @@ use super::follow_up::{FollowUp, Last};
 use super::learn::Scope;
 use super::mentions::Item;
 use super::{Dialogue, Guess, Parsed, Parser, Referral, Remembered, Said, Scored, Verdict};
-use super::{clauses, dialogue, reading, routing};
+use super::{clauses, dialogue, reading, remarks, routing, skill::Skill};
 use crate::engine::Pace;
 use crate::home::{Action, Ids, Intent};
 use crate::language::text::spoken;
-use crate::language::{CUES, Reason};
+use crate::language::{CUES, Reason, extent};
 use anyhow::Result;
 use serde_json::Value;
 
@@ -140,6 +140,9 @@ impl Parser {
                 attempt = again;
             }
         }
+        if let Some(again) = self.on_the_list(said, items, last, &attempt, pace)? {
+            attempt = again;
+        }
         if !self.is_settled(&attempt, said) {
             let is_no_command =
                 attempt.decision.as_ref().is_ok_and(|it| it.iter().all(|it| it.is_guess))
@@ -159,8 +162,50 @@ impl Parser {
             if let Some(list) = list.filter(|_| !items.iter().any(|item| item.is(CUES.list))) {
                 draft.set("list", list.clone(), skills);
             }
+            // "Pause it" goes on with the timer that was named last.
+            let is_for_timer = |it: &Draft| it.entry(skills).action().is_about_timers();
+            let timer = last.drafts.last().filter(|it| is_for_timer(it) && last.is_fresh);
+            let is_unnamed = is_for_timer(draft)
+                && draft.entry(skills).action() != Action::StartTimer
+                && ["name", "start", "area"].iter().all(|it| draft.value(it, skills).is_none());
+            if let Some(name) = timer.and_then(|it| it.value("name", skills)).filter(|_| is_unnamed)
+            {
+                draft.set("name", name.clone(), skills);
+            }
         }
         Ok(attempt)
+    }
+
+    /// Right after talk of a list, "take the rice off" and "add soap" need not name it.
+    fn on_the_list(
+        &mut self,
+        said: &Said,
+        items: &[Item],
+        last: &Last,
+        first: &Attempt,
+        pace: &mut Pace,
+    ) -> Result<Option<Attempt>> {
+        let has_list = |draft: &Draft, skills: &[Skill]| {
+            draft.entry(skills).built_in && draft.entry(skills).slots.contains_key("list")
+        };
+        let was_list = last.drafts.iter().any(|it| has_list(it, self.knowledge.skills(said.acts)));
+        let request = remarks::without(items).unwrap_or(items);
+        let is_open = !self.is_settled(first, said) && !items.iter().any(|it| it.is(CUES.list));
+        if !was_list || !last.is_fresh || !is_open {
+            return Ok(None);
+        }
+        let request = &said.text[extent(request.iter().map(|item| &item.word))];
+        for ending in CUES.list_endings {
+            let text = format!("{request} {ending}");
+            let again = self.attempt(&Said { text: &text, ..*said }, pace)?;
+            let is_plain = |it: &Draft| {
+                it.explained && !it.is_guess && has_list(it, self.knowledge.skills(said.acts))
+            };
+            if again.decision.as_ref().is_ok_and(|drafts| drafts.iter().all(is_plain)) {
+                return Ok(Some(again));
+            }
+        }
+        Ok(None)
     }
 
     fn follow_up<'a>(&'a self, last: &'a Last, said: &Said<'a>) -> FollowUp<'a> {

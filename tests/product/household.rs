@@ -59,8 +59,16 @@ fn own_intents_answer_and_a_routine_needs_what_its_steps_need() {
     let mut house = House::new("", DEVICES, INTENTS);
     house.start();
     assert_eq!(house.say("how full is the south tank")["status"], "unknown");
-    house.report("tanks/north", r#"{"level": 64}"#, "how full is the north tank", "The north tank is at 64%.");
-    assert_eq!(house.say("run pump 2 for 45 minutes")["speech"], "All right, I will start pump 2 for 45 minutes.");
+    house.report(
+        "tanks/north",
+        r#"{"level": 64}"#,
+        "how full is the north tank",
+        "The north tank is at 64%.",
+    );
+    assert_eq!(
+        house.say("run pump 2 for 45 minutes")["speech"],
+        "All right, I will start pump 2 for 45 minutes."
+    );
 
     house.client.publish("piwit/say", "weigh the hopper");
     house.client.next("scale/set");
@@ -85,7 +93,9 @@ fn undo_goes_by_what_was_there_and_passes_the_gate() {
     house.actions();
     has(in_session(house, "undo that")["speech"].as_str().unwrap(), "I know no way back");
     assert_eq!(house.actions(), []);
-    for (text, level) in [("set the lantern to 60%", 60), ("dimmer", 40), ("a bit more", 20), ("undo that", 40)] {
+    for (text, level) in
+        [("set the lantern to 60%", 60), ("dimmer", 40), ("a bit more", 20), ("undo that", 40)]
+    {
         in_session(house, text);
         assert_eq!(house.sets(), json!({ "hall/set": level }), "{text}");
     }
@@ -105,7 +115,8 @@ fn undo_goes_by_what_was_there_and_passes_the_gate() {
 fn schedules_lists_and_notes_outlast_a_restart_and_the_last_two_a_restore() {
     let mut house = House::new("time_zone = 'Asia/Tokyo'", DEVICES, "");
     house.start();
-    let speech = |house: &mut House, text: &str| house.say(text)["speech"].as_str().unwrap().to_owned();
+    let speech =
+        |house: &mut House, text: &str| house.say(text)["speech"].as_str().unwrap().to_owned();
     let asked = house.say_guarded("unlock the side door every weekday at 7");
     assert_eq!(asked["question"], "Shall I unlock Side Door every weekday at 7:00?");
     house.answer(&asked, "yes");
@@ -113,22 +124,48 @@ fn schedules_lists_and_notes_outlast_a_restart_and_the_last_two_a_restore() {
     speech(&mut house, "add nuts, bolts and washers to the shopping list");
     speech(&mut house, "remember that the ladder is behind the oil tank");
     speech(&mut house, "remind me in 1 second to turn on the lantern");
-    assert_eq!(house.client.json("piwit/timer/finished")["speech"], "This is your reminder to turn on the lantern.");
+    assert_eq!(
+        house.client.json("piwit/timer/finished")["speech"],
+        "This is your reminder to turn on the lantern."
+    );
     assert_eq!(house.sets(), json!({}));
 
     house.daemon.take().unwrap().terminate();
     house.start();
-    assert_eq!(speech(&mut house, "what is scheduled"), "Every weekday at 7:00 I will unlock Side Door.");
-    let (config, backup) = (house.shelf.state().join("piwit.toml"), house.shelf.state().join("saved.zip"));
+    assert_eq!(
+        speech(&mut house, "what is scheduled"),
+        "Every weekday at 7:00 I will unlock Side Door."
+    );
+    let (config, backup) =
+        (house.shelf.state().join("piwit.toml"), house.shelf.state().join("saved.zip"));
     let run = |house: &House, verb| {
-        assert!(house.shelf.piwit(&[verb]).arg(&backup).arg("--config").arg(&config).status().unwrap().success());
+        assert!(
+            house
+                .shelf
+                .piwit(&[verb])
+                .arg(&backup)
+                .arg("--config")
+                .arg(&config)
+                .status()
+                .unwrap()
+                .success()
+        );
     };
     run(&house, "backup");
     speech(&mut house, "tick bolts off the shopping list");
-    assert_eq!(speech(&mut house, "read me the shopping list"), "The shopping list has nuts and washers.");
+    assert_eq!(
+        speech(&mut house, "read me the shopping list"),
+        "The shopping list has nuts and washers."
+    );
     has(&speech(&mut house, "forget the note about the ladder"), "deleted");
     run(&house, "restore");
-    assert_eq!(speech(&mut house, "read me the shopping list"), "The shopping list has nuts, bolts and washers.");
-    assert_eq!(house.client.request("ask", "Where is the ladder?")["answer"], "the ladder is behind the oil tank");
+    assert_eq!(
+        speech(&mut house, "read me the shopping list"),
+        "The shopping list has nuts, bolts and washers."
+    );
+    assert_eq!(
+        house.client.request("ask", "Where is the ladder?")["answer"],
+        "the ladder is behind the oil tank"
+    );
     has(&speech(&mut house, "cancel the side door"), "Cancelled the schedule to unlock Side Door");
 }

@@ -5,6 +5,8 @@ use crate::home::{IntentReport, Outcome};
 use crate::language::text::{listed, spoken, stem};
 use crate::language::{SlotInWords, ValueKind};
 
+const POSSESSIVE: &str = "'s";
+
 /// "Start a pump" with its values is "start pump 2 for 45 minutes".
 pub fn order(label: &str, slots: &[SlotInWords]) -> String {
     let mut words: Vec<String> = label.split(' ').map(Into::into).collect();
@@ -12,13 +14,15 @@ pub fn order(label: &str, slots: &[SlotInWords]) -> String {
     let mut tail = String::new();
     for SlotInWords { name, value, kind } in slots {
         let name = spoken(name);
-        let noun = words.iter().skip(1).position(|word| stem(word) == stem(&name)).map(|at| at + 1);
+        let is_noun = |word: &String| stem(word.trim_end_matches(POSSESSIVE)) == stem(&name);
+        let noun = words.iter().skip(1).position(is_noun).map(|at| at + 1);
         let article = noun.filter(|at| listed("a an the", &words[at - 1])).map(|at| at - 1);
         match (kind, noun) {
             (ValueKind::Count, Some(at))
                 if !sets || article.is_some_and(|it| words[it] != "the") =>
             {
-                words[at] += &format!(" {value}");
+                let end = words[at].trim_end_matches(POSSESSIVE).len();
+                words[at].insert_str(end, &format!(" {value}"));
                 article.into_iter().for_each(|at| drop(words.remove(at)));
             }
             (ValueKind::Choice, Some(at))

@@ -89,6 +89,7 @@ fn expand(span: &str, opens: bool, after: &str) -> String {
     match (plain.as_str(), word.split_once('\'')) {
         ("cant" | "cannot", _) => "can not".into(),
         ("wont", _) => "will not".into(),
+        ("em", _) => "them".into(),
         ("im", _) => "i am".into(),
         ("lets", _) => "let us".into(),
         (_, Some((subject, "re"))) => format!("{subject} are"),

@@ -13,7 +13,7 @@ pub use steps::step;
 use super::draft::{Draft, Setting};
 use super::mentions::{Item, Mark};
 use super::timing::Timed;
-use super::{clauses, grammar, skill::Skill, slots::Filling};
+use super::{clauses, dictation, grammar, remarks, skill::Skill, slots::Filling};
 use crate::home::{Action, Ids};
 use crate::language::{CUES, PHRASES, extent};
 use serde_json::Value;
@@ -48,6 +48,10 @@ pub struct FollowUp<'a> {
 impl FollowUp<'_> {
     /// None if the words are no fragment, or don't fit the last command.
     pub fn read(self, items: &[Item]) -> Option<Vec<Draft>> {
+        self.fragment(items).or_else(|| self.fragment(remarks::without(items)?))
+    }
+
+    fn fragment(self, items: &[Item]) -> Option<Vec<Draft>> {
         let (mut tone, mut rest) = (Tone::default(), items);
         loop {
             if let Some(drafts) = self.set_phrase(rest) {
@@ -63,7 +67,11 @@ impl FollowUp<'_> {
             return None;
         }
         let timed = Timed::of(&self.last.drafts, self.skills)?;
-        self.retimed(&timed, rest, tone).or_else(|| self.changed(timed, rest, tone))
+        let mut drafts =
+            self.retimed(&timed, rest, tone).or_else(|| self.changed(timed, rest, tone))?;
+        // "And the hall" may go on from what was missed, rather than from the command before that.
+        drafts.iter_mut().for_each(|draft| draft.is_guess |= !self.last.is_fresh);
+        Some(drafts)
     }
 
     /// A step, a repeat or a cancellation.
@@ -73,6 +81,18 @@ impl FollowUp<'_> {
         if phrases.cancel.is(items) {
             let only_timers = has_timer && drafts.iter().all(|it| it.period.is_none());
             return Some(vec![self.undo(only_timers).filter(|_| *is_fresh && !self.only_asked())?]);
+        }
+        if let Some(undo) = self.undo(false).filter(|it| it.entry(self.skills).fragments.is(items))
+        {
+            return Some(vec![undo]);
+        }
+        let lists_schedule = |it: &Draft| it.entry(self.skills).action() == Action::ListScheduled;
+        if drafts.iter().any(lists_schedule)
+            && *is_fresh
+            && items.iter().any(Item::is_one)
+            && let Some(removal) = dictation::removal(items, self.setting)
+        {
+            return Some(vec![removal]);
         }
         if phrases.again.is(items) && !drafts.is_empty() {
             return Some(drafts.clone());
@@ -152,10 +172,12 @@ impl FollowUp<'_> {
 /// Takes one phrase that only ties the fragment to the last command off its start or its end.
 fn peel<'a>(items: &'a [Item], tone: &mut Tone) -> Option<&'a [Item]> {
     let phrases = &PHRASES.follow_up;
+    // Of phrases that are as long, the later list's counts.
     let lists = [
+        (&PHRASES.request, false, false),
+        (&phrases.idle, false, false),
         (&phrases.correcting, true, false),
         (&phrases.extending, false, true),
-        (&phrases.idle, false, false),
     ];
     let at_start =
         lists.iter().filter_map(|list| Some((list.0.starting(items)?, list))).max_by_key(|it| it.0);
@@ -166,7 +188,7 @@ fn peel<'a>(items: &'a [Item], tone: &mut Tone) -> Option<&'a [Item]> {
             .map(|(length, list)| (&items[length..], list))
             .or(at_end.map(|(length, list)| (&items[..items.len() - length], list)))?;
     // "And make it 30" corrects, and "actually, the hall too" does not.
-    let is_weak = items[0].is(CUES.adding_joints) && at_start.is_some();
+    let is_weak = items[0].is(CUES.weak_extenders) && at_start.is_some_and(|it| it.0 == 1);
     tone.extends = tone.extends && !corrects || *extends && !(is_weak && tone.corrects);
     tone.corrects |= corrects;
     Some(inner)

@@ -13,7 +13,9 @@ impl FollowUp<'_> {
             return None;
         }
         let mut new = timed.clone();
-        let undo = |only_timers| self.undo(only_timers).filter(|_| !tone.extends);
+        // "And at 9" is another time, and a bare "five" can only be a better one.
+        let adds = tone.extends && items.len() > 1;
+        let undo = |only_timers| self.undo(only_timers).filter(|_| !adds);
         let is_switching =
             |it: &Draft| matches!(it.entry(self.skills).action(), Action::TurnOn | Action::TurnOff);
         let own = new.commands.first()?.timing(self.skills);

@@ -54,6 +54,8 @@ impl FollowUp<'_> {
     }
 
     fn own_revalued(self, earlier: &Draft, entry: &Entry, items: &[Item]) -> Option<(Draft, bool)> {
+        let lead = items.iter().take_while(|item| item.is(CUES.fragment_leads)).count();
+        let items = Some(&items[lead..]).filter(|rest| rest.len() > 1).unwrap_or(items);
         let span = extent(items.iter().map(|item| &item.word));
         let said: Vec<_> = words(self.setting.text)
             .into_iter()

@@ -1,6 +1,7 @@
 //! What is learnt on the device from a catalogue's examples. The language model has no part in it.
 
 mod classifier;
+mod framed;
 mod lessons;
 mod tagger;
 mod things;
@@ -231,6 +232,11 @@ impl Learnt {
         embedder: &Embedder,
         pace: &mut Pace,
     ) -> Result<()> {
+        let frames = |entry| framed::things(entry, text, &heard.words);
+        if let Some(span) = entries.iter().filter_map(frames).min_by_key(Range::len) {
+            heard.prediction = self.hear(masked(&heard.words, &[span]), embedder, pace)?.prediction;
+            return Ok(());
+        }
         let likeliest =
             entries.iter().zip(&heard.prediction.probabilities).max_by(|a, b| a.1.total_cmp(b.1));
         let values =
@@ -264,7 +270,9 @@ impl Learnt {
         if let Some(trailing::Text { span, .. }) = trailing::text(entry, &heard.words) {
             return vec![(names[0].clone(), span)];
         }
-
+        if let Some(span) = framed::things(entry, text, &heard.words) {
+            return vec![(names[0].clone(), span)];
+        }
         let Some((tagger, outside)) = self.taggers.get(&names) else { return Vec::new() };
         let cues = tagger::cues(text, &heard.words, &heard.embedding.words, |word| {
             outside.contains_key(word)

@@ -170,12 +170,19 @@ impl HomeIndex {
             || kind.is_some_and(|(_, plural)| plural)
             || group.iter().any(|i| matches!(i.mark, Mark::Pronoun(_)));
         let mut located = placed || all && several || several && described;
+        // "What lights are on", but not "what is the light doing".
+        let is_open_to_all = group
+            .windows(2)
+            .any(|pair| pair[0].is(CUES.open_quantifiers) && !pair[1].is(CUES.auxiliaries));
         if has(Mark::Here) {
             let Some(room) = room else { return Ok(Targets::OneOf(ids)) };
             ids = both(&ids, room);
+            if ids.is_empty() && !names_device {
+                ids = both(&self.stand_in_sensors(entry), room);
+            }
         } else if let Some(near) = room.map(|room| both(&ids, room)).filter(|near| !near.is_empty())
             && !located
-            && !(entry.question && group.iter().any(|item| item.is(CUES.open_quantifiers)))
+            && !(entry.question && is_open_to_all)
             && !kind.is_some_and(|(word, _)| KINDS.called(word).any(|kind| kind.everything))
         {
             (ids, located) = (near, true);
@@ -206,6 +213,17 @@ impl HomeIndex {
         Ok(if certain { Targets::These(ids) } else { Targets::OneOf(ids) })
     }
 
+    /// The sensors that answer an entry's question where no device of its own kind does.
+    fn stand_in_sensors(&self, entry: &Entry) -> Ids {
+        let is_stand_in = |id: &usize| {
+            let device = &self.devices()[*id];
+            entry.or_sensor.is_some()
+                && device.domain == "sensor"
+                && device.class == entry.or_sensor
+        };
+        (0..self.devices().len()).filter(is_stand_in).collect()
+    }
+
     /// The devices that fit the words and can do what is asked.
     fn candidates(
         &self,
@@ -221,13 +239,7 @@ impl HomeIndex {
             let all = self.by_domain.get(domain).map_or(&[][..], Vec::as_slice);
             let in_place = group.iter().any(|item| matches!(item.mark, Mark::Place(_)));
             let there = |all: &[usize]| if in_place { both(&ids, all) } else { all.to_vec() };
-            let is_stand_in = |id: &usize| {
-                let device = &self.devices()[*id];
-                entry.or_sensor.is_some()
-                    && device.domain == "sensor"
-                    && device.class == entry.or_sensor
-            };
-            let sensors = there(&Vec::from_iter((0..self.devices().len()).filter(is_stand_in)));
+            let sensors = there(&self.stand_in_sensors(entry));
             ids = there(all);
             ids.retain(|id| self.is_taken_by(*id, entry));
             if ids.is_empty() && !sensors.is_empty() {

@@ -40,12 +40,13 @@ fn a_device_a_routine_a_schedule_and_an_intent_are_added_tried_and_taught() {
     // A lock asks first even while it is only tried.
     browser.click("a[href='#devices']");
     until("its state", || {
-        house.client.publish("stat/lamp/POWER1", "ON");
+        house.client.publish("stat/lamp/RESULT", r#"{"POWER":"ON"}"#);
         browser.text("#rooms").contains("on · added here").then_some(())
     });
     for (name, kind, topic) in [(MARKUP, "Lock", "side/set"), ("Desk Lamp", "Light", "desk/set")] {
         browser.click("#add-device");
-        for (field, text) in [("name", name), ("domain", kind), ("preset", "Any"), ("topic", topic)] {
+        for (field, text) in [("name", name), ("domain", kind), ("preset", "Any"), ("topic", topic)]
+        {
             browser.write(&format!("[name={field}]"), text);
         }
         if kind == "Lock" {
@@ -91,7 +92,12 @@ fn a_device_a_routine_a_schedule_and_an_intent_are_added_tried_and_taught() {
     browser.await_closed_dialog();
     browser.click("#add-intent");
     browser.click("#fields button");
-    for (field, text) in [("name", "Feed fish"), ("examples", "feed the fish [5](pinches) pinches"), ("slot0", "pinches"), ("topic", "fish/set")] {
+    for (field, text) in [
+        ("name", "Feed fish"),
+        ("examples", "feed the fish [5](pinches) pinches"),
+        ("slot0", "pinches"),
+        ("topic", "fish/set"),
+    ] {
         browser.write(&format!("[name={field}]"), text);
     }
     browser.look("intent-form");
@@ -107,7 +113,10 @@ fn a_device_a_routine_a_schedule_and_an_intent_are_added_tried_and_taught() {
     browser.write("[name=command]", "bedtime");
     browser.click("[name=Friday]");
     browser.double_tap("#actions [type=submit]");
-    browser.await_text("#timers", "Every Friday at 7:00 I will run the routine bedtime and turn off Desk Lamp.");
+    browser.await_text(
+        "#timers",
+        "Every Friday at 7:00 I will run the routine bedtime and turn off Desk Lamp.",
+    );
     browser.look("routines");
     house.say_idly("what time is it");
     browser.click("#timers button");
@@ -172,5 +181,8 @@ fn bridges_are_set_up_on_the_page_and_no_secret_comes_back() {
         let elsewhere = r#"{"home_assistant.url": "127.0.0.1:1"}"#;
         has(&http(port, &ours(&format!("POST /api/{path}")), elsewhere).1, "token again");
     }
-    has(&http(port, &ours("POST /api/settings"), r#"{"web.password": null}"#).1, "can't be set on the page");
+    has(
+        &http(port, &ours("POST /api/settings"), r#"{"web.password": null}"#).1,
+        "can't be set on the page",
+    );
 }

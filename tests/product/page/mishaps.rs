@@ -85,7 +85,10 @@ fn each_file_is_saved_on_its_own_merits_and_the_page_tells_the_truth() {
     write(&folder, "fuses.csv", format!("Fuse,Rating,Feeds\n{rows}F301,16 A,Pottery kiln\n"));
     write(&folder, "plan.docx", "not a document");
     browser.drop(&folder);
-    browser.await_text("#documents-note.bad", "Added 1 file. shed/plan.docx can't be read: corrupt: it is not what its ending says");
+    browser.await_text(
+        "#documents-note.bad",
+        "Added 1 file. shed/plan.docx can't be read: corrupt: it is not what its ending says",
+    );
     browser.click("a[href='#say']");
     browser.write("#words", "Which fuse feeds the pottery kiln?\n");
     browser.click("article a");

@@ -99,7 +99,9 @@ fn a_pdf_is_uploaded_asked_and_its_citation_followed() {
     browser.click("#reader-close");
     browser.await_closed_dialog();
     browser.write("#words", "How many watts does the kettle draw?\n");
-    until("the nearest pages", || browser.run("return document.querySelector('article .pages img')?.naturalWidth").as_u64());
+    until("the nearest pages", || {
+        browser.run("return document.querySelector('article .pages img')?.naturalWidth").as_u64()
+    });
     browser.look("unsure");
 
     // Markup in a document and in its name.

@@ -75,16 +75,18 @@ impl Browser {
 
     /// The path of the first element that fits and is shown, once there is one.
     fn element(&self, selector: &str) -> String {
-        let script = format!(
-            "return [...document.querySelectorAll({selector:?})].find((it) => it.checkVisibility())"
-        );
+        let script = format!("return {}", first_shown(selector));
         until(selector, || {
             Some(format!("/element/{}", self.run(&script).as_object()?.values().next()?.as_str()?))
         })
     }
 
     pub fn click(&self, selector: &str) {
-        self.post(&(self.element(selector) + "/click"), json!({}));
+        let element = self.element(selector);
+        // ChromeDriver does not scroll to what is only behind a dialog's buttons.
+        let script = format!("{}?.scrollIntoView({{ block: 'center' }})", first_shown(selector));
+        self.run(&script);
+        self.post(&(element + "/click"), json!({}));
     }
 
     /// A newline presses Enter. A file input takes a path.
@@ -104,15 +106,18 @@ impl Browser {
             ["keyDown", "keyUp"].map(|action| json!({ "type": action, "value": value }))
         };
         let actions: Vec<_> = keys.chars().flat_map(key).collect();
-        self.post("/actions", json!({ "actions": [{ "type": "key", "id": "keys", "actions": actions }] }));
+        self.post(
+            "/actions",
+            json!({ "actions": [{ "type": "key", "id": "keys", "actions": actions }] }),
+        );
     }
 
     /// The second tap comes before the first has its answer.
     pub fn double_tap(&self, selector: &str) {
         self.element(selector);
         self.run(&format!(
-            "const button = [...document.querySelectorAll({selector:?})].find((it) => it.checkVisibility());\
-             button.click(); if (button.isConnected) button.click()"
+            "const button = {}; button.click(); if (button.isConnected) button.click()",
+            first_shown(selector)
         ));
     }
 
@@ -120,7 +125,10 @@ impl Browser {
     pub fn drop(&self, path: &Path) {
         let data = json!({ "items": [], "files": [path], "dragOperationsMask": 1 });
         for step in ["dragEnter", "dragOver", "drop"] {
-            self.devtools("Input.dispatchDragEvent", json!({ "type": step, "x": 50, "y": 20, "data": data }));
+            self.devtools(
+                "Input.dispatchDragEvent",
+                json!({ "type": step, "x": 50, "y": 20, "data": data }),
+            );
         }
     }
 
@@ -140,11 +148,14 @@ impl Browser {
     }
 
     pub fn await_text(&self, selector: &str, text: &str) {
-        until(&format!("{text:?} in {selector}"), || self.text(selector).contains(text).then_some(()));
+        until(&format!("{text:?} in {selector}"), || {
+            self.text(selector).contains(text).then_some(())
+        });
     }
 
     pub fn await_closed_dialog(&self) {
-        let is_closed = || self.run("return !document.querySelector('dialog[open]') && !history.state") == true;
+        let is_closed =
+            || self.run("return !document.querySelector('dialog[open]') && !history.state") == true;
         until("the dialog to close", || is_closed().then_some(()));
     }
 
@@ -156,7 +167,9 @@ impl Browser {
             let axe = std::env::var("PIWIT_TEST_AXE").expect("run the tests with scripts/test");
             self.run(&std::fs::read_to_string(axe).unwrap());
         }
-        for (device, width, height, colours) in [("desktop", 1100, 720, "light"), ("phone", 360, 700, "dark")] {
+        for (device, width, height, colours) in
+            [("desktop", 1100, 720, "light"), ("phone", 360, 700, "dark")]
+        {
             let screen = json!({"width": width, "height": height, "deviceScaleFactor": 1.5, "mobile": false});
             self.devtools("Emulation.setDeviceMetricsOverride", screen);
             let features = json!([{ "name": "prefers-color-scheme", "value": colours }]);
@@ -169,6 +182,11 @@ impl Browser {
             }
         }
     }
+}
+
+/// JavaScript for the first element that fits and is shown.
+fn first_shown(selector: &str) -> String {
+    format!("[...document.querySelectorAll({selector:?})].find((it) => it.checkVisibility())")
 }
 
 /// Shows where a failed test stood.

@@ -17,29 +17,29 @@ impl Hub {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let (port, (sender, calls)) = (listener.local_addr().unwrap().port(), mpsc::channel());
         std::thread::spawn(move || {
-          for stream in listener.incoming() {
-            let mut socket = accept(stream.unwrap()).unwrap();
-            let mut answer = json!({"type": "auth_required"});
-            while socket.send(Message::text(answer.to_string())).is_ok()
-                && let Ok(Message::Text(text)) = socket.read()
-            {
-                let asked: Value = serde_json::from_str(&text).unwrap();
-                let kind = asked["type"].as_str().unwrap();
-                answer = json!({"id": asked["id"], "type": "result", "success": true, "result": results[kind]});
-                match kind {
-                    "auth" if asked["access_token"] == Self::TOKEN => {
-                        answer = json!({"type": "auth_ok"})
+            for stream in listener.incoming() {
+                let mut socket = accept(stream.unwrap()).unwrap();
+                let mut answer = json!({"type": "auth_required"});
+                while socket.send(Message::text(answer.to_string())).is_ok()
+                    && let Ok(Message::Text(text)) = socket.read()
+                {
+                    let asked: Value = serde_json::from_str(&text).unwrap();
+                    let kind = asked["type"].as_str().unwrap();
+                    answer = json!({"id": asked["id"], "type": "result", "success": true, "result": results[kind]});
+                    match kind {
+                        "auth" if asked["access_token"] == Self::TOKEN => {
+                            answer = json!({"type": "auth_ok"})
+                        }
+                        "call_service" if asked["domain"] == "fan" => {
+                            answer["error"] = json!({"message": "It is jammed."})
+                        }
+                        "call_service" => sender
+                            .send(json!([asked["domain"], asked["service"], asked["service_data"]]))
+                            .unwrap(),
+                        _ => {}
                     }
-                    "call_service" if asked["domain"] == "fan" => {
-                        answer["error"] = json!({"message": "It is jammed."})
-                    }
-                    "call_service" => sender
-                        .send(json!([asked["domain"], asked["service"], asked["service_data"]]))
-                        .unwrap(),
-                    _ => {}
                 }
             }
-          }
         });
         Self { port, calls }
     }

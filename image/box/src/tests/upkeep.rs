@@ -124,7 +124,9 @@ fn settings_from_the_page_reach_the_daemon_and_open_nothing_else() {
     let bridges = r#"{"zigbee2mqtt.base_topic": "z2m", "mqtt_discovery.prefix": null, "commands.remember": true,
         "home_assistant.url": "http://hub:8123", "home_assistant.token": "tulip"}"#;
     assert_eq!(apply(bridges), Ok(false));
-    ["base_topic = \"z2m\"", "token = \"tulip\"", "remember = true"].iter().for_each(|part| has(&config(), part));
+    ["base_topic = \"z2m\"", "token = \"tulip\"", "remember = true"]
+        .iter()
+        .for_each(|part| has(&config(), part));
     lacks(&config(), "mqtt_discovery");
     let sheet = card.on_boot("piwit.toml").unwrap();
     lacks(&sheet, "tulip");
@@ -138,6 +140,11 @@ fn settings_from_the_page_reach_the_daemon_and_open_nothing_else() {
         has(&apply(change).unwrap_err(), why);
         assert_eq!(card.on_boot("piwit.toml").unwrap(), sheet);
     }
-    assert_eq!(apply(r#"{"home_assistant.url": null, "commands.remember": null, "mqtt.broker": "mqtt://hub"}"#), Ok(true));
+    assert_eq!(
+        apply(
+            r#"{"home_assistant.url": null, "commands.remember": null, "mqtt.broker": "mqtt://hub"}"#
+        ),
+        Ok(true)
+    );
     ["tulip", "remember"].iter().for_each(|part| lacks(&config(), part));
 }

@@ -25,7 +25,8 @@ async function picture(source, size) {
 
 // The links under a reply. An unsure one shows its nearest pages.
 export function citations(reply) {
-  const sources = [...new Map((reply.sources ?? []).map((source) => [place(source), source])).values()].filter(({ doc }) => doc !== NOTES);
+  // Of the quotes from one place, the first is the best.
+  const sources = [...Map.groupBy(reply.sources ?? [], place).values()].map(([first]) => first).filter(({ doc }) => doc !== NOTES);
   function link(source, label) {
     const onclick = (event) => {
       event.preventDefault();
