@@ -3,7 +3,7 @@
 use crate::base::versioned::Versioned;
 use crate::home::{Action, Failure, Intent, NotebookReply};
 use crate::language::text::{fold, listed, stem, terms};
-use crate::language::{CUES, LANGUAGE, extent, words};
+use crate::language::{CUES, PHRASES, extent, join, words};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -115,10 +115,11 @@ impl Notebook {
 
     /// The latest of the notes that have the most of a question's words.
     pub fn find(&self, question: &str) -> Option<FoundNote> {
-        let mut wanted = terms(&LANGUAGE.with_digits(question));
+        let said = words(question);
+        let mut wanted = terms(&join(&said[PHRASES.request.starting(&said).unwrap_or(0)..]));
         wanted.retain(|term| !CUES.recalling_words.split(' ').any(|word| stem(word) == *term));
         let shared = |note: &&String| {
-            let has = terms(&LANGUAGE.with_digits(note));
+            let has = terms(&join(&words(note)));
             wanted.iter().filter(|term| has.contains(term)).count()
         };
         let note = self.notes.iter().max_by_key(shared)?;

@@ -167,6 +167,10 @@ pub struct StandIns {
     pub home: &'static str,
     /// Goes before the words of a reminder that has no opening of its own.
     pub reminder_opener: &'static str,
+    /// The same before a whole sentence.
+    pub statement_opener: &'static str,
+    /// For a person's name, as the subject of a question.
+    pub person: &'static str,
     /// The name of the list that is meant when none is named.
     pub list: &'static str,
 }

@@ -51,8 +51,8 @@ impl<'a> Decider<'a, '_> {
             return Ok(Ok(vec![routine]));
         }
         let dictation = self.setting.acts.then(|| {
-            let read = |items| dictation::read(items, self.skills, self.setting);
-            read(items).or_else(|| read(clauses::trimmed(remarks::after_opening(items))))
+            dictation::read(items, self.skills, self.setting)
+                .or_else(|| dictation::after_remark(items, self.skills, self.setting))
         });
         let Some(dictation) = dictation.flatten() else { return self.commands(items) };
         if dictation.has_rival
@@ -81,8 +81,8 @@ impl<'a> Decider<'a, '_> {
         }
         (self.sentence, self.aside) = (self.setting.text, None);
         let mut decision = self.sentence(items, &words(self.setting.text))?;
-        if let Some(paused) = remarks::set_apart(items).filter(|_| decision.is_err()) {
-            decision = self.sentence(&paused, &words(self.setting.text))?.or(decision);
+        if decision.is_err() {
+            decision = self.beside_remark(items)?.map_or(decision, Ok);
         }
         let has_periods = |draft: &Draft| draft.entry(self.skills).habits.has_periods;
         let is_about_time = |draft: &Draft| {
@@ -103,6 +103,27 @@ impl<'a> Decider<'a, '_> {
             (Err(Reason::UnusedValue(_) | Reason::OtherTime), Some(refusal)) => refusal,
             (decision, _) => decision,
         })
+    }
+
+    /// Another try at a sentence that may have been declined for a remark in it.
+    fn beside_remark(&mut self, items: &[Item]) -> Result<Option<Vec<Draft>>> {
+        if let Some(paused) = remarks::set_apart(items)
+            && let Ok(drafts) = self.sentence(&paused, &words(self.setting.text))?
+        {
+            return Ok(Some(drafts));
+        }
+        // What switches nothing is read as if the remark had not been made.
+        let Some(request) = remarks::without(items).filter(|_| self.setting.acts) else {
+            return Ok(None);
+        };
+        let drafts = self.sentence(request, &self.said(request))?.ok();
+        let switches_nothing = |draft: &Draft| {
+            let entry = draft.entry(self.skills);
+            draft.explained
+                && entry.built_in
+                && (entry.question || entry.slots.contains_key("item"))
+        };
+        Ok(drafts.filter(|drafts| drafts.iter().all(switches_nothing)))
     }
 
     pub fn sentence(&mut self, items: &[Item], said: &[Word]) -> Result<Decision> {

@@ -10,13 +10,16 @@ use super::learn::Scope;
 use super::mentions::{Item, Mark};
 use super::timing::{self, Timing};
 use super::{grammar, remarks, skill::Skill, slots};
-use crate::home::{Action, DayPart, When};
+use crate::home::{Action, Day, DayPart, When};
 use crate::language::text::is_function_word;
-use crate::language::{CUES, PHRASES, Quantity, Reason, extent};
+use crate::language::{CUES, PHRASES, Quantity, Reason, extent, join, words};
 use serde_json::Value;
 
 /// Fewer words tell nothing that is worth a note: "remember me".
 const MIN_NOTE_WORDS: usize = 3;
+
+/// In minutes on a twelve-hour clock. Whoever wants waking at a later hour means the morning.
+const NAPS_END: u32 = 5 * 60;
 
 pub struct Dictation {
     pub decision: Decision,
@@ -48,6 +51,20 @@ pub fn read(items: &[Item], skills: &[Skill], setting: Setting) -> Option<Dictat
         entry.action() == Action::CancelScheduled && rest.iter().any(|it| it.is(CUES.timers));
     let has_rival = names_a_timer || own.any(|entry| entry.says(&[key_word.as_ref()]));
     Some(Dictation { decision: decision.map(|draft| vec![draft]), has_rival })
+}
+
+/// "I must post the letter, remind me at 4": the remark is what the reminder is about.
+pub fn after_remark(items: &[Item], skills: &[Skill], setting: Setting) -> Option<Dictation> {
+    let request = remarks::after_opening(items);
+    let remark = &items[..(items.len() - request.len()).checked_sub(1)?];
+    let mut dictation = read(trimmed(request), skills, setting)?;
+    for draft in dictation.decision.iter_mut().flatten() {
+        if remark.len() > 1 && draft.value("name", skills).is_none() {
+            let about = format!("{} {}", CUES.stand_ins.statement_opener, text(remark, setting));
+            draft.set("name", Value::from(about).into(), skills);
+        }
+    }
+    Some(dictation)
 }
 
 /// Right after the schedule was read out, "remove the kettle" takes that off it.
@@ -125,7 +142,9 @@ fn reminder(
         return None;
     }
     if let Some(Timing::At(when)) = time.as_mut().filter(|_| entry.slots.contains_key("part")) {
-        when.part.get_or_insert(DayPart::Morning);
+        // On any day, "at 2" may end a nap.
+        let may_be_a_nap = when.day == Day::Any && when.minute.is_some_and(|it| it < NAPS_END);
+        when.part = when.part.or(Some(DayPart::Morning).filter(|_| !may_be_a_nap));
     }
     if !rest.is_empty() {
         draft.entry = DICTATED.number_of(&Action::Remind)?;
@@ -196,8 +215,9 @@ fn cancellation(mut draft: Draft, entry: &Entry, rest: &[Item], setting: Setting
     }
     let names: Vec<_> = about.iter().filter(|item| item.is_target()).cloned().collect();
     draft.targets = setting.home.matching(&names).unwrap_or_default();
-    let words: Vec<_> = about.iter().map(|item| item.word.text.as_str()).collect();
-    draft.set("about", Value::from(words.join(" ")).into(), &[]);
+    // As they were said: what looks like a typo of a device's name may be a word of a reminder.
+    let said: Vec<_> = about.chunks(1).map(|item| join(&words(text(item, setting)))).collect();
+    draft.set("about", Value::from(said.join(" ")).into(), &[]);
     if is_for_all {
         draft.set("all", Value::from(true).into(), &[]);
     }

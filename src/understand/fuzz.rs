@@ -3,7 +3,9 @@
 use super::catalogue::{BUILT_IN, Catalogue};
 use super::draft::Setting;
 use super::mentions::{Asked, HomeIndex, outline};
-use super::{clauses, coverage, dictation, grammar, guards, lists, remarks, routing, slots, timing};
+use super::{
+    clauses, coverage, dictation, grammar, guards, lists, remarks, routing, slots, timing,
+};
 use crate::base::files::Source;
 use crate::home::{Home, OwnerFiles, devices_file};
 use crate::language::LANGUAGE;

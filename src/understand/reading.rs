@@ -1,10 +1,10 @@
 //! The first look at a request, before it is divided or classified.
 
 use super::draft::Setting;
-use super::mentions::{Item, plain_items};
+use super::mentions::{Item, Mark, plain_items};
 use super::{clauses, grammar, learn::Scope, lists, skill::Skill};
 use crate::engine::Pace;
-use crate::language::{text::is_function_word, words};
+use crate::language::{CUES, text::is_function_word, words};
 use crate::models::Models;
 use anyhow::Result;
 
@@ -44,6 +44,16 @@ pub fn items(
         let word = &item.word.text;
         item.thing = things.is_listed(word)
             || !skill.learnt.is_common(word) && things.has(word, &models.embedder, pace)?;
+    }
+    // "Did Ann leave the door open" asks the same as "did we".
+    if let [verb, who, did, rest @ ..] = &mut items[..]
+        && verb.is(CUES.perfect_auxiliaries)
+        && grammar::is_content(who)
+        && !skill.learnt.is_common(&who.word.text)
+        && did.mark == Mark::Word
+        && rest.iter().any(Item::is_device)
+    {
+        (who.word.text, who.thing) = (CUES.stand_ins.person.into(), false);
     }
     let items = if acts { lists::with_stand_in(items, home) } else { items };
     Ok(clauses::repunctuated(clauses::without_hedges(items)))

@@ -1,6 +1,6 @@
 //! What people say beside a request: "…, it's getting dark", "… so I can see", "that's too much, …".
 
-use super::grammar::{is_statement, unnamed};
+use super::grammar::{is_content, is_statement, unnamed};
 use super::mentions::{Item, Mark};
 use crate::language::text::is_function_word;
 use crate::language::{CUES, PHRASES, Word};
@@ -26,8 +26,13 @@ pub fn closing(items: &[Item]) -> Option<usize> {
 /// "that" are more often objects, so that they count only with "is".
 fn tells(items: &[Item], is_paused: bool) -> bool {
     let [subject, verb, ..] = items else { return false };
-    subject.is(CUES.subjects) && (is_paused || is_statement(&unnamed(items)) || !verb.is_target())
+    let has_other_subject = is_paused
+        && !subject.is(CUES.command_verbs)
+        && PHRASES.question.starting(items).is_none()
+        && is_statement(&unnamed(items));
+    subject.is(CUES.subjects) && (is_paused || !verb.is_target())
         || subject.is(CUES.remark_subjects) && verb.is(CUES.auxiliaries)
+        || has_other_subject
 }
 
 /// "For the cleaner".
@@ -56,7 +61,9 @@ fn is_harmless(remark: &[Item]) -> bool {
 pub fn after_opening(items: &[Item]) -> &[Item] {
     let Some(pause) = items.iter().position(|item| item.word.is_pause()) else { return items };
     let remark = &items[..pause];
-    let is_remark = tells(remark, true)
+    let is_exclamation = matches!(remark, [only] if is_content(only) && !only.is(CUES.command_verbs))
+        && PHRASES.other_time.find(remark).is_none();
+    let is_remark = (tells(remark, true) || is_exclamation)
         && is_harmless(remark)
         && PHRASES.negation.find(&unnamed(remark)).is_none();
     if is_remark { &items[pause + 1..] } else { items }

@@ -171,6 +171,8 @@ pub static CUES: Cues = Cues {
         vacuum: "vacuum",
         text: "something",
         home: "home",
+        person: "we",
+        statement_opener: "that",
         reminder_opener: "about",
         list: "shopping",
     },

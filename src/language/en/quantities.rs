@@ -115,13 +115,18 @@ pub fn time<'a>(words: &'a [&'a str]) -> Read<'a, Quantity> {
         ["noon" | "midday", rest @ ..] => return Some((Quantity::Time(12 * 60), rest)),
         ["midnight", rest @ ..] => return Some((Quantity::Time(0), rest)),
         ["half", "past", rest @ ..] => (Some(30), rest),
-        ["quarter", "past", rest @ ..] | ["a", "quarter", "past", rest @ ..] => (Some(15), rest),
-        ["quarter", "to", rest @ ..] | ["a", "quarter", "to", rest @ ..] => (Some(-15), rest),
+        ["quarter", "past" | "after", rest @ ..]
+        | ["a", "quarter", "past" | "after", rest @ ..] => (Some(15), rest),
+        ["quarter", "to" | "till" | "til", rest @ ..]
+        | ["a", "quarter", "to" | "till" | "til", rest @ ..] => (Some(-15), rest),
         // Without the "at", it is more often a number and its new value.
         ["at", minutes @ ("5" | "10" | "20" | "25"), "to", rest @ ..]
             if rest.get(1).is_none_or(|next| unit_named(next).is_none()) =>
         {
             (Some(-whole(minutes, 60)?), rest)
+        }
+        ["at", minutes @ ("5" | "10" | "20" | "25"), "after", rest @ ..] => {
+            (Some(whole(minutes, 60)?), rest)
         }
         [minutes, "past", rest @ ..] => (Some(whole(minutes, 60)?), rest),
         _ => (None, words),

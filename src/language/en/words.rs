@@ -16,7 +16,7 @@ pub fn words(text: &str) -> Vec<Word> {
         }
     }
     words.pop_if(|last| last.is_pause());
-    in_digits(words)
+    without_dozens(in_digits(words))
 }
 
 /// Runs of letters, runs of digits, and single other characters.
@@ -79,7 +79,7 @@ fn expand(span: &str, opens: bool, after: &str) -> String {
     let next = after.split(|c: char| !c.is_alphabetic()).nth(1).unwrap_or_default().to_lowercase();
     let predicate =
         listed("on off open closed shut locked unlocked still not too so been done back", &next);
-    let subject = without("s", "what how where who when it that there")
+    let subject = without("s", "what how where who when it that there he she")
         .filter(|_| word != "its" || opens || predicate);
     if let Some(subject) =
         subject.or(plain.strip_suffix('s').filter(|_| word.ends_with("'s") && predicate))
@@ -154,6 +154,28 @@ fn in_digits(mut words: Vec<Word>) -> Vec<Word> {
     words
 }
 
+/// "Two dozen" is 24.
+fn without_dozens(said: Vec<Word>) -> Vec<Word> {
+    let mut all: Vec<Word> = Vec::new();
+    for word in said {
+        let counted = match &all[..] {
+            _ if !word.is("dozen") => None,
+            [.., half, a] if half.is("half") && a.is("a") => Some((2, 0.5)),
+            [.., a] if a.is("a") => Some((1, 1.0)),
+            [.., count] => count.text.parse::<u16>().ok().map(|count| (1, f64::from(count))),
+            [] => None,
+        };
+        match counted {
+            Some((length, dozens)) => {
+                let start = all.split_off(all.len() - length)[0].span.start;
+                all.push(Word { text: (dozens * 12.0).to_string(), span: start..word.span.end });
+            }
+            None => all.push(word),
+        }
+    }
+    all
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -168,6 +190,7 @@ mod tests {
             ("eighteen point five on the 2nd floor", "18.5 on the second floor"),
             ("that one at 7:30 p.m.", "that one at 7:30 pm"),
             ("twenty second timer", "20 second timer"),
+            ("three dozen or half a dozen", "36 or 6"),
             ("🙂 ?!", ""),
         ] {
             assert_eq!(join(&words(text)), plain);

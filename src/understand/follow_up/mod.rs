@@ -95,7 +95,15 @@ impl FollowUp<'_> {
             return Some(vec![removal]);
         }
         if phrases.again.is(items) && !drafts.is_empty() {
-            return Some(drafts.clone());
+            // After "down by two", "one more" may be one degree or two.
+            let has_size = |it: &Draft| {
+                it.entry(self.skills).action() == Action::SetTemperatureRelative
+                    && !it.values.is_empty()
+            };
+            let is_guess = |it: &Draft| !is_fresh || items[0].is_one() && has_size(it);
+            return Some(
+                drafts.iter().map(|it| Draft { is_guess: is_guess(it), ..it.clone() }).collect(),
+            );
         }
         let draft =
             step(items, devices, self.skills, self.setting).or_else(|| self.onward(items))?;

@@ -15,6 +15,10 @@ impl FollowUp<'_> {
         }
         let lead = items.iter().take_while(|item| item.is(CUES.fragment_leads)).count();
         let mut items = items[lead..].to_vec();
+        // "The one on the stairs".
+        if let Some(at) = items.windows(2).position(|two| two[0].is_one() && two[1].is(CUES.on)) {
+            items.remove(at + 1);
+        }
         // After "the", any word of a name will do, however common: "and the back one".
         if !items.iter().any(Item::is_target) && items.first()?.is_determiner() {
             items

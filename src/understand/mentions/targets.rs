@@ -263,7 +263,13 @@ impl HomeIndex {
             // What only has the word in its name counts when nothing is really of the kind.
             prefer(&mut ids, |id| self.of_kind(word).binary_search(&id).is_ok());
         }
-        ids.retain(|id| entry.question || !self.must_be_named(*id) || self.singles_out(group, *id));
+        // "Unlock the shed" names Shed Door, since nothing else there can be unlocked.
+        let is_the_rooms_lock = |id: usize| {
+            let is_in_name = |item: &Item| item.is_place() && self.about[id].has(&item.word.text);
+            entry.domains == ["lock"] && !names_device && group.iter().any(is_in_name)
+        };
+        let is_named = |id: usize| self.singles_out(group, id) || is_the_rooms_lock(id);
+        ids.retain(|id| entry.question || !self.must_be_named(*id) || is_named(*id));
         if ids.is_empty() {
             return Err(Obstacle::plain(Reason::MustBeNamed));
         }
