@@ -1,6 +1,6 @@
 //! What came of an intent. The language turns these into sentences.
 
-use super::{Appointment, Device, Intent, Outlet, State};
+use super::{Action, Appointment, Device, Intent, Outlet, State};
 use serde_json::{Map, Value};
 
 #[derive(Clone, Debug)]
@@ -16,10 +16,15 @@ pub struct IntentReport {
 impl IntentReport {
     /// The ids of the devices that are as was asked, if it asks that of several and any is.
     pub fn found(&self) -> Option<Vec<String>> {
-        let asked = self.intent.slots.get("state")?.as_str().filter(|_| self.devices.len() > 1)?;
+        let asked = match self.intent.action {
+            Action::GetSecurity => vec!["unlocked", "open"],
+            _ => vec![self.intent.slots.get("state")?.as_str().filter(|_| self.devices.len() > 1)?],
+        };
         let fitting =
             self.devices.iter().filter_map(|report| match (&report.device, &report.outcome) {
-                (Some(device), Outcome::Read(Some(state))) if state.is_as_asked(device, asked) => {
+                (Some(device), Outcome::Read(Some(state)))
+                    if asked.iter().any(|it| state.is_as_asked(device, it)) =>
+                {
                     Some(device.id.clone())
                 }
                 _ => None,

@@ -120,6 +120,7 @@ pub struct Cues {
     pub fragment_leads: &'static str,
     pub lowering_words: &'static str,
     pub plural_schedule_words: &'static str,
+    pub number: &'static str,
     pub another: &'static str,
     pub not: &'static str,
     pub alarm: &'static str,

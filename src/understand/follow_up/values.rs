@@ -103,7 +103,9 @@ impl FollowUp<'_> {
                 && !item.is(CUES.open_question_words);
             let changes =
                 item.is(CUES.on_off) || item.is(CUES.comparatives) || item.is(CUES.directions);
-            item.is_one() || item.mark == Mark::Word && !changes && (is_noun || is_particle)
+            item.is_one()
+                || item.is(CUES.number)
+                || item.mark == Mark::Word && !changes && (is_noun || is_particle)
         };
         (!values.is_empty() && rest.iter().all(belongs)).then_some(values)
     }
