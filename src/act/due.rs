@@ -54,6 +54,7 @@ pub(super) fn lateness(
 impl Gate {
     pub(super) fn tick(&mut self, world: Surroundings) -> Vec<Effect> {
         let mut is_changed = self.journal.timers.anchor(world.moment);
+        is_changed |= self.journal.timers.drop_superseded(world.moment);
         let timers = &mut self.journal.timers.all;
         let mut due: Vec<_> = timers.iter_mut().filter(|it| it.is_due(world.moment)).collect();
         due.sort_by(|a, b| a.left(world.moment).total_cmp(&b.left(world.moment)));

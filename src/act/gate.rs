@@ -214,7 +214,8 @@ impl Gate {
         }
         // The devices may have been marked since the words were read.
         world.house.mark(&mut order.intents, order.area.as_deref());
-        if is_guess || order.intents.iter().any(|intent| intent.confirm) {
+        let is_loose = self.aim_loose_cancellations(&mut order, world);
+        if is_guess || is_loose || order.intents.iter().any(|intent| intent.confirm) {
             return Ok(vec![self.ask(order, token, world)]);
         }
         self.carry_out(&order, world)

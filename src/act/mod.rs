@@ -11,6 +11,7 @@ mod kept;
 mod memory;
 mod moment;
 mod notebook;
+mod periods;
 mod prepare;
 mod results;
 #[cfg(test)]

@@ -64,9 +64,7 @@ impl Notebook {
                 Ok(NotebookReply::Noted(text.into()))
             }
             Action::ForgetNote => {
-                let found = self.find(text).filter(|found| found.share == 1.0);
-                let exact = self.notes.iter().find(|note| *note == text).cloned();
-                let note = exact.or(found.map(|found| found.text)).ok_or(Failure::NoSuchNote)?;
+                let note = self.note_called(text)?;
                 self.notes.retain(|other| *other != note);
                 Ok(NotebookReply::Forgotten(note))
             }
@@ -113,20 +111,40 @@ impl Notebook {
         Ok(NotebookReply::Ticked { list, items })
     }
 
+    /// The note with just these words, or else the only one that has them all.
+    fn note_called(&self, text: &str) -> Result<String, Failure> {
+        let wanted = subject(text);
+        let has_all = |note: &&String| !wanted.is_empty() && shared(note, &wanted) == wanted.len();
+        match Vec::from_iter(self.notes.iter().filter(has_all).cloned()) {
+            _ if self.notes.iter().any(|note| note == text) => Ok(text.into()),
+            fitting if fitting.len() > 1 => Err(Failure::SeveralNotes(fitting)),
+            mut fitting => fitting.pop().ok_or(Failure::NoSuchNote),
+        }
+    }
+
     /// The latest of the notes that have the most of a question's words.
     pub fn find(&self, question: &str) -> Option<FoundNote> {
-        let said = words(question);
-        let mut wanted = terms(&join(&said[PHRASES.request.starting(&said).unwrap_or(0)..]));
-        wanted.retain(|term| !CUES.recalling_words.split(' ').any(|word| stem(word) == *term));
-        let shared = |note: &&String| {
-            let has = terms(&join(&words(note)));
-            wanted.iter().filter(|term| has.contains(term)).count()
-        };
+        let wanted = subject(question);
+        let shared = |note: &&String| shared(note, &wanted);
         let note = self.notes.iter().max_by_key(shared)?;
         let (count, share) = (shared(&note), shared(&note) as f32 / wanted.len().max(1) as f32);
         (share == 1.0 || count >= 2 && share >= PARTIAL_SHARE)
             .then(|| FoundNote { text: note.clone(), share })
     }
+}
+
+/// The terms that tell what a question is about.
+fn subject(question: &str) -> Vec<String> {
+    let said = words(question);
+    let mut wanted = terms(&join(&said[PHRASES.request.starting(&said).unwrap_or(0)..]));
+    wanted.retain(|term| !CUES.recalling_words.split(' ').any(|word| stem(word) == *term));
+    wanted
+}
+
+/// How many of the terms a note has.
+fn shared(note: &str, wanted: &[String]) -> usize {
+    let has = terms(&join(&words(note)));
+    wanted.iter().filter(|term| has.contains(term)).count()
 }
 
 /// On the shopping list, "milk and eggs" is two things. On any other, "and" may be within a task.

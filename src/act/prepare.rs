@@ -3,8 +3,8 @@
 //! This comes before the guard looks at the order, so what it brings in is asked about as usual.
 
 use super::undo::WayBack;
-use super::{Gate, Order, Origin, Surroundings};
-use crate::home::{Action, Failure, Intent, Switching};
+use super::{Gate, Order, Surroundings};
+use crate::home::{Action, Failure, Intent};
 use crate::language::Message;
 use serde_json::Map;
 
@@ -23,9 +23,14 @@ impl Gate {
         for intent in &mut order.intents {
             world.moment.settle(intent).map_err(|why| (intent.clone(), why))?;
         }
+        let starts_now = order.intents.iter().all(|it| it.later.is_empty() || it.reverts);
         for timer in order.intents.iter_mut().filter(|intent| !intent.later.is_empty()) {
             if std::mem::take(&mut timer.reverts) {
-                let ends = timer.later.iter().map(|it| self.end_of(it, &order.origin, world));
+                // Nothing may start unless its end can be set.
+                let admitted = self.journal.timers.admit(timer, world.moment);
+                admitted.map_err(|why| (timer.later[0].clone(), why))?;
+                let ends =
+                    timer.later.iter().map(|it| self.end_of(it, starts_now, &order.origin, world));
                 timer.later = ends.collect::<Result<Vec<_>, _>>()?.concat();
             }
             let in_words = Message::Commands(world.house.home(), &timer.later).to_string();
@@ -37,28 +42,19 @@ impl Gate {
         }
     }
 
-    /// What ends something that is to last for a while. What was switched is switched back however
-    /// it was before, and any other setting is restored.
-    fn end_of(
-        &self,
-        intent: &Intent,
-        origin: &Origin,
-        world: Surroundings,
-    ) -> Result<Vec<Intent>, Hindrance> {
-        let home = world.house.home();
-        let mut devices = intent.targets.iter().filter_map(|id| home.device(id));
-        let can_switch = devices.all(|it| Switching::of(&it.domain) != Switching::Start);
-        let switched = |action| Ok(vec![Intent::new(action, intent.targets.clone(), Map::new())]);
-        match intent.action {
-            Action::TurnOn if can_switch => switched(Action::TurnOff),
-            Action::TurnOff if can_switch => switched(Action::TurnOn),
-            _ => match WayBack::of(&[self.dispatcher.step(intent, None, origin, world)], home) {
-                WayBack { commands, lost } if lost.is_empty() && !commands.is_empty() => {
-                    Ok(commands)
-                }
-                _ => Err((intent.clone(), Failure::NoWayBack).into()),
-            },
+    /// Aims each cancellation that fits a timer only in part at that timer. Returns whether there
+    /// was one, which then has to be asked about.
+    pub(super) fn aim_loose_cancellations(&self, order: &mut Order, world: Surroundings) -> bool {
+        let mut has_one = false;
+        for intent in order.intents.iter_mut().filter(|it| it.action == Action::CancelScheduled) {
+            if let Some(timer) = self.journal.timers.nearest_to(intent, world.moment) {
+                let title = Message::TimerTitle(&timer).to_string();
+                let slots =
+                    [("number".into(), timer.number.into()), ("title".into(), title.into())];
+                (intent.slots, intent.targets, has_one) = (Map::from_iter(slots), Vec::new(), true);
+            }
         }
+        has_one
     }
 }
 
@@ -84,6 +80,7 @@ fn take_back(
         let why = if lost.is_empty() { Failure::NothingChanged } else { Failure::CannotUndo(lost) };
         return Err((undo, why).into());
     }
+    commands.iter_mut().for_each(|command| command.amends = is_correction);
     if !lost.is_empty() {
         undo.slots.insert("lost".into(), lost.into());
         commands.push(undo);

@@ -2,7 +2,7 @@
 
 use super::Moment;
 use super::timers::{Timer, Timers};
-use crate::home::{Appointment, Failure, Intent, TimerReply};
+use crate::home::{Appointment, Failure, Intent, TimerReply, TimerView};
 use crate::language::{Message, text::terms};
 use serde_json::Value;
 
@@ -10,6 +10,14 @@ use serde_json::Value;
 /// by a clock that ran ahead.
 const MAX_REPEAT_SECONDS: f64 = (7.0 * 24.0 + 1.0) * 3600.0;
 const HALF_A_DAY_MINUTES: u64 = 12 * 60;
+
+/// How well a request fits a timer. The better fit is the greater.
+#[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
+struct Merit {
+    /// It names one of the timer's devices, or has no word that the timer lacks.
+    is_certain: bool,
+    shared_words: usize,
+}
 
 impl Timer {
     /// Sets when it is due by the present clock. Returns whether its appointment had to be mended.
@@ -33,10 +41,10 @@ impl Timer {
     }
 
     /// How well a request to cancel or to list fits it. None if it does not.
-    fn merit(&self, intent: &Intent, now: &Moment) -> Option<usize> {
+    fn merit(&self, intent: &Intent, now: &Moment) -> Option<Merit> {
         let slot = |name| intent.slots.get(name);
         if let Some(number) = slot("number") {
-            return (*number == self.number).then_some(0);
+            return (*number == self.number).then_some(Merit { is_certain: true, shared_words: 0 });
         }
         let is_of_kind = match slot("kind").and_then(Value::as_str) {
             Some("reminder") => self.is_reminder,
@@ -64,7 +72,10 @@ impl Timer {
         let is_called_so = 2 * shared >= wanted.len() && !is_for_other_devices;
         let has_other_number =
             wanted.iter().any(|it| it.parse::<u32>().is_ok() && !known.contains(it));
-        (reaches || is_called_so && !has_other_number).then_some(shared + usize::from(reaches))
+        (reaches || is_called_so && !has_other_number).then_some(Merit {
+            is_certain: reaches || shared == wanted.len(),
+            shared_words: shared + usize::from(reaches),
+        })
     }
 }
 
@@ -81,6 +92,14 @@ impl Timers {
         TimerReply::Scheduled { timers: views, is_stalled: self.is_stalled(now) }
     }
 
+    /// The one timer that a cancellation comes nearest to, if none fits it for certain.
+    pub fn nearest_to(&self, intent: &Intent, now: &Moment) -> Option<TimerView> {
+        let best = self.all.iter().filter_map(|timer| timer.merit(intent, now)).max();
+        let best = best.filter(|best| !best.is_certain)?;
+        let mut nearest = self.all.iter().filter(|timer| timer.merit(intent, now) == Some(best));
+        nearest.next().filter(|_| nearest.next().is_none()).map(|timer| timer.view(now))
+    }
+
     pub fn cancel_scheduled(
         &mut self,
         intent: &Intent,
@@ -88,15 +107,19 @@ impl Timers {
     ) -> Result<TimerReply, Failure> {
         let best = self.all.iter().filter_map(|timer| timer.merit(intent, now)).max();
         let best = best.ok_or(Failure::NothingScheduled)?;
-        let is_for_all = intent.slots.contains_key("all");
-        let is_meant =
-            |timer: &Timer| timer.merit(intent, now).is_some_and(|it| is_for_all || it == best);
+        let is_for_all = intent.slots.contains_key("all") && best.is_certain;
+        let is_meant = |timer: &Timer| {
+            timer.merit(intent, now).is_some_and(|it| is_for_all && it.is_certain || it == best)
+        };
         let meant: Vec<_> =
             self.all.iter().filter(|it| is_meant(it)).map(|it| it.view(now)).collect();
         if meant.len() > 1 && !is_for_all {
             return Err(Failure::SeveralScheduled(Vec::from_iter(
                 meant.iter().map(|timer| Message::TimerTitle(timer).to_string()),
             )));
+        }
+        if !best.is_certain {
+            return Err(Failure::NothingScheduled);
         }
         self.all.retain(|timer| !is_meant(timer));
         Ok(TimerReply::Cancelled(meant))

@@ -62,6 +62,8 @@ struct Command {
     slots: Map<String, Value>,
     confirmed: bool,
     own: Option<OwnIntent>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    ends: Option<Action>,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -106,9 +108,10 @@ impl Timer {
 
     /// Its commands, with `confirm` set on those that a person has agreed to.
     pub fn intents(&self) -> Vec<Intent> {
-        let intent = |Command { action, targets, slots, confirmed, own }: &Command| Intent {
+        let intent = |Command { action, targets, slots, confirmed, own, ends }: &Command| Intent {
             confirm: *confirmed,
             own: own.clone(),
+            ends: ends.clone(),
             ..Intent::new(action.clone(), targets.clone(), slots.clone())
         };
         self.commands.iter().map(intent).collect()
@@ -197,6 +200,22 @@ impl Timers {
         changed
     }
 
+    /// How many seconds the timer for an intent would run, or why it can't be set.
+    pub fn admit(&self, intent: &Intent, now: &Moment) -> Result<f64, Failure> {
+        let appointment = intent.appointment;
+        let seconds = match appointment {
+            Some(appointment) => (appointment.unix(now.zoned()?.time_zone()) - now.unix).round(),
+            None => intent.seconds(""),
+        };
+        let alike = self.all.iter().filter(|it| it.appointment.is_some() == appointment.is_some());
+        match (appointment, alike.count()) {
+            (None, _) if !(1.0..=MAX_SECONDS).contains(&seconds) => Err(OUT_OF_RANGE),
+            (None, MAX_TIMERS..) => Err(Failure::TooManyTimers(MAX_TIMERS)),
+            (Some(_), MAX_SCHEDULES..) => Err(Failure::TooManySchedules(MAX_SCHEDULES)),
+            _ => Ok(seconds),
+        }
+    }
+
     /// `here` is the speaker's room.
     pub fn start(
         &mut self,
@@ -205,21 +224,10 @@ impl Timers {
         home: &Home,
         now: &Moment,
     ) -> Result<TimerView, Failure> {
-        let appointment = intent.appointment;
-        let seconds = match appointment {
-            Some(appointment) => (appointment.unix(now.zoned()?.time_zone()) - now.unix).round(),
-            None => intent.seconds(""),
-        };
-        let alike = self.all.iter().filter(|it| it.appointment.is_some() == appointment.is_some());
-        match (appointment, alike.count()) {
-            (None, _) if !(1.0..=MAX_SECONDS).contains(&seconds) => return Err(OUT_OF_RANGE),
-            (None, MAX_TIMERS..) => return Err(Failure::TooManyTimers(MAX_TIMERS)),
-            (Some(_), MAX_SCHEDULES..) => return Err(Failure::TooManySchedules(MAX_SCHEDULES)),
-            _ => {}
-        }
+        let (appointment, seconds) = (intent.appointment, self.admit(intent, now)?);
         let command = |later: &Intent| {
-            let Intent { action, targets, slots, confirm, own, .. } = later.clone();
-            Command { action, targets, slots, confirmed: confirm, own }
+            let Intent { action, targets, slots, confirm, own, ends, .. } = later.clone();
+            Command { action, targets, slots, confirmed: confirm, own, ends }
         };
         let was_confirmed = intent.later.iter().any(|later| later.confirm);
         self.last_number += 1;

@@ -43,7 +43,8 @@ impl WayBack {
         let mut this = Self::default();
         let changes = |step: &&Step| {
             let intent = &step.intent;
-            !intent.question && intent.action != Action::Undo && !intent.is_routine()
+            let is_own_doing = intent.action == Action::Undo || intent.amends;
+            !intent.question && !is_own_doing && !intent.is_routine()
         };
         for Step { intent, parts, .. } in steps.iter().rev().filter(changes) {
             let mut lost = None;
@@ -72,7 +73,7 @@ impl WayBack {
     }
 
     /// Devices that get the same command share one intent.
-    fn add(&mut self, command: Intent) {
+    pub fn add(&mut self, command: Intent) {
         let is_alike = |it: &&mut Intent| it.action == command.action && it.slots == command.slots;
         let Some(alike) = self.commands.iter_mut().find(is_alike) else {
             return self.commands.push(command);

@@ -132,7 +132,10 @@ impl Plan {
             wanted.copy("wifi", present);
         }
         for section in wanted.fill_secrets(&about.left_out, present) {
-            self.notes.push(format!("[{section}] is not restored: the backup lacks its secret."));
+            self.leave_out(
+                &format!("[{section}]"),
+                &anyhow::anyhow!("the backup lacks its secret"),
+            );
         }
         if let Some(model) = saved.text("model") {
             let path = self.config.folder().join(model).to_string_lossy().into_owned();
@@ -327,7 +330,7 @@ impl Plan {
         self.config.file.as_deref().filter(|_| !self.config.on_box).zip(self.settings.as_deref())
     }
 
-    /// Whether some of its files can't be restored.
+    /// Whether some of its files or settings can't be restored.
     pub fn is_partial(&self) -> bool {
         self.left_out > 0
     }

@@ -63,14 +63,11 @@ impl Source {
         toml::from_str(&self.text).map_err(|error| {
             let span = error.span().unwrap_or_default();
             // TOML's own advice is to quote such a word, which would be the next mistake.
-            let word = self
-                .text
-                .get(span.clone())
-                .unwrap_or_default()
-                .trim_matches(['"', '\''])
-                .to_lowercase();
-            let is_a_flag = ["yes", "no", "true", "false"].contains(&&*word)
-                || error.message().contains("a boolean");
+            let written = self.text.get(span.clone()).unwrap_or_default();
+            let word = written.trim_matches(['"', '\'']).to_lowercase();
+            let is_misspelt = ["yes", "no", "true", "false"].contains(&&*word)
+                && written.parse::<bool>().is_err();
+            let is_a_flag = is_misspelt || error.message().contains("expected a boolean");
             let advice = "write true or false, in small letters and without quotes";
             self.mistake(span.start, if is_a_flag { advice } else { error.message() })
         })

@@ -10,5 +10,6 @@ pub mod json;
 pub mod model_name;
 pub mod settings_change;
 pub mod template;
+pub mod toml_comments;
 pub mod topic;
 pub mod versioned;

@@ -47,17 +47,24 @@ impl SettingsChange {
                 value => (&**key, value),
             });
         }
+        let is_removed = |key: &str| self.0.get(key) == Some(&Value::Null);
+        // Without an address, the broker is the one on this machine, which may want a login too.
+        let leaves_a_broker = is_removed("mqtt.broker") && present("mqtt.broker").is_some();
+        if leaves_a_broker && !self.0.contains_key("mqtt.password") {
+            edits.extend([("mqtt.username", None), ("mqtt.password", None)]);
+        } else if is_removed("mqtt.username") {
+            edits.push(("mqtt.password", None));
+        }
+        if is_removed("home_assistant.url") {
+            edits.push(("home_assistant.token", None));
+        }
         for (secret, address) in SECRETS {
-            let is_kept = !self.0.contains_key(secret) && present(secret).is_some();
-            let has_no_user =
-                secret == "mqtt.password" && self.0.get("mqtt.username") == Some(&Value::Null);
-            match self.0.get(address).map(Value::as_str) {
-                Some(new) if new.is_none() || has_no_user => edits.push((secret, None)),
-                Some(new) if is_kept && new != present(address).as_deref() => {
-                    bail!("that is a new address, so give its password or token again")
-                }
-                _ => {}
-            }
+            let is_kept = present(secret).is_some() && edits.iter().all(|edit| edit.0 != secret);
+            let new = self.0.get(address).and_then(Value::as_str);
+            ensure!(
+                !is_kept || new.is_none() || new == present(address).as_deref(),
+                "that is a new address, so give its password or token again"
+            );
         }
         Ok(edits)
     }
@@ -85,4 +92,23 @@ pub fn toml_value(json: &Value) -> Result<Option<toml_edit::Value>> {
         }
         Value::Object(_) => bail!("a table has to be given key by key"),
     }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn a_login_goes_only_with_the_broker_that_it_was_for() {
+        let removed = |broker: Option<&str>| {
+            let change = json!({ "mqtt.broker": null, "mqtt.username": "pi" });
+            let change: SettingsChange = serde_json::from_value(change).unwrap();
+            let present = |key: &str| if key == "mqtt.broker" { broker } else { Some("pi") };
+            let edits = change.edits(|key| present(key).map(Into::into)).unwrap();
+            Vec::from_iter(edits.iter().filter(|it| it.1.is_none()).map(|it| it.0.to_owned()))
+        };
+        assert_eq!(removed(None), ["mqtt.broker"]);
+        assert_eq!(removed(Some("mqtt://hub")), ["mqtt.broker", "mqtt.username", "mqtt.password"]);
+    }
 }

@@ -151,7 +151,11 @@ impl Sessions {
         let is_early =
             |question: &Question| agreement == Some(true) && origin.received < question.asked;
         for session in self.all.values_mut() {
-            session.question.take_if(|question| question.token == token && !is_early(question));
+            let answered =
+                session.question.take_if(|question| question.token == token && !is_early(question));
+            if answered.is_some() && agreement == Some(false) {
+                session.dialogue.note_refusal();
+            }
         }
         match agreement {
             Some(true) => Hearing::Yes(Event::Agreed { token, origin }),

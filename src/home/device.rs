@@ -70,6 +70,8 @@ pub struct Discovery {
     pub members: Vec<String>,
     /// It can't be spoken to, but a group or a message to its topic may still switch it.
     pub hidden: bool,
+    /// It is a sensor that stands for one of another device's readings.
+    pub is_reading: bool,
     pub area_aliases: Vec<String>,
     pub floor_aliases: Vec<String>,
     /// Why it is hidden, if its owner might miss it.

@@ -53,9 +53,16 @@ pub fn after(intent: &Intent, device: &Device, before: Option<&State>) -> State 
         (Action::MediaPause, _) => only("paused"),
         (Action::MediaUnpause | Action::MediaSearchAndPlay, _) => only("playing"),
         (Action::VacuumStart | Action::VacuumCleanArea, _) => only("cleaning"),
-        (Action::VacuumReturnToBase, _) => only("docked"),
+        (Action::LawnMowerStartMowing, _) => only("mowing"),
+        (Action::VacuumReturnToBase | Action::LawnMowerDock, _) => only("docked"),
         _ => state,
     }
+}
+
+/// Whether a player, a vacuum or a mower is at its work. None if its state does not tell.
+fn is_at_work(state: &State) -> Option<bool> {
+    (state.is_known() && state.value != "on")
+        .then(|| ["playing", "buffering", "cleaning", "mowing"].contains(&&*state.value))
 }
 
 /// The commands that put a device back as it was before an intent. There are none if the intent
@@ -72,7 +79,16 @@ pub fn inverse(intent: &Intent, device: &Device, before: Option<&State>) -> Opti
         return None;
     }
     if let Some(pair) = OPPOSITES.iter().find(|pair| pair.contains(&intent.action)) {
-        return command(pair[usize::from(pair[0] == intent.action)].clone(), Vec::new());
+        let opposite = pair[usize::from(pair[0] == intent.action)].clone();
+        return match (&intent.action, before.and_then(is_at_work)) {
+            (Action::VacuumStart | Action::LawnMowerStartMowing, Some(true))
+            | (Action::MediaUnpause, Some(true))
+            | (Action::VacuumReturnToBase | Action::LawnMowerDock, Some(false))
+            | (Action::MediaPause, Some(false)) => Some(Vec::new()),
+            // A machine is never set moving on a guess.
+            (Action::VacuumReturnToBase | Action::LawnMowerDock, None) => None,
+            _ => command(opposite, Vec::new()),
+        };
     }
     if let Some(step) = intent.slots.get("volume_step") {
         let by_word = if step == "up" { "down" } else { "up" };

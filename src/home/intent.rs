@@ -33,6 +33,12 @@ pub struct Intent {
     /// The timer is to take `later` back, and the gate has yet to work out how.
     #[serde(skip)]
     pub reverts: bool,
+    /// The action whose period it ends.
+    #[serde(skip)]
+    pub ends: Option<Action>,
+    /// It takes back a mistake that the rest of its order corrects.
+    #[serde(skip)]
+    pub amends: bool,
     /// The time of a schedule or a reminder, as it was said.
     #[serde(skip)]
     pub when: Option<When>,
@@ -72,7 +78,7 @@ impl OwnIntent {
 
 impl Intent {
     pub fn new(action: Action, targets: Vec<String>, slots: Map<String, Value>) -> Self {
-        let (spared, confirm, question, own, later, reverts, when, appointment) =
+        let (spared, confirm, question, own, later, reverts, ends, amends, when, appointment) =
             Default::default();
         Self {
             action,
@@ -85,6 +91,8 @@ impl Intent {
             own,
             later,
             reverts,
+            ends,
+            amends,
             when,
             appointment,
         }

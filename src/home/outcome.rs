@@ -133,6 +133,7 @@ pub enum Failure {
     ListElsewhere,
     TooManyNotes(usize),
     NoSuchNote,
+    SeveralNotes(Vec<String>),
 }
 
 impl Failure {

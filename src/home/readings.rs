@@ -147,7 +147,7 @@ pub(super) fn sensors(device: &Device) -> impl Iterator<Item = Device> {
         unit: reading.unit.clone(),
         readings: [("state".into(), reading.clone())].into(),
         availability_topic: device.availability_topic.clone(),
-        discovery: Discovery::default(),
+        discovery: Discovery { is_reading: true, ..Discovery::default() },
         ..Device::default()
     };
     device.readings.iter().filter(move |it| is_apart(it.0)).map(sensor)

@@ -62,6 +62,23 @@ pub struct When {
     pub day: Day,
     /// So many seconds after that time, for the end of something that starts at it.
     pub offset: u32,
+    /// The time that is meant is the first of these after the one that the other fields give.
+    pub then: Option<TimeOfDay>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct TimeOfDay {
+    minute: u32,
+    /// In minutes: half a day if either half may be meant, or else a whole one.
+    recurs_after: u32,
+}
+
+impl TimeOfDay {
+    /// How many minutes after a time it next comes.
+    fn minutes_after(self, time: Time) -> u32 {
+        let start = time.hour() as u32 * 60 + time.minute() as u32;
+        (self.minute + 2 * NOON - start - 1) % self.recurs_after + 1
+    }
 }
 
 /// A time on the wall clock. It is no instant, so that it follows daylight time and the time zone.
@@ -85,6 +102,7 @@ impl When {
             part: self.part.or(other.part),
             day: if self.day == Day::Any { other.day } else { self.day },
             offset: self.offset + other.offset,
+            then: None,
         })
     }
 
@@ -106,18 +124,12 @@ impl When {
         }
     }
 
-    /// Takes its day, and the half of that day, from an earlier time of the same sentence.
+    /// Makes it the first such time after an earlier one of the same sentence, on the same days.
     pub fn follow(&mut self, earlier: Self) {
-        let start = earlier.minutes();
-        if self.day == Day::Any
-            && earlier.day != Day::Any
-            && let [start] = start[..]
-        {
-            let both = Self { part: self.part, day: Day::Any, ..*self }.minutes();
-            let minute = both.iter().copied().find(|it| *it > start).or(both.first().copied());
-            let is_next_day = minute.is_some_and(|it| it <= start);
-            let offset = if is_next_day { 2 * NOON * 60 } else { 0 };
-            *self = Self { minute, is_exact: true, part: None, day: earlier.day, offset };
+        let minutes = self.minutes();
+        if let (Day::Any, Some(&minute), Some(_)) = (self.day, minutes.first(), earlier.minute) {
+            let recurs_after = 2 * NOON / minutes.len() as u32;
+            *self = Self { then: Some(TimeOfDay { minute, recurs_after }), offset: 0, ..earlier };
         }
     }
 
@@ -140,15 +152,17 @@ impl When {
     /// The first time after `now` that fits.
     pub fn appointment(self, now: &ZonedDateTime) -> Result<Appointment, Failure> {
         let (today, minutes) = (now.date(), self.minutes());
-        let fits = |date: Date, minute: u32| {
+        let eve_of = |date: Date, minute: u32| {
             let is_after_midnight = self.part == Some(DayPart::Night) && minute < SMALL_HOURS_END;
-            let eve = if is_after_midnight { date.saturating_sub(1.day()) } else { date };
+            if is_after_midnight { date.saturating_sub(1.day()) } else { date }
+        };
+        let fits = |date: Date, minute: u32| {
+            let eve = eve_of(date, minute);
             match self.day {
                 Day::Any => true,
                 Day::After(0) => eve == today || date == today,
                 Day::After(days) => eve == today.saturating_add(i64::from(days).days()),
-                Day::First(days) => days.has(eve),
-                Day::Every(days) => days.has(date),
+                Day::First(days) | Day::Every(days) => days.has(eve),
                 Day::Date { month, day } => (eve.month(), eve.day()) == (month, day),
             }
         };
@@ -159,11 +173,13 @@ impl When {
         let is_ahead = |it: &DateTime| unix(*it, now.time_zone()) > now.timestamp().as_second();
         let next = today.series(1.day()).take(MAX_DAYS_AHEAD).flat_map(on).find(is_ahead);
         let start = next.ok_or(Failure::TimePassed)?;
-        let next = start.saturating_add(i64::from(self.offset).seconds());
+        let minutes_on = self.then.map_or(0, |then| then.minutes_after(start.time()));
+        let next = start.saturating_add(i64::from(self.offset + 60 * minutes_on).seconds());
+        let named_day = eve_of(start.date(), start.hour() as u32 * 60);
         let Weekdays(days) =
             if let Day::Every(days) = self.day { days } else { Weekdays::default() };
-        // An end that is past midnight repeats on the days that follow.
-        let shifted = u16::from(days) << ((next.date() - start.date()).get_days() % 7);
+        // A time that is past midnight repeats on the days that follow.
+        let shifted = u16::from(days) << ((next.date() - named_day).get_days() % 7);
         let repeats = Weekdays((shifted | shifted >> 7) as u8 & Weekdays::ALL.0);
         Ok(Appointment { next, repeats, today })
     }

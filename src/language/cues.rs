@@ -120,6 +120,8 @@ pub struct Cues {
     pub fragment_leads: &'static str,
     pub lowering_words: &'static str,
     pub plural_schedule_words: &'static str,
+    pub schedule_kinds: &'static str,
+    pub note: &'static str,
     pub number: &'static str,
     pub another: &'static str,
     pub not: &'static str,

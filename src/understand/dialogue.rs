@@ -75,6 +75,11 @@ impl Dialogue {
         (self.last.drafts, self.last.is_fresh) = (drafts, true);
     }
 
+    /// The last command has had a no, so whatever goes on from it is asked about.
+    pub fn note_refusal(&mut self) {
+        (self.last.is_fresh, self.doubts_pronoun) = (false, true);
+    }
+
     pub(super) fn note_miss(&mut self, reason: &Reason, items: &[Item]) {
         self.last.is_fresh &= *reason == Reason::Thanks;
         let names_a_device =

@@ -33,7 +33,12 @@ pub fn read(items: &[Item], skills: &[Skill], setting: Setting) -> Option<Dictat
     let leads = DICTATED.entries.iter().enumerate();
     let leads =
         leads.filter_map(|(number, entry)| Some((entry.leads.starting(items)?, number, entry)));
-    let (length, number, entry) = leads.max_by_key(|lead| lead.0)?;
+    let mut leads: Vec<_> = leads.collect();
+    // "Forget the alarm" is about no note, though "forget the alarm code" is.
+    if leads.iter().any(|it| it.2.action() == Action::CancelScheduled) && names_a_schedule(items) {
+        leads.retain(|it| it.2.action() != Action::ForgetNote);
+    }
+    let (length, number, entry) = leads.into_iter().max_by_key(|lead| lead.0)?;
     let (lead, rest) = items.split_at(length);
     let rest = &rest[rest.iter().take_while(|item| item.word.is_pause()).count()..];
     let draft = Draft { confidence: 1.0, ..Draft::empty(Scope::Dictated, number) };
@@ -41,7 +46,11 @@ pub fn read(items: &[Item], skills: &[Skill], setting: Setting) -> Option<Dictat
         Action::Remind => reminder(draft, lead, rest, early, setting)?,
         _ if early.is_some() => return None,
         Action::CancelScheduled => cancellation(draft, entry, rest, setting).map(Ok)?,
-        _ => note(draft, entry, rest, setting).map(Ok)?,
+        action => {
+            // "Forget about the milk" may only mean "never mind".
+            let is_guess = action == Action::ForgetNote && !items.iter().any(|it| it.is(CUES.note));
+            note(Draft { is_guess, ..draft }, entry, rest, setting).map(Ok)?
+        }
     };
     let key_word =
         lead.iter().rfind(|item| !is_function_word(item.as_ref()) && !item.word.is_pause())?;
@@ -74,6 +83,13 @@ pub fn removal(items: &[Item], setting: Setting) -> Option<Draft> {
     let number = DICTATED.number_of(&Action::CancelScheduled)?;
     let draft = Draft { confidence: 1.0, ..Draft::empty(Scope::Dictated, number) };
     cancellation(draft, &DICTATED.entries[number], &items[length..], setting)
+}
+
+fn names_a_schedule(items: &[Item]) -> bool {
+    let ends_its_noun =
+        |at: usize| items.get(at + 1).is_none_or(|it| is_function_word(it.as_ref()));
+    !items.iter().any(|item| item.is(CUES.note))
+        && (0..items.len()).any(|at| items[at].word.is(CUES.schedule_kinds) && ends_its_noun(at))
 }
 
 fn time_of(items: &[Item]) -> Option<Timing> {
@@ -209,7 +225,8 @@ fn cancellation(mut draft: Draft, entry: &Entry, rest: &[Item], setting: Setting
     about.retain(|item| {
         !item.word.is(CUES.vague_schedule_words) && !item.is_one() && !item.is(CUES.timers)
     });
-    let is_vague = about.is_empty() && draft.values.is_empty();
+    let names_nothing = |item: &Item| is_function_word(item.as_ref()) || item.word.is_pause();
+    let is_vague = about.iter().all(names_nothing) && draft.values.is_empty();
     if is_vague && !is_for_all {
         return None;
     }

@@ -69,12 +69,15 @@ impl Taught {
             longest <= Some(MAX_SENTENCE_BYTES),
             "A sentence has up to {MAX_SENTENCE_BYTES} bytes."
         );
+        // A meaning is read by the parser alone, so one that was itself taught is looked up now.
+        let earlier = lesson.meant.as_deref().and_then(|meant| self.find(meant));
+        let meant = earlier.map_or(lesson.meant, |earlier| earlier.meant);
         lessons.retain(|known| known.bare != bare);
         ensure!(
             lessons.len() < MAX_LESSONS,
             "{MAX_LESSONS} sentences have been taught already. Remove some first."
         );
-        lessons.push(Lesson { bare, ..lesson });
+        lessons.push(Lesson { bare, meant, said: lesson.said });
         files::write(&self.0, &Lessons { lessons }.to_json())
     }
 

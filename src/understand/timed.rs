@@ -7,7 +7,7 @@ use super::draft::Draft;
 use super::mentions::{Item, Mark};
 use super::timing::{self, Timed, Timing};
 use super::{clauses, follow_up};
-use crate::home::Action;
+use crate::home::{Action, Day};
 use crate::language::{CUES, Quantity, Reason, extent};
 use anyhow::Result;
 use serde_json::Value;
@@ -113,9 +113,9 @@ impl Decider<'_, '_> {
             let (_, command) = timing::split_start(second, true)?;
             let goes_on = !command.iter().any(Item::is_target) && first.iter().any(Item::is_target);
             let first_has_time = timing::split_start(first, true).is_some();
-            (goes_on || first_has_time).then_some((first, second))
+            (goes_on || first_has_time).then_some((first, second, goes_on))
         });
-        let Some((first, second)) = halves else { return Ok(None) };
+        let Some((first, second, goes_on)) = halves else { return Ok(None) };
         let first = match timing::split_start(first, true) {
             Some((start, command)) => self.starting(start, &command, first)?,
             None => Some(self.command(first)?),
@@ -125,8 +125,10 @@ impl Decider<'_, '_> {
         else {
             return Ok(None);
         };
-        // "Every day on at 6 and off at 8" is every day for both.
-        if let (Some(earlier), Timing::At(when)) = (first[0].when, &mut start) {
+        // In "every day on at 6 and off at 8", the second time comes after the first on each day.
+        if let (Some(earlier), Timing::At(when)) = (first[0].when, &mut start)
+            && (goes_on || earlier.day != Day::Any)
+        {
             when.follow(earlier);
         }
         let earlier = std::mem::replace(&mut self.recent, Draft::devices_of(&first));

@@ -39,19 +39,29 @@ fn in_session(house: &mut House, text: &str) -> Value {
     house.say(json!({ "text": text, "session": "s" }))
 }
 
-#[test]
-fn a_whole_day_goes_without_a_wrong_action() {
+/// Plays a conversation of `tests/cases`, in which nothing wrong may be done.
+fn assert_goes_right(conversation: &str, least_percent: usize) {
     warm_up();
-    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases/day");
-    let report = String::from_utf8(piwit(&["eval", folder]).output().unwrap().stdout).unwrap();
+    let folder = format!("{}/tests/cases/{conversation}", env!("CARGO_MANIFEST_DIR"));
+    let report = String::from_utf8(piwit(&["eval", &folder]).output().unwrap().stdout).unwrap();
     let counts = |name: &str| {
-        let row = report.lines().find_map(|line| line.strip_prefix(name)).expect(&report);
+        let row = report.lines().rev().find_map(|line| line.strip_prefix(name)).expect(&report);
         Vec::from_iter(row.split_whitespace().map(|count| count.parse::<usize>().unwrap()))
     };
     for row in ["all said", "time passes"] {
         let [turns, right, asked_back, _, 0, 0] = counts(row)[..] else { panic!("{report}") };
-        assert!(100 * (right + asked_back) >= 85 * turns, "{report}");
+        assert!(100 * (right + asked_back) >= least_percent * turns, "{report}");
     }
+}
+
+#[test]
+fn a_whole_day_goes_without_a_wrong_action() {
+    assert_goes_right("day", 85);
+}
+
+#[test]
+fn second_thoughts_leave_nothing_switched_or_lost_by_mistake() {
+    assert_goes_right("second-thoughts", 100);
 }
 
 #[test]

@@ -5,6 +5,7 @@ use crate::places::Places;
 use crate::settings::{Accepted, Settings};
 use anyhow::{Result, anyhow};
 use piwit_base::files::{self, Source};
+use piwit_base::toml_comments;
 use std::path::Path;
 use toml::{Table, Value};
 use toml_edit::{DocumentMut, Item};
@@ -94,21 +95,26 @@ impl Sheet {
     }
 
     /// Removes a key or a section. A text is only blanked, so that its comment stays.
-    pub fn remove(&mut self, key: &str) {
+    pub fn remove(&mut self, key: &str) -> Result<()> {
         if !self.text(key).is_empty() {
-            return self.blank(key);
+            self.blank(key);
+            return Ok(());
         }
-        let (mut table, mut name) = (Some(self.document.as_item_mut()), key);
-        if let Some((section, inner)) = key.split_once('.') {
-            let section = spelling(self.document.as_item(), section);
-            (table, name) = (self.document.get_mut(&section), inner);
-        }
-        if let Some(table) = table {
+        toml_comments::keep_above(&mut self.document, |document| {
+            let (table, name) = match key.split_once('.') {
+                Some((section, name)) => {
+                    let section = spelling(document.as_item(), section);
+                    (document.get_mut(&section), name)
+                }
+                None => (Some(document.as_item_mut()), key),
+            };
+            let Some(table) = table else { return Ok(()) };
             let name = spelling(table, name);
             if table.get(&name).is_some_and(|item| !item.is_str()) {
                 table.as_table_like_mut().into_iter().for_each(|table| drop(table.remove(&name)));
             }
-        }
+            Ok(())
+        })
     }
 
     pub fn text(&self, key: &str) -> &str {
@@ -128,7 +134,7 @@ impl Sheet {
             item = table.entry(&key).or_insert(Item::None);
         }
         let mut value = value.into();
-        *value.decor_mut() = item.as_value().map(|old| old.decor().clone()).unwrap_or_default();
+        toml_comments::carry_over(item.as_value(), &mut value);
         *item = value.into();
     }
 

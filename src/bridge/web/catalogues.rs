@@ -80,9 +80,11 @@ impl CatalogueFile {
             name.remove(&mut document)?;
         }
         for (path, value) in &edit.changes {
+            name.table(&mut document)?;
             let path: Vec<_> = path.iter().map(String::as_str).collect();
             toml_file::set(
-                name.table(&mut document)?,
+                &mut document,
+                |document| name.table(document),
                 &path,
                 toml_value(value)?,
                 toml_file::dotted_table,

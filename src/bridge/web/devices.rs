@@ -37,14 +37,21 @@ pub async fn list(visit: Visit) -> Answer {
     let ids = numbers.iter().map(|at| home.devices()[*at].id.clone()).collect();
     let row = |(at, (state, source)): (&usize, &(Option<_>, Option<DeviceSource>))| {
         let device = &home.devices()[*at];
-        let keys = [&device.id].into_iter().chain(&device.discovery.keys);
-        let entry = keys.filter_map(|key| entries.get(&key.to_lowercase())).next();
+        // The parts of one piece of hardware share its keys, and its entry names the main part.
+        let is_main_part = |key: &&String| {
+            let parts = home.devices().iter().filter(|it| it.discovery.keys.contains(key));
+            parts.min_by_key(|it| it.is_sensor()).is_some_and(|main| main.id == device.id)
+        };
+        let written = |key: &String| entries.get(&key.to_lowercase());
+        let shared = device.discovery.keys.iter().filter(|key| written(key).is_some());
+        let entry = [&device.id].into_iter().chain(shared.filter(is_main_part)).find_map(written);
         json!({
             "id": device.id, "name": device.name, "area": device.area, "domain": device.domain,
             "state": state.as_ref().map(|state| Message::State(device, state).to_string()),
             "source": Message::Source(*source).to_string(),
             "is_guarded": home.is_protected(*at),
             "is_own": source.is_none() && entry.is_some(),
+            "is_reading": device.discovery.is_reading,
             "entry": entry,
         })
     };

@@ -1,14 +1,28 @@
 //! Changing a TOML file key by key, so that its comments and its layout stay.
 
+use crate::base::toml_comments;
 use anyhow::{Context, Result, ensure};
 use toml_edit::{ArrayOfTables, DocumentMut, InlineTable, Item, Table, TableLike, Value};
 
 /// `slots.grams.unit` has no more.
 const MAX_DEPTH: usize = 4;
 
-/// Sets the key at the end of a path or, without a value, removes it. A comment after it stays.
+/// Sets the key at the end of a path from a table of the document or, without a value, removes it.
 /// `new_table` makes the first table on the way, if that is missing.
 pub fn set(
+    document: &mut DocumentMut,
+    table: impl FnOnce(&mut DocumentMut) -> Result<&mut dyn TableLike>,
+    path: &[&str],
+    value: Option<Value>,
+    new_table: fn() -> Item,
+) -> Result<()> {
+    match value {
+        None => toml_comments::keep_above(document, |it| set_in(table(it)?, path, None, new_table)),
+        value => set_in(table(document)?, path, value, new_table),
+    }
+}
+
+fn set_in(
     table: &mut dyn TableLike,
     path: &[&str],
     value: Option<Value>,
@@ -19,13 +33,18 @@ pub fn set(
         ((key, []), None) => drop(table.remove(key)),
         ((key, []), Some(mut value)) => {
             let item = table.entry(key).or_insert(Item::None);
-            *value.decor_mut() = item.as_value().map(|old| old.decor().clone()).unwrap_or_default();
+            toml_comments::carry_over(item.as_value(), &mut value);
             *item = value.into();
         }
         ((key, _), None) if !table.contains_key(key) => {}
         ((key, rest), value) => {
             let inner = table.entry(key).or_insert_with(new_table).as_table_like_mut();
-            set(inner.with_context(|| format!("{key} is no table"))?, rest, value, inline_table)?;
+            set_in(
+                inner.with_context(|| format!("{key} is no table"))?,
+                rest,
+                value,
+                inline_table,
+            )?;
         }
     }
     Ok(())
@@ -93,10 +112,13 @@ impl EntryName<'_> {
     }
 
     pub fn remove(self, document: &mut DocumentMut) -> Result<()> {
-        match self.is_device() {
-            true => Self::devices(document)?.retain(|table| !self.has_id(table)),
-            false => drop(self.section(document)?.remove(self.key)),
-        }
+        toml_comments::keep_above(document, |document| {
+            match self.is_device() {
+                true => Self::devices(document)?.retain(|table| !self.has_id(table)),
+                false => drop(self.section(document)?.remove(self.key)),
+            }
+            Ok(())
+        })?;
         // A file with nothing in it would be taken for a broken edit.
         document.entry("version").or_insert(toml_edit::value(1));
         Ok(())

@@ -101,6 +101,8 @@ pub static CUES: Cues = Cues {
     fragment_leads: "for with to on at",
     lowering_words: "dim down lower close reduce drop",
     plural_schedule_words: "reminders alarms schedules",
+    schedule_kinds: "reminder reminders alarm alarms schedule schedules timer timers",
+    note: "note notes",
     number: "number",
     another: "another",
     not: "not",

@@ -140,6 +140,7 @@ pub fn failed(failure: &Failure) -> String {
         Failure::ListFull(count) => format!("it has {count} items already"),
         Failure::ListElsewhere => "Home Assistant keeps that list".into(),
         Failure::TooManyNotes(count) => format!("there are {count} notes already"),
+        Failure::SeveralNotes(notes) => format!("there are several; say which. {}", some_of(notes)),
         Failure::NoSuchNote => "there is no such note".into(),
         Failure::TimerTooShort(left) => format!("it has only {} left", duration(*left)),
     }

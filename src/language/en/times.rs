@@ -115,7 +115,11 @@ fn day<'a>(words: &'a [&'a str]) -> Read<'a, When> {
         _ => weekdays(words).or_else(|| date(words))?,
     };
     let part = rest.first().and_then(|word| part_named(word));
-    Some((When { day, part, ..When::default() }, &rest[usize::from(part.is_some())..]))
+    let said = &words[..words.len() - rest.len()];
+    let implied =
+        said.iter().any(|it| listed("weeknight weeknights", it)).then_some(DayPart::Night);
+    let when = When { day, part: part.or(implied), ..When::default() };
+    Some((when, &rest[usize::from(part.is_some())..]))
 }
 
 /// The days that a word names, and whether it is in the plural.
@@ -205,6 +209,8 @@ mod tests {
             ("tomorrow at 3", "tomorrow at 15:00"),
             ("on Sunday, at quarter to nine", "on Sunday at 8:45"),
             ("every night at 11", "every day at 23:00"),
+            ("every weeknight at 11", "every weekday at 23:00"),
+            ("every Friday night at 1", "every Saturday at 1:00"),
             ("Monday to Friday at 6.15", "every weekday at 6:15"),
             ("on Mondays and Fridays at 5 p.m.", "every Monday and Friday at 17:00"),
             ("at weekends at 9", "every Saturday and Sunday at 9:00"),

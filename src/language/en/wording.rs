@@ -94,6 +94,16 @@ pub fn phrase(intent: &Intent, domain: &str, devices: &str, slots: &Map<String, 
         return Phrase { plain: format!("tell {topic}"), going: format!("telling {topic}") };
     }
     let (verb, going, rest) = match (&intent.action, domain) {
+        (Action::CancelScheduled, _) if slots.contains_key("title") => {
+            let title = plain(&slots["title"]);
+            return Phrase {
+                plain: format!("cancel the {title}"),
+                going: format!("cancelling the {title}"),
+            };
+        }
+        (Action::CancelScheduled, _) if slots.contains_key("all") => {
+            ("cancel", "cancelling", "all of those")
+        }
         (Action::TurnOn, "lock") => ("lock", "locking", "{}"),
         (Action::TurnOff, "lock") => ("unlock", "unlocking", "{}"),
         (Action::TurnOn, "cover" | "valve") => ("open", "opening", "{}"),

@@ -100,7 +100,8 @@ impl FollowUp<'_> {
                 it.entry(self.skills).action() == Action::SetTemperatureRelative
                     && !it.values.is_empty()
             };
-            let is_guess = |it: &Draft| !is_fresh || items[0].is_one() && has_size(it);
+            let is_guess =
+                |it: &Draft| it.is_guess || !is_fresh || items[0].is_one() && has_size(it);
             return Some(
                 drafts.iter().map(|it| Draft { is_guess: is_guess(it), ..it.clone() }).collect(),
             );

@@ -159,6 +159,13 @@ fn bridges_are_set_up_on_the_page_and_no_secret_comes_back() {
     browser.await_text("#rooms", "asks first");
 
     browser.click("a[href='#settings']");
+    // The devices file now speaks of a device that only this bridge brings.
+    browser.click("#set-zigbee2mqtt");
+    browser.run("document.querySelector('[name=base]').value = ''");
+    browser.click("#actions [type=submit]");
+    browser.await_text("#sheet-note", "could not start");
+    browser.click("#sheet-close");
+    browser.await_closed_dialog();
     browser.click("#set-home_assistant");
     browser.write("[name=url]", &format!("127.0.0.1:{}", hub.port));
     for (token, verdict) in [("wrong", "refuses the token"), (Hub::TOKEN, "takes the token")] {

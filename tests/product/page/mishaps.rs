@@ -20,6 +20,9 @@ fn a_question_that_has_ended_confirms_nothing_and_a_late_command_expires() {
     browser.set_offline(false);
     browser.write("#words", "ok\n");
     browser.await_text("article", "I have done nothing");
+    browser.write("#words", "okay\n");
+    browser.await_text("article small", "okay");
+    browser.await_text("article", "I have done nothing");
 
     ask();
     browser.double_tap("article .chips .quiet");

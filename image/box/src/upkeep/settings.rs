@@ -25,7 +25,7 @@ pub fn apply(file: &Path, places: &Places) -> Result<bool> {
     for (key, value) in change.edits(text)? {
         match value {
             Some(value) => sheet.set(key, value),
-            None => sheet.remove(key),
+            None => sheet.remove(key)?,
         }
     }
     let accepted = sheet.settings()?.accept(Some(&present), None, places);

@@ -28,7 +28,7 @@ export async function showDevices() {
   const row = (device) => entry(
     device.name,
     joined(device.state, device.source, device.is_guarded && "asks first"),
-    !reply.no_forms && button("Edit", () => edit(device), { ariaLabel: `Edit ${device.name}` }),
+    !reply.no_forms && !device.is_reading && button("Edit", () => edit(device), { ariaLabel: `Edit ${device.name}` }),
   );
   const more = reply.total - reply.devices.length;
   const none = $("device-filter").value ? "No device fits that." : "No devices yet. Add one here, or connect Zigbee2MQTT or Home Assistant under Settings.";
@@ -58,12 +58,11 @@ function fitWiring() {
 
 function wiringFields(device) {
   const own = device?.entry ?? {};
-  const kinds = { ...KINDS, ...(device && !KINDS[device.domain] && { [device.domain]: device.domain }) };
   const [on, off] = verbs(device?.domain).map((verb) => own.payload?.[verb]);
   // One template for every command can only be edited as text.
   const hasPayloads = typeof own.payload !== "string";
   return [
-    select("domain", "What is it?", device?.domain ?? "light", kinds),
+    select("domain", "What is it?", device?.domain ?? "light", KINDS),
     select("preset", "Made by", device ? (own.preset ?? "") : "tasmota", PRESETS),
     input("topic", "Topic", own.topic, { hint: "As it is set in the device, under MQTT." }),
     input("channel", "Channel", own.channel, { type: "number", min: 0, max: 255, hint: "Only if it has several outputs." }),
@@ -83,15 +82,15 @@ function filledIn(device, isWired) {
   const given = (name) => (control(name) && !control(name).closest("label").hidden ? text(name) : "");
   const [on, off] = verbs(text("domain"));
   const payload = given("on") || given("off") ? { [on]: given("on") || on.toUpperCase(), [off]: given("off") || off.toUpperCase() } : null;
-  const hadPayload = device?.entry?.payload?.[on] !== undefined && !device.entry.preset;
+  const hasOtherPayloads = Object.keys(device?.entry?.payload ?? {}).some((verb) => verb !== on && verb !== off);
   return {
     ...about,
     ...(device && text("domain") !== device.domain && { domain: text("domain") }),
     preset: given("preset"),
     topic: given("topic"),
     channel: given("channel") === "" ? "" : Number(given("channel")),
-    ...((given("state_topic") || !given("preset")) && { state_topic: given("state_topic") }),
-    ...((payload || hadPayload) && { payload }),
+    state_topic: given("state_topic"),
+    payload: payload ?? (hasOtherPayloads ? { [on]: "", [off]: "" } : null),
   };
 }
 
@@ -104,7 +103,9 @@ function newId() {
 
 function edit(device) {
   const isWired = !device || device.is_own;
-  const now = () => ({ key: device?.entry?.id ?? device?.id ?? newId(), is_new: !device, changes: changes(device?.entry, filledIn(device, isWired)) });
+  // The form as it was opened. Only what is changed in it is written.
+  let opened;
+  const now = () => ({ key: device?.entry?.id ?? device?.id ?? newId(), is_new: !device, changes: changes(opened, filledIn(device, isWired)) });
   async function finish(edit, done) {
     const reply = await saveEntry("devices", edit.key, edit);
     if (!report(sheetNote, reply, "")) return;
@@ -130,9 +131,11 @@ function edit(device) {
     isWired && trial("try-off", false),
     device?.is_own && button("Remove", () => confirm(`Remove ${device.name}?`) && finish({ key: device.entry.id, removes: true }, `Removed ${device.name}.`)),
   );
-  if (!isWired) return;
-  control("domain").onchange = control("preset").onchange = fitWiring;
-  fitWiring();
+  if (isWired) {
+    control("domain").onchange = control("preset").onchange = fitWiring;
+    fitWiring();
+  }
+  opened = device && filledIn(device, isWired);
 }
 
 export const addDevice = () => edit();

@@ -46,16 +46,21 @@ async function finish(section, key, edit, done) {
   showIntents();
 }
 
-const saver = (section, name, before, filledIn) => [
-  "Save",
-  () => finish(section, name ?? text("name"), { is_new: !name, changes: changes(before, filledIn()) }, `Saved ${name ?? text("name")}.`),
-];
+// Only what is changed in the form is written.
+function openForm(section, name, title, fields, filledIn, ...buttons) {
+  const save = () => finish(section, name ?? text("name"), { is_new: !name, changes: changes(opened, filledIn()) }, `Saved ${name ?? text("name")}.`);
+  openSheet(name ?? title, fields, ["Save", save], ...buttons, remover(section, name));
+  const opened = name && filledIn();
+}
+
 const remover = (section, name) => name && button("Remove", () => confirm(`Remove ${name}?`) && finish(section, name, { removes: true }, `Removed ${name}.`));
 
 function editRoutine(name, routine = {}) {
   const filledIn = () => ({ phrases: lines(text("phrases")), steps: lines(text("steps")), reply: text("reply"), confirm: isTicked("confirm") });
-  openSheet(
-    name ?? "Add a routine",
+  openForm(
+    "routines",
+    name,
+    "Add a routine",
     [
       !name && input("name", "Name", "", { ...NAME, placeholder: "Good night" }),
       area("steps", "What it does", routine.steps, { required: true, hint: "One command a line, as you would say it." }),
@@ -63,9 +68,8 @@ function editRoutine(name, routine = {}) {
       input("reply", "Reply", routine.reply, { placeholder: "Sleep well." }),
       tick("confirm", "Ask first", routine.confirm),
     ],
-    saver("routines", name, routine, filledIn),
+    filledIn,
     button("Try the steps", () => tryOut(sheetNote, lines(text("steps")))),
-    remover("routines", name),
   );
 }
 
@@ -84,11 +88,8 @@ function slotFields(at, name, slot = {}) {
 function editIntent(name, intent = {}) {
   const slots = make("div", {}, ...Object.entries(intent.slots ?? {}).map(([name, slot], at) => slotFields(at, name, slot)));
   function slot(at) {
-    const old = intent.slots?.[text(`slot${at}`)];
     const values = text(`values${at}`).split(",").map((value) => value.trim()).filter(Boolean);
-    const isListEdited = text(`values${at}`) !== (Array.isArray(old?.values) ? old.values.join(", ") : "");
-    const type = old && !old.type && text(`type${at}`) === "text" ? "" : text(`type${at}`);
-    return isTicked(`removed${at}`) ? null : { type, unit: text(`unit${at}`), required: isTicked(`required${at}`), ...(isListEdited && { values }) };
+    return isTicked(`removed${at}`) ? null : { type: text(`type${at}`), unit: text(`unit${at}`), required: isTicked(`required${at}`), values };
   }
   const filledIn = () => ({
     ...Object.fromEntries(["description", "topic", "payload", "reply", "state_topic"].map((key) => [key, text(key)])),
@@ -96,8 +97,10 @@ function editIntent(name, intent = {}) {
     confirm: isTicked("confirm"),
     slots: Object.fromEntries([...slots.children].map((_, at) => [text(`slot${at}`), slot(at)]).filter(([name]) => name)),
   });
-  openSheet(
-    name ?? "Add an intent",
+  openForm(
+    "intents",
+    name,
+    "Add an intent",
     [
       !name && input("name", "Name", "", { ...NAME, placeholder: "Feed fish" }),
       input("description", "What it does", intent.description, { placeholder: "Feed the fish" }),
@@ -110,8 +113,7 @@ function editIntent(name, intent = {}) {
       input("reply", "Reply", intent.reply),
       tick("confirm", "Ask first", intent.confirm),
     ],
-    saver("intents", name, intent, filledIn),
-    remover("intents", name),
+    filledIn,
   );
 }
 

@@ -23,6 +23,9 @@ async function picture(source, size) {
   return make("div", { className: "page" }, image, ...reply.marks.map(mark));
 }
 
+// They are asked for one at a time, since the box queues only a few pictures.
+let thumbnails = Promise.resolve();
+
 // The links under a reply. An unsure one shows its nearest pages.
 export function citations(reply) {
   // Of the quotes from one place, the first is the best.
@@ -37,7 +40,7 @@ export function citations(reply) {
   if (reply.answer) return sources.map((source) => link(source, place(source)));
   function thumbnail(source) {
     const element = link(source, place({ ...source, heading: null }));
-    picture(source, "small").then((page) => element.prepend(page));
+    thumbnails = thumbnails.then(async () => element.prepend(await picture(source, "small")));
     return element;
   }
   const pages = sources.filter(hasPicture).map(thumbnail);

@@ -30,7 +30,9 @@ function endQuestion(why) {
 
 function ask(card, reply) {
   const answers = reply.confirmation ? ["Yes", "No"] : reply.choices;
-  if (!reply.error || reply.stage) token = reply.confirmation;
+  // A yes that was refused has not ended a question that the box still has open.
+  const isNewStart = reply.status === "ok" || reply.question || token !== NO_QUESTION;
+  if (isNewStart && (!reply.error || reply.stage)) token = reply.confirmation;
   if (!answers?.length) return;
   const choose = (word) => button(word, () => say(word), { className: word === "Yes" ? "" : "quiet" });
   const row = make("div", { className: "row wrap chips" }, ...answers.map(choose));

@@ -11,6 +11,8 @@ export const isTicked = (name) => Boolean(control(name)?.checked);
 const labelled = (label, input, hint, ...more) => make("label", { className: "field" }, label, input, hint && make("small", {}, hint), ...more);
 
 export function input(name, label, value, { hint, suggestions, ...properties } = {}) {
+  // A field of one line would drop the line breaks.
+  if (value?.includes?.("\n")) return area(name, label, [value], { hint });
   const element = make("input", { name, value: value ?? "", autocomplete: "off", autocapitalize: "off", ...properties });
   if (!suggestions) return labelled(label, element, hint);
   element.setAttribute("list", `${name}-suggestions`);
@@ -21,9 +23,9 @@ export function input(name, label, value, { hint, suggestions, ...properties } =
 export const area = (name, label, lines, { hint, ...properties } = {}) =>
   labelled(label, make("textarea", { name, value: (lines ?? []).join("\n"), rows: 4, autocapitalize: "off", ...properties }), hint);
 
-// `options` gives each value its label.
+// `options` gives each value its label. A present value that it lacks is offered as it is.
 export function select(name, label, value, options) {
-  const all = Object.entries(options).map(([key, label]) => make("option", { value: key, selected: key === value }, label));
+  const all = Object.entries({ ...options, [value]: options[value] ?? value }).map(([key, label]) => make("option", { value: key, selected: key === value }, label));
   return labelled(label, make("select", { name }, ...all));
 }
 
