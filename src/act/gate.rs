@@ -214,8 +214,8 @@ impl Gate {
         }
         // The devices may have been marked since the words were read.
         world.house.mark(&mut order.intents, order.area.as_deref());
-        let is_loose = self.aim_loose_cancellations(&mut order, world);
-        if is_guess || is_loose || order.intents.iter().any(|intent| intent.confirm) {
+        let asks_to_cancel = self.aim_cancellations(&mut order, world);
+        if is_guess || asks_to_cancel || order.intents.iter().any(|intent| intent.confirm) {
             return Ok(vec![self.ask(order, token, world)]);
         }
         self.carry_out(&order, world)

@@ -42,16 +42,16 @@ impl Gate {
         }
     }
 
-    /// Aims each cancellation that fits a timer only in part at that timer. Returns whether there
-    /// was one, which then has to be asked about.
-    pub(super) fn aim_loose_cancellations(&self, order: &mut Order, world: Surroundings) -> bool {
+    /// Gives each cancellation that has to be asked about its timer, so that the question names
+    /// that. Returns whether there was one.
+    pub(super) fn aim_cancellations(&self, order: &mut Order, world: Surroundings) -> bool {
         let mut has_one = false;
         for intent in order.intents.iter_mut().filter(|it| it.action == Action::CancelScheduled) {
-            if let Some(timer) = self.journal.timers.nearest_to(intent, world.moment) {
+            if let Some(timer) = self.journal.timers.to_ask_about(intent, world.moment) {
                 let title = Message::TimerTitle(&timer).to_string();
                 let slots =
                     [("number".into(), timer.number.into()), ("title".into(), title.into())];
-                (intent.slots, intent.targets, has_one) = (Map::from_iter(slots), Vec::new(), true);
+                (intent.slots, has_one) = (Map::from_iter(slots), true);
             }
         }
         has_one

@@ -92,10 +92,11 @@ impl Timers {
         TimerReply::Scheduled { timers: views, is_stalled: self.is_stalled(now) }
     }
 
-    /// The one timer that a cancellation comes nearest to, if none fits it for certain.
-    pub fn nearest_to(&self, intent: &Intent, now: &Moment) -> Option<TimerView> {
+    /// The one timer that a cancellation comes nearest to, if it fits none for certain or is to
+    /// be confirmed anyway.
+    pub fn to_ask_about(&self, intent: &Intent, now: &Moment) -> Option<TimerView> {
         let best = self.all.iter().filter_map(|timer| timer.merit(intent, now)).max();
-        let best = best.filter(|best| !best.is_certain)?;
+        let best = best.filter(|best| !best.is_certain || intent.confirm)?;
         let mut nearest = self.all.iter().filter(|timer| timer.merit(intent, now) == Some(best));
         nearest.next().filter(|_| nearest.next().is_none()).map(|timer| timer.view(now))
     }

@@ -86,7 +86,13 @@ impl Generator {
         let context =
             self.context.take().map_or_else(|| Context::new(model, CONTEXT_TOKENS), Ok)?;
         let sampler = sampler::Sampler::new(task.temperature, task.seed);
-        let mut writing = Writing::new(self.context.insert(context), prompt, sampler, pace);
+        let context = self.context.insert(context);
+        // Rounding differs between a batch and one token. A prompt that is given again has only its
+        // last token read, so that is always read alone where a seed promises the same reply.
+        if let Some((_, before)) = prompt.split_last().filter(|_| task.seed.is_some()) {
+            context.read(before, pace)?;
+        }
+        let mut writing = Writing::new(context, prompt, sampler, pace);
 
         let thought = marks.map(|marks| writing.think(&marks, task.think_tokens)).transpose()?;
         let (text, ended) = match &mut shape {

@@ -41,6 +41,7 @@ pub enum ValueKind {
     Count,
     Amount,
     Choice,
+    Flag(bool),
     Duration,
     Time,
     Text,

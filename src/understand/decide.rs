@@ -5,10 +5,12 @@ use super::draft::{Draft, Setting};
 use super::learn::Scope;
 use super::mentions::{Item, Mark};
 
+use super::timing;
 use super::weigh::{Weighed, weigh};
 use super::{Scored, dictation, grammar, remarks, routines, skill::Skill};
 use crate::config::Commands;
 use crate::engine::{Context, Pace};
+use crate::home::Action;
 use crate::probe::Checker;
 
 use crate::home::Ids;
@@ -98,7 +100,16 @@ impl<'a> Decider<'a, '_> {
             };
             !is_about_time(draft) && items.windows(2).any(is_delay)
         };
+        // "Lamp on at 7" gives a time, though a caller that only parses can't be given one.
+        let misreads_hour = |draft: &Draft| {
+            let time = timing::trailing(items, timing::when_of).filter(|it| it.0.minute.is_some());
+            let switches = |(_, command): (_, &[Item])| command.iter().any(|it| it.is(CUES.on_off));
+            let sets_a_level =
+                matches!(draft.entry(self.skills).action(), Action::LightSet | Action::FanSetSpeed);
+            sets_a_level && time.is_some_and(switches)
+        };
         Ok(match (decision, delayed) {
+            (Ok(drafts), _) if drafts.iter().any(misreads_hour) => Err(Reason::OtherTime),
             (Ok(drafts), _) if drafts.iter().any(misreads_delay) => Err(Reason::UnclearDelay),
             (Err(Reason::UnusedValue(_) | Reason::OtherTime), Some(refusal)) => refusal,
             (decision, _) => decision,

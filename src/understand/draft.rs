@@ -287,6 +287,8 @@ impl Draft {
             question: entry.question,
             own: (!entry.built_in).then(|| entry.own_intent(&self.values)),
             reverts: self.period.is_some(),
+            ends: None,
+            amends: false,
             when: self.when,
             appointment: None,
             later: self.later.iter().map(|draft| draft.intent(skills, home)).collect(),

@@ -151,7 +151,12 @@ impl Weighed<'_> {
         let is_kept =
             |draft: &Draft| other.skill.catalogue.entries[draft.entry].action().is_piwits_own();
         let gives_way = !other.skill.knows_home() || other.drafts.first().is_some_and(is_kept);
-        let is_likely = self.confidence() > 0.5 && self.heard.prediction.strength >= OWN_PRECEDENCE;
+        // Without devices, a loose fit to a timer counts for less than the owner's own values.
+        let has_more_to_go_by = !other.skill.knows_home()
+            && other.drafts.first().is_some_and(|draft| !draft.explained)
+            && self.drafts.first().is_some_and(|draft| draft.values.len() > 1);
+        let is_alike = self.heard.prediction.strength >= OWN_PRECEDENCE;
+        let is_likely = self.confidence() > 0.5 && (is_alike || has_more_to_go_by);
         self.skill.scope == Scope::Own && is_likely && gives_way
     }
 

@@ -238,7 +238,7 @@ fn own_intents_with_every_type_of_slot() {
         &mut parser,
         None,
         &[
-            "brew 0.75 litres of black tea for two and a half minutes => Brew litres=0.75 steep=150 milk=false",
+            "brew 0.75 litres of black tea for two and a half minutes => ~Brew litres=0.75 steep=150 milk=false",
             "what is the speed of light => unknown",
         ],
     );
@@ -274,9 +274,9 @@ fn an_openai_tools_file_is_a_catalogue() {
         &mut parser,
         None,
         &[
-            "print three large labels => ~print_labels copies=3 size=large",
-            "print some labels => clarify",
-            "get the tide times for Whitby => ~get_tide_times harbour=Whitby",
+            "please print three large labels => ~print_labels copies=3 size=large",
+            "please print some address labels => clarify",
+            "tell me the tide times for Whitby => ~get_tide_times harbour=Whitby",
             "sing me a lullaby => unknown",
         ],
     );

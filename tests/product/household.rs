@@ -177,5 +177,18 @@ fn schedules_lists_and_notes_outlast_a_restart_and_the_last_two_a_restore() {
         house.client.request("ask", "Where is the ladder?")["answer"],
         "the ladder is behind the oil tank"
     );
-    has(&speech(&mut house, "cancel the side door"), "Cancelled the schedule to unlock Side Door");
+    speech(&mut house, "remind me in two hours to call the dentist");
+    for (vague, question) in [
+        (
+            "cancel the reminder to call the garage",
+            "Shall I cancel the reminder to call the dentist?",
+        ),
+        ("cancel them all", "Shall I cancel all of those?"),
+    ] {
+        assert_eq!(house.say(vague)["question"], question);
+    }
+    house.actions();
+    let asked = house.say_guarded("cancel the side door");
+    has(asked["question"].as_str().unwrap(), "cancel the schedule to unlock Side Door");
+    has(house.answer(&asked, "yes")["speech"].as_str().unwrap(), "Cancelled the schedule");
 }

@@ -132,9 +132,10 @@ fn own_intents_take_lists_units_notes_and_delays_without_devices() {
         let reply = if reply["guess"].is_array() { house.answer(&reply, "yes") } else { reply };
         assert_eq!(house.sets(), sent, "{reply}");
     }
-    for never_now in ["start belt 1 at 7 pm", "start belt 1 when I leave", "dose 2 kilos"] {
+    for never_now in ["start belt 1 when I leave", "dose 2 kilos"] {
         assert_eq!(house.say_idly(never_now)["status"], "unknown", "{never_now}");
     }
+    assert_eq!(house.say("start belt 1 at 7 pm")["intents"][0]["name"], "PiwitSchedule");
     let timer = house.say("start belt 1 in ten minutes");
     assert_eq!(timer["intents"][0]["slots"]["conversation_command"], "start belt 1", "{timer}");
     assert_eq!(house.sets(), json!({}));

@@ -35,6 +35,11 @@ pub fn order(label: &str, slots: &[SlotInWords]) -> String {
                 };
                 article.into_iter().for_each(|at| words[at] = "the".into());
             }
+            (ValueKind::Flag(is_on), Some(_)) if sets => {
+                tail += if *is_on { " on" } else { " off" }
+            }
+            (ValueKind::Flag(true), _) => tail += &format!(" with {name}"),
+            (ValueKind::Flag(false), _) => tail += &format!(" without {name}"),
             (ValueKind::Duration, _) => tail += &format!(" for {value}"),
             (ValueKind::Time, _) => tail += &format!(" at {value}"),
             (ValueKind::Text, _) => tail += &format!(" \"{value}\""),

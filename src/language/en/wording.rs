@@ -95,7 +95,7 @@ pub fn phrase(intent: &Intent, domain: &str, devices: &str, slots: &Map<String, 
     }
     let (verb, going, rest) = match (&intent.action, domain) {
         (Action::CancelScheduled, _) if slots.contains_key("title") => {
-            let title = plain(&slots["title"]);
+            let title = plain(&slots["title"]).replacen("The ", "", 1);
             return Phrase {
                 plain: format!("cancel the {title}"),
                 going: format!("cancelling the {title}"),

@@ -31,7 +31,9 @@ impl Entry {
         let in_words = |(at, filling): (&usize, &crate::understand::slots::Filling)| {
             let (name, slot) = self.slots.get_index(*at).expect("it is the entry's");
             let kind = if filling.duration().is_some() { ValueKind::Duration } else { kind(slot) };
-            SlotInWords { name, value: filling.in_words(slot), kind }
+            let value = filling.in_words(slot);
+            let flag = value.parse().ok().filter(|_| slot.kind == SlotType::Boolean);
+            SlotInWords { name, value, kind: flag.map_or(kind, ValueKind::Flag) }
         };
         let slots: Vec<_> = values.iter().map(in_words).collect();
         let durations = slots.iter().filter(|it| self.slots[it.name].kind == SlotType::Duration);

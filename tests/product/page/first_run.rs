@@ -161,7 +161,7 @@ fn bridges_are_set_up_on_the_page_and_no_secret_comes_back() {
     browser.click("a[href='#settings']");
     // The devices file now speaks of a device that only this bridge brings.
     browser.click("#set-zigbee2mqtt");
-    browser.run("document.querySelector('[name=base]').value = ''");
+    browser.replace("[name=base]", " ");
     browser.click("#actions [type=submit]");
     browser.await_text("#sheet-note", "could not start");
     browser.click("#sheet-close");

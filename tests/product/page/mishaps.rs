@@ -28,7 +28,7 @@ fn a_question_that_has_ended_confirms_nothing_and_a_late_command_expires() {
     browser.double_tap("article .chips .quiet");
     browser.await_text("article", "All right, I have done nothing.");
     browser.click("a[href='#health']");
-    browser.await_text("#figures", "1 missed");
+    browser.await_text("#figures", "2 missed");
     browser.click("a[href='#say']");
 
     // A minute passes at once.
