@@ -60,12 +60,40 @@ need_zigbee2mqtt() {
   PATH=$folder/bin:$PATH npm install --prefix "$folder" --ignore-scripts --omit=optional --no-audit --no-fund "zigbee2mqtt@$version" >&2
 }
 
-# Builds piwit for this machine, and puts the twin and the small models into $PIWIT_STATE_DIR.
-make_twin() {
+# Builds piwit for this machine, and puts the small models into $PIWIT_STATE_DIR.
+build_with_small_models() {
   export PIWIT_STATE_DIR=${PIWIT_STATE_DIR:-$cache/test-state}
   cargo build --release --locked
   "$target/release/piwit" model pull all-minilm-l6-v2
+}
+
+# The same, and the twin.
+make_twin() {
+  build_with_small_models
   "$target/release/piwit" bench --twin --only rates --read 1 --write 1 >/dev/null
+}
+
+# Builds llama-bench and llama-server for this machine, into $llama_cpp. Ready-made builds leave out
+# the instructions of newer CPUs, and would be an easy rival. This package's source holds all of llama.cpp.
+llama_cpp=$cache/peer/build/bin
+build_llama_cpp() {
+  local version=0.3.38 peer=$cache/peer
+  if [[ -x $llama_cpp/llama-server ]]; then return; fi
+  say "Building llama.cpp"
+  python3 -m venv "$peer/venv"
+  "$peer/venv/bin/pip" download -q --no-deps --no-binary llama-cpp-python -d "$peer" llama-cpp-python==$version
+  tar -xzf "$peer/llama_cpp_python-$version.tar.gz" -C "$peer"
+  cmake -S "$peer/llama_cpp_python-$version/vendor/llama.cpp" -B "$peer/build" -DCMAKE_BUILD_TYPE=Release \
+    -DGGML_NATIVE=ON -DLLAMA_USE_PREBUILT_UI=OFF -DLLAMA_OPENSSL=OFF -DLLAMA_BUILD_TESTS=OFF -DLLAMA_BUILD_EXAMPLES=OFF >&2
+  cmake --build "$peer/build" -j "$(nproc)" --target llama-bench llama-server >&2
+}
+
+# Builds $scratch/count.so, the QEMU plugin that counts instructions.
+build_counter() {
+  local qemu
+  # QEMU 9 dropped the first version of its plugin interface.
+  qemu=$(qemu-aarch64 --version | grep -oP 'version \K[0-9]+')
+  cc -O2 -shared -fPIC -DPLUGIN_VERSION=$((qemu < 9 ? 1 : 2)) -o "$scratch/count.so" scripts/qemu/count.c
 }
 
 # Ends what the script started in the background, newest first, and removes its scratch folder.

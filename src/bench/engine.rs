@@ -5,6 +5,7 @@ use crate::config::Config;
 use crate::daemon::percentile;
 use crate::engine::{Context, Pace, Token, largest};
 use crate::models::Store;
+use crate::probe::middle_layer;
 use anyhow::Result;
 use serde_json::{Value, json};
 use std::time::{Duration, Instant};
@@ -17,6 +18,8 @@ const WRITTEN: usize = 16;
 const MAX_CLIENTS: usize = 4;
 /// About as many tokens as a command's choice allows at once.
 const ALLOWED: usize = 16;
+/// About as many tokens as a sentence and one reading of it have.
+const CHECKED: usize = 24;
 
 struct Bench {
     context: Context,
@@ -53,6 +56,12 @@ pub fn measure(config: &Config, plan: &Plan, report: &mut Value) -> Result<()> {
     }
     if plan.has(Part::Step) {
         report["step"] = bench.step()?;
+    }
+    if plan.has(Part::Check) {
+        report["check"] = bench.check()?;
+    }
+    if plan.has(Part::Batches) {
+        report["batches"] = bench.batches(plan.read.into())?;
     }
     if plan.has(Part::Ladder) {
         report["ladder"] = bench.ladder(&plan.contexts)?.into();
@@ -111,6 +120,32 @@ impl Bench {
             "speedup": rounded(full.div_duration_f64(few)),
             "logit_difference": (f64::from(difference) * 1e6).round() / 1e6,
         }))
+    }
+
+    /// A pass that stops at a probe's layer, and a whole one with the head, by turns.
+    fn check(&mut self) -> Result<Value> {
+        log::info!("measuring a check");
+        let (layer, pace) = (middle_layer(self.context.model()), &mut Pace::default());
+        let (mut whole, mut short) = (Vec::new(), Vec::new());
+        for _ in 0..self.rounds {
+            let tokens = self.tokens(CHECKED);
+            whole.push(timed(|| self.context.logits(&tokens, pace))?.1);
+            self.context.read(&[], pace)?;
+            short.push(timed(|| self.context.hidden_states(&tokens, &[layer], pace))?.1);
+        }
+        let [whole, short] = [whole, short].map(|times| percentile(&times, 50).unwrap_or_default());
+        let speedup = rounded(whole.div_duration_f64(short));
+        Ok(json!({ "whole_ms": ms(whole), "short_ms": ms(short), "speedup": speedup }))
+    }
+
+    /// Reads as the daemon does, in batches that a command can come between.
+    fn batches(&mut self, count: usize) -> Result<Value> {
+        log::info!("reading {count} tokens in the daemon's batches");
+        let (warm_up, tokens, nothing) = (self.tokens(CHECKED), self.tokens(count), &mut || Ok(()));
+        let pace = &mut Pace::new(nothing);
+        self.context.read(&warm_up, pace)?;
+        let (_, took) = timed(|| self.context.logits(&tokens, pace))?;
+        Ok(json!({ "tokens": count, "per_s": rounded(count as f64 / took.as_secs_f64()) }))
     }
 
     /// One client at each length, and up to four at the shortest.

@@ -1,6 +1,7 @@
 //! Measures this box: the engine alone, and then whole requests. docs/performance.md has the method.
 
 mod bandwidth;
+mod embedding;
 mod engine;
 mod report;
 mod requests;
@@ -14,6 +15,7 @@ use crate::engine::{cpu_path, kernels};
 use crate::models::Store;
 use anyhow::Result;
 use serde_json::{Map, Value, json};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 /// The layout of the JSON report.
@@ -27,10 +29,16 @@ pub enum Part {
     Rates,
     /// A step that scores a few tokens, against one that scores all
     Step,
+    /// A pass that stops at a probe's layer, against a whole one
+    Check,
+    /// Tokens read in a second, in the daemon's short batches
+    Batches,
     /// Time to the first token and between tokens, by context length and number of clients
     Ladder,
     /// Start-up, commands and questions
     Requests,
+    /// Tokens of the documents' passages embedded in a second; only if it is named
+    Embedding,
 }
 
 #[derive(clap::Args)]
@@ -51,6 +59,12 @@ pub struct Plan {
     /// How often each timed step and each client's request is repeated
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..=1000))]
     rounds: u16,
+    /// The documents whose passages are embedded [default: the configured ones]
+    #[arg(long, value_name = "DIR")]
+    docs: Option<PathBuf>,
+    /// Write those passages into a JSON file, for another program to embed
+    #[arg(long, value_name = "FILE")]
+    save_passages: Option<PathBuf>,
 }
 
 impl Plan {
@@ -60,7 +74,9 @@ impl Plan {
 }
 
 pub fn run(config: &Config, plan: &Plan) -> Result<Value> {
-    Store::of(config)?.find(&config.model)?;
+    if plan.only != [Part::Embedding] {
+        Store::of(config)?.find(&config.model)?;
+    }
     let mut report = json!({
         "version": VERSION,
         "piwit": env!("CARGO_PKG_VERSION"),
@@ -74,11 +90,17 @@ pub fn run(config: &Config, plan: &Plan) -> Result<Value> {
         log::info!("measuring the memory's bandwidth");
         report["bandwidth"]["gb_s"] = rounded(bandwidth::measure(config.threads.0 as usize) / 1e9);
     }
-    if [Part::Rates, Part::Step, Part::Ladder].into_iter().any(|part| plan.has(part)) {
+    if [Part::Rates, Part::Step, Part::Check, Part::Batches, Part::Ladder]
+        .into_iter()
+        .any(|part| plan.has(part))
+    {
         report["peak_mb"]["engine"] = peak_of(|| engine::measure(config, plan, &mut report))?;
     }
     if plan.has(Part::Requests) {
         report["peak_mb"]["service"] = peak_of(|| requests::measure(config, plan, &mut report))?;
+    }
+    if plan.only.contains(&Part::Embedding) {
+        report["embedding"] = embedding::measure(config, plan)?;
     }
     // A Pi that is hot or short of power is slow, and these tell.
     report["sensors"] = board::readings("/".as_ref()).into();

@@ -6,17 +6,21 @@ use serde_json::Value;
 
 const PERCENTILES: [&str; 4] = ["samples", "p50", "p95", "p99"];
 /// A line is left out if the report lacks its figure.
-const LINES: [(&str, &str, &str); 15] = [
+const LINES: [(&str, &str, &str); 19] = [
     ("Loading the model", "/start_ms/load", "ms"),
     ("Restart with warm caches", "/start_ms/warm", "ms"),
     ("Reading", "/rates/read/per_s", "tokens/s"),
+    ("  in the daemon's batches", "/batches/per_s", "tokens/s"),
     ("Writing", "/rates/write/per_s", "tokens/s"),
+    ("Embedding", "/embedding/per_s", "tokens/s"),
     ("Memory bandwidth", "/bandwidth/gb_s", "GB/s"),
     ("  reached in writing", "/bandwidth/writing_gb_s", "GB/s"),
     ("  as a share", "/bandwidth/share", ""),
     ("A step with the full head", "/step/full_ms", "ms"),
     ("  with the allowed rows", "/step/allowed_ms", "ms"),
     ("  largest logit difference", "/step/logit_difference", ""),
+    ("A whole pass of 24 tokens", "/check/whole_ms", "ms"),
+    ("  up to a probe's layer", "/check/short_ms", "ms"),
     ("Peak memory, engine", "/peak_mb/engine", "MiB"),
     ("Peak memory, whole service", "/peak_mb/service", "MiB"),
     ("Temperature", "/sensors/temperature_c", "°C"),

@@ -1,10 +1,11 @@
 //! Sentence embeddings from a BERT model.
 
-use super::{Model, Pace, encoder::Encoder};
+use super::{Model, Pace, Token, encoder::Encoder, encoder::MAX_TEXTS};
 use anyhow::Result;
 use std::{ops::Range, rc::Rc};
 
-/// Text past this many tokens is not embedded. The model was trained on no more.
+/// Text past this many tokens is not embedded. The model was trained on no more. It is also the
+/// size of a pass, which by estimate takes a Pi 4 a fifth of a second.
 const MAX_TOKENS: usize = 256;
 
 pub struct Embedder {
@@ -12,10 +13,17 @@ pub struct Embedder {
 }
 
 /// Every vector has length 1, so that `dot` gives the cosine.
+#[derive(Default)]
 pub struct Embedding {
     pub sentence: Vec<f32>,
     /// Each word in its context.
     pub words: Vec<Vec<f32>>,
+}
+
+struct Tokenized {
+    tokens: Vec<Token>,
+    /// Where each word is among them.
+    places: Vec<Range<usize>>,
 }
 
 impl Embedder {
@@ -32,35 +40,76 @@ impl Embedder {
     }
 
     pub fn embed_words(&self, words: &[&str], pace: &mut Pace) -> Result<Embedding> {
-        pace.pause()?;
-        let (vocab, width) = (self.encoder.model().vocab(), self.encoder.model().width());
+        Ok(self.embed_each(&[words], pace)?.remove(0))
+    }
+
+    /// The vector of each text. Many texts take much less time together than one by one.
+    pub fn embed_all(&self, texts: &[impl AsRef<str>], pace: &mut Pace) -> Result<Vec<Vec<f32>>> {
+        let texts = Vec::from_iter(texts.iter().map(|text| [text.as_ref()]));
+        Ok(self.embed_each(&texts, pace)?.into_iter().map(|it| it.sentence).collect())
+    }
+
+    /// The same for sentences that are given word by word.
+    pub fn embed_each<'a>(
+        &self,
+        sentences: &[impl AsRef<[&'a str]>],
+        pace: &mut Pace,
+    ) -> Result<Vec<Embedding>> {
+        let texts = Vec::from_iter(sentences.iter().map(|words| self.tokenize(words.as_ref())));
+        let (mut embeddings, width) = (Vec::new(), self.encoder.model().width());
+        while embeddings.len() < texts.len() {
+            pace.pause()?;
+            let (mut batch, mut room) = (Vec::new(), MAX_TOKENS);
+            for text in texts[embeddings.len()..].iter().take(MAX_TEXTS) {
+                let Some(left) = room.checked_sub(text.tokens.len()) else { break };
+                batch.push(&text.tokens[..]);
+                room = left;
+            }
+            let states = self.encoder.states(&batch)?;
+            let mut rest = &states[..];
+            for text in &texts[embeddings.len()..][..batch.len()] {
+                let rows;
+                (rows, rest) = rest.split_at(text.tokens.len() * width);
+                let of_word =
+                    |at: &Range<usize>| mean(&rows[at.start * width..at.end * width], width);
+                let words = text.places.iter().map(of_word).collect();
+                embeddings.push(Embedding { sentence: mean(rows, width), words });
+            }
+        }
+        Ok(embeddings)
+    }
+
+    /// How many tokens a text is embedded as.
+    pub fn count_tokens(&self, text: &str) -> usize {
+        self.tokenize(&[text]).tokens.len()
+    }
+
+    fn tokenize(&self, words: &[&str]) -> Tokenized {
         let (mut tokens, mut places) = (vec![self.encoder.start], Vec::new());
         for word in words {
             let from = tokens.len();
-            tokens.extend(vocab.tokenize(word, false, false));
+            tokens.extend(self.encoder.model().vocab().tokenize(word, false, false));
             tokens.truncate(MAX_TOKENS - 1);
             places.push(from..tokens.len());
         }
         tokens.push(self.encoder.end);
-        let rows = self.encoder.states(&tokens)?;
-        let mean = |tokens: Range<usize>| {
-            let mut sum = vec![0.0; width];
-            for row in rows[tokens.start * width..tokens.end * width].chunks(width) {
-                sum.iter_mut().zip(row).for_each(|(sum, value)| *sum += value);
-            }
-            let length = dot(&sum, &sum).sqrt().max(f32::EPSILON);
-            sum.into_iter().map(|value| value / length).collect()
-        };
-        Ok(Embedding {
-            sentence: mean(0..tokens.len()),
-            words: places.into_iter().map(mean).collect(),
-        })
+        Tokenized { tokens, places }
     }
 
     /// Whether this is one of the 20,000 or so whole words in the model's vocabulary.
     pub fn knows(&self, word: &str) -> bool {
         self.encoder.model().vocab().tokenize(word, false, false).len() == 1
     }
+}
+
+/// The direction of the rows' mean.
+fn mean(rows: &[f32], width: usize) -> Vec<f32> {
+    let mut sum = vec![0.0; width];
+    for row in rows.chunks(width) {
+        sum.iter_mut().zip(row).for_each(|(sum, value)| *sum += value);
+    }
+    let length = dot(&sum, &sum).sqrt().max(f32::EPSILON);
+    sum.into_iter().map(|value| value / length).collect()
 }
 
 pub fn dot(a: &[f32], b: &[f32]) -> f32 {

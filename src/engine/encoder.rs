@@ -5,6 +5,9 @@ use super::{Model, Token, sys};
 use anyhow::{Result, bail, ensure};
 use std::rc::Rc;
 
+/// Texts in one pass. They see nothing of each other, and need no padding.
+pub(super) const MAX_TEXTS: usize = 32;
+
 pub(super) struct Encoder {
     raw: Raw,
     /// The tokens that open and close a text.
@@ -20,6 +23,7 @@ impl Encoder {
         let raw = Raw::new(model, |params| {
             let size = max_tokens as u32;
             (params.n_ctx, params.n_batch, params.n_ubatch) = (size, size, size);
+            params.n_seq_max = MAX_TEXTS as u32;
             params.embeddings = true;
             params.pooling_type = sys::LLAMA_POOLING_TYPE_NONE;
         })?;
@@ -30,16 +34,24 @@ impl Encoder {
         &self.raw.model
     }
 
-    /// One row of the model's width for each token.
-    pub fn states(&self, tokens: &[Token]) -> Result<Vec<f32>> {
-        let entry = |(position, &token)| Entry::in_trunk(position, token, Output::All);
-        self.raw.decode(&tokens.iter().enumerate().map(entry).collect::<Vec<_>>())?;
+    /// One row of the model's width for each token of each text, in one pass.
+    pub fn states(&self, texts: &[&[Token]]) -> Result<Vec<f32>> {
+        let mut entries = Vec::new();
+        for (sequence, tokens) in (0..).zip(texts) {
+            entries.extend(tokens.iter().enumerate().map(|(position, &token)| Entry {
+                token,
+                position,
+                sequences: vec![sequence],
+                output: Output::All,
+            }));
+        }
+        self.raw.decode(&entries)?;
         // SAFETY: every token was an output, so there is a row for each. They are copied before
         // the context is used again.
         unsafe {
             let rows = sys::llama_get_embeddings(self.raw.as_ptr());
             ensure!(!rows.is_null(), "the model gave no embedding");
-            Ok(std::slice::from_raw_parts(rows, tokens.len() * self.model().width()).to_vec())
+            Ok(std::slice::from_raw_parts(rows, entries.len() * self.model().width()).to_vec())
         }
     }
 }

@@ -36,7 +36,7 @@ impl Reranker {
         let passage = model.vocab().tokenize(passage, false, false);
         let room = MAX_TOKENS - tokens.len() - 1;
         tokens.extend(passage.iter().take(room).chain([&end]).map(|token| token + second));
-        let states = self.encoder.states(&tokens)?;
+        let states = self.encoder.states(&[&tokens])?;
         let pooled: Vec<_> = self.pooler.apply(&states[..model.width()]).map(f32::tanh).collect();
         Ok(self.classifier.apply(&pooled).sum())
     }
@@ -76,7 +76,7 @@ impl ExtractiveReader {
         let place = tokens.len()..tokens.len() + passage.len();
         tokens.extend(passage.into_iter().chain([end]));
 
-        let states = self.encoder.states(&tokens)?;
+        let states = self.encoder.states(&[&tokens])?;
         let logits: Vec<Vec<f32>> =
             states.chunks(model.width()).map(|state| self.ends.apply(state).collect()).collect();
         let logit = |(first, last): (usize, usize)| logits[first][0] + logits[last][1];

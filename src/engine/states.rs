@@ -1,19 +1,17 @@
 //! What a model makes of a text part of the way up. The pass stops there, which saves the rest.
 
 use super::raw::Output;
-use super::{Context, Pace, Prefix, Token};
+use super::{Context, Pace, Token};
 use anyhow::{Result, ensure};
 
 impl Context {
     /// The last token's hidden state after each of `layers`, which count from 0 and ascend.
     pub fn hidden_states(
         &mut self,
-        prefix: &Prefix,
         tokens: &[Token],
         layers: &[usize],
         pace: &mut Pace,
     ) -> Result<Vec<Vec<f32>>> {
-        self.restore(prefix)?;
         self.tap.stop_after(layers);
         let read = self
             .rewind_to_predict(tokens, Output::None)

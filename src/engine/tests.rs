@@ -56,8 +56,8 @@ fn a_token_tree_gives_what_single_steps_give() {
     let (models, folder, pace) = (models(), tempfile::tempdir().unwrap(), &mut Pace::default());
     let mut context = Context::new(&models.model, 256).unwrap();
     let prefix = prefix(&models, &mut context, &Cache::new(folder.path()), pace);
-    let prompt = prompt(&models, "What colour is grass?", "Grass is");
-    let candidates = [" green.\n", " dark green.\n", " dark red.\n", " very blue.\n"]
+    let prompt = prompt(&models, "What is the capital of France?", "The capital of France is");
+    let candidates = [" Paris.\n", " not Paris.\n", " not Rome.\n", " very blue.\n"]
         .map(|c| models.model.vocab().text(c));
     let tree = context.choose(&prefix, &prompt, &candidates, pace).unwrap();
     assert!((tree.iter().sum::<f32>() - 1.0).abs() < 1e-4 && tree[0] > 0.5, "{tree:?}");
@@ -193,6 +193,19 @@ fn embeddings_follow_meaning() {
         (embed("the kettle is boiling"), embed("hot water for tea"), embed("income tax return"));
     assert!(dot(&kettle, &water) > dot(&kettle, &tax) + 0.3);
     assert!((dot(&embed(&"word ".repeat(2000)), &embed(&"word ".repeat(3000))) - 1.0).abs() < 1e-3);
+}
+
+#[test]
+fn a_text_has_the_same_embedding_alone_and_among_others() {
+    let (embedder, pace) = (models().embedder, &mut Pace::default());
+    let text =
+        |n: usize| format!("valve {n} {}", "is stuck again ".repeat(n * n % 7 * (n % 3) * 9));
+    let texts = Vec::from_iter((0..12).map(text).chain((0..40).map(|n| format!("tap {n}"))));
+    let together = embedder.embed_all(&texts, pace).unwrap();
+    assert_eq!(together.len(), texts.len());
+    for (text, vector) in texts.iter().zip(together) {
+        assert!(dot(&vector, &embedder.embed(text, pace).unwrap()) > 0.9995, "{text}");
+    }
 }
 
 /// Compares a converted model with values from its reference implementation; see docs/models.md.

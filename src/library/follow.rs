@@ -14,7 +14,7 @@ use std::{path::Path, sync::Arc, time::Duration};
 const WAIT: Duration = Duration::from_millis(20);
 /// A step ends after this many passages, or after so many of them were new to the embedder.
 const PASSAGES_A_STEP: u32 = 64;
-const EMBEDDED_A_STEP: usize = 4;
+pub const EMBEDDED_A_STEP: usize = 16;
 
 #[derive(Default)]
 pub struct Follower {
@@ -218,21 +218,21 @@ fn embed(index: &mut Index, embedder: &Embedder, pace: &mut Pace) -> Result<bool
         index.docs().filter(|doc| doc.is_whole() && doc.signs.len() < doc.stored as usize);
     let Some(doc) = waiting.min_by_key(|doc| doc.passages) else { return Ok(false) };
     let (doc, position) = (doc.id, doc.signs.len() as u32);
-    let (mut made, mut embedded) = (Vec::new(), 0);
+    let (mut known, mut texts) = (Vec::new(), Vec::new());
     for passage in index.passages(doc, position..position + PASSAGES_A_STEP)? {
         let text = passage.embedded_text();
         let key = vectors::key(&text);
-        let known = index.vector_by_key(key)?;
-        embedded += usize::from(known.is_none());
-        made.push((
-            key,
-            known.map_or_else(|| embedder.embed(&text, pace).map(|v| vectors::compact(&v)), Ok)?,
-        ));
-        if embedded == EMBEDDED_A_STEP {
+        let vector = index.vector_by_key(key)?;
+        texts.extend(vector.is_none().then_some(text));
+        known.push((key, vector));
+        if texts.len() == EMBEDDED_A_STEP {
             break;
         }
     }
-    log::debug!("embedded {embedded} of {}", made.len());
+    let mut fresh = embedder.embed_all(&texts, pace)?.into_iter().map(|it| vectors::compact(&it));
+    let fill = |(key, vector): (_, Option<_>)| Some((key, vector.or_else(|| fresh.next())?));
+    let made: Vec<_> = known.into_iter().map_while(fill).collect();
+    log::debug!("embedded {} of {}", texts.len(), made.len());
     index.add_vectors(doc, position, &made)?;
     Ok(true)
 }

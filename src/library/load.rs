@@ -3,14 +3,15 @@
 use super::index::{Doc, MAX_PASSAGES, PROVISIONAL};
 use super::passages::{self, Passage};
 use super::readers::{self, Format, NotNow, Scans};
-use super::scan::ScannedFile;
+use super::scan::{self, ScannedFile};
+use crate::engine::Pace;
 use anyhow::{Result, anyhow, ensure};
 use sha2::{Digest, Sha256};
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::{sync::Arc, thread, time::Duration};
+use std::{path::Path, sync::Arc, thread, time::Duration};
 
 /// Ends the stamp of a file that is to be tried again at the next start.
 pub const RETRY: &str = " retry";
@@ -58,6 +59,21 @@ impl Load {
         }
         Some(Loaded::New(doc.into(), Vec::new()))
     }
+}
+
+/// What indexing would embed of a folder's documents, for the benchmark.
+pub fn embedded_texts(folder: &Path) -> Result<Vec<String>> {
+    let mut texts = Vec::new();
+    for file in scan::files(folder, &mut Pace::default())? {
+        match load(&file, &HashMap::new(), Scans::Later) {
+            Ok(Loaded::New(_, passages)) => {
+                texts.extend(passages.iter().map(Passage::embedded_text))
+            }
+            Ok(Loaded::Known(_)) => {}
+            Err(error) => log::warn!("skipped {:?}: {error:#}", file.name),
+        }
+    }
+    Ok(texts)
 }
 
 fn labelled(file: &ScannedFile) -> Doc {

@@ -26,7 +26,9 @@ mod terms;
 pub use answer::{Answer, Answerer, Question, Style, Survey, fitting, proposal};
 pub use excerpt::Excerpt;
 pub use folder::{Refused, check_folder, check_name, inside, open};
+pub use follow::EMBEDDED_A_STEP;
 pub use follow_up::Topic;
+pub use load::embedded_texts;
 pub use products::spoken_name;
 #[cfg(any(test, fuzzing))]
 pub use readers::fuzz;

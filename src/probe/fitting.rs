@@ -5,7 +5,7 @@ use super::pairs::{self, Line};
 use super::regression::Standardised;
 use super::weights::{HeldOut, Probe};
 use super::{Reader, prompt_fingerprint};
-use crate::engine::{Context, Pace};
+use crate::engine::{Context, Model, Pace};
 use crate::language::ProbeTask;
 use crate::models::Models;
 use anyhow::{Context as _, Result};
@@ -39,10 +39,18 @@ fn states_key(task: &ProbeTask, models: &Models, chunk: &[Line], layer: usize) -
     format!("states {} {} {layer} {chunk:?}", models.model.id(), prompt_fingerprint(task))
 }
 
+fn layer_at(percent: usize, model: &Model) -> usize {
+    ((model.layers() * percent + 50) / 100).saturating_sub(1)
+}
+
+/// The middle one of the layers that are tried.
+pub fn middle_layer(model: &Model) -> usize {
+    layer_at(DEPTHS[DEPTHS.len() / 2], model)
+}
+
 impl Fitting {
     pub fn new(task: &'static ProbeTask, models: &Models) -> Self {
-        let layer = |depth: usize| ((models.model.layers() * depth + 50) / 100).saturating_sub(1);
-        let mut layers = Vec::from(DEPTHS.map(layer));
+        let mut layers = Vec::from(DEPTHS.map(|depth| layer_at(depth, &models.model)));
         layers.dedup();
         let (pending, trials) = (Vec::new(), Vec::new());
         Self {
@@ -58,10 +66,6 @@ impl Fitting {
 
     pub fn keeping_states(self) -> Self {
         Self { keeps_states: true, ..self }
-    }
-
-    pub fn middle_layer(&self) -> usize {
-        self.layers[self.layers.len() / 2]
     }
 
     pub fn percent_done(&self) -> u8 {

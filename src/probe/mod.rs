@@ -9,6 +9,7 @@ mod pairs;
 mod regression;
 mod weights;
 
+pub use fitting::middle_layer;
 pub use weights::{Opinion, Probe};
 
 use crate::engine::{Context, Pace, Prefix, Role, Token};
@@ -76,8 +77,8 @@ impl Checker {
 
     /// Lets a model without a probe read sentences, and reject them all.
     pub fn distrust_unless_fitted(&mut self, models: &Models) {
-        if let Progress::Fitting(fitting) = &self.progress {
-            let probe = Probe::rejecting_all(fitting.middle_layer(), models.model.width());
+        if let Progress::Fitting(_) = &self.progress {
+            let probe = Probe::rejecting_all(middle_layer(&models.model), models.model.width());
             self.progress = Progress::Fitted(probe);
         }
     }
@@ -129,7 +130,8 @@ impl Reader {
         pace: &mut Pace,
     ) -> Result<Vec<Vec<f32>>> {
         let tokens = prompt(self.task, models, sentence, candidate)?;
-        context.hidden_states(&self.prefix, &tokens, layers, pace)
+        context.restore(&self.prefix)?;
+        context.hidden_states(&tokens, layers, pace)
     }
 }
 

@@ -7,6 +7,7 @@ mod attention;
 mod panels;
 #[cfg(target_arch = "aarch64")]
 mod products;
+mod rows;
 
 use super::cpu::{self, Kernels, backend};
 use super::sys::{self, ggml_tensor as Tensor};
@@ -63,6 +64,7 @@ unsafe fn kernel_for(op: &Tensor) -> Option<Kernel> {
         _ if cpu::kernels() == Kernels::Ggml => None,
         sys::GGML_OP_MUL_MAT => product_kernel(op, sources[0]?, sources[1]?),
         sys::GGML_OP_FLASH_ATTN_EXT => attention::kernel(op, sources),
+        sys::GGML_OP_NORM | sys::GGML_OP_UNARY => rows::kernel(op, sources[0]?),
         _ => None,
     }
 }
@@ -77,7 +79,9 @@ fn product_kernel(op: &Tensor, weights: &Tensor, batch: &Tensor) -> Option<Kerne
         _ if !is_plain => None,
         _ if cpu::multiplies_by_panels() => panels::kernel(weights, batch),
         #[cfg(target_arch = "aarch64")]
-        "neon" => products::kernel(weights, batch),
+        "neon" => {
+            panels::kernel_without_sdot(weights, batch).or_else(|| products::kernel(weights, batch))
+        }
         _ => None,
     }
 }

@@ -18,6 +18,13 @@ pub(super) fn kernel(weights: &Tensor, batch: &Tensor) -> Option<Kernel> {
     }
 }
 
+/// On a Cortex-A72, panels only pay for Q8_0, which leaves no room for longer sums in 16 bits.
+#[cfg(target_arch = "aarch64")]
+pub(super) fn kernel_without_sdot(weights: &Tensor, batch: &Tensor) -> Option<Kernel> {
+    let pays = weights.type_ == sys::GGML_TYPE_Q8_0 && batch.ne[1] as usize >= FEWEST_TOKENS;
+    product_of::<panels::Q8_0WithoutDot>(weights, batch).filter(|_| pays)
+}
+
 fn product_of<F: Format>(weights: &Tensor, batch: &Tensor) -> Option<Kernel> {
     let groups = weights.ne[0] as usize / GROUP;
     let work_size = batch.ne[1] as usize * groups * size_of::<Input>() + align_of::<Input>();

@@ -27,6 +27,7 @@ pub mod panels;
 mod product_tests;
 #[cfg(target_arch = "aarch64")]
 pub mod products;
+pub mod rows;
 
 /// The bits of an IEEE half.
 pub type Half = u16;

@@ -41,6 +41,28 @@ pub fn widen(all: [Half; 4]) -> float32x4_t {
     unsafe { vcvt_f32_f16(std::mem::transmute::<[Half; 4], float16x4_t>(all)) }
 }
 
+/// The largest absolute value.
+#[inline(always)]
+pub fn largest_size<const N: usize>(values: &[f32; N]) -> f32 {
+    // SAFETY: NEON.
+    unsafe {
+        let larger = |top, four: &[f32; 4]| vmaxq_f32(top, vabsq_f32(floats(*four)));
+        vmaxvq_f32(values.as_chunks().0.iter().fold(vdupq_n_f32(0.0), larger))
+    }
+}
+
+/// Each value times `factor`, which must leave it within a byte.
+#[inline(always)]
+pub fn round(values: &[f32; 16], factor: f32) -> [i8; 16] {
+    let fours = values.as_chunks().0;
+    // SAFETY: NEON, and both types are sixteen bytes.
+    unsafe {
+        let [a, b, c, d] = four!(|at| vcvtnq_s32_f32(vmulq_n_f32(floats(fours[at]), factor)));
+        let (low, high) = (vmovn_high_s32(vmovn_s32(a), b), vmovn_high_s32(vmovn_s32(c), d));
+        std::mem::transmute(vmovn_high_s16(vmovn_s16(low), high))
+    }
+}
+
 /// Sixteen products, two in each 16-bit lane.
 #[inline(always)]
 pub fn products(a: int8x16_t, b: int8x16_t) -> int16x8_t {

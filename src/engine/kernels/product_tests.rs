@@ -134,7 +134,7 @@ fn by_rows<W: products::Weights>(bytes: &[u8], batch: &[f32], blocks: usize) -> 
 fn by_panels<F: panels::Format>(bytes: &[u8], batch: &[f32], blocks: usize) -> Vec<Vec<f32>> {
     let (values, groups) = (batch.as_chunks().0, blocks * F::GROUPS);
     let tokens = values.len() / groups;
-    // SAFETY: the test has asked `is_available`.
+    // SAFETY: the test has asked `is_available`, if the format needs that.
     let input = |at| unsafe { panels::input::<F>(&values[at % tokens * groups + at / tokens]) };
     let (inputs, mut results) = (Vec::from_iter((0..values.len()).map(input)), Vec::new());
     for panel in bytes.chunks(panels::PANEL * blocks * F::BYTES) {
@@ -153,6 +153,7 @@ fn the_products_for_a_cortex_a72_match() {
     check_product(Q6_K, 256, 1, by_rows::<products::Q6K>);
     check_product(Q4_0, 32, 1, by_rows::<products::Q4_0>);
     check_product(Q8_0, 32, 1, by_rows::<products::Q8_0>);
+    check_product(Q8_0, panels::GROUP, panels::PANEL, by_panels::<panels::Q8_0WithoutDot>);
 }
 
 /// An older CPU can't run them, so `scripts/test` has QEMU be a Cortex-A76 too.

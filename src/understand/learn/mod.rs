@@ -132,16 +132,12 @@ impl Learnt {
         let none = catalogue.entries.len();
         let home = HomeIndex::sample();
         let mut vectors = Vectors::load(scope, models);
-        let mut study = |example: Example, class: usize| -> Result<Studied> {
+        let study = |example: Example, class: usize| {
             let words = match scope {
                 Scope::Home => outline(&home, &items(&example, scope, &home, &frequent)),
                 _ => words(&example.text),
             };
-            let teaches_a_tagger = catalogue.entries.get(class).is_some_and(|entry| {
-                !entry.taught_slots().is_empty() && entry.examples.contains(&example)
-            });
-            let embedding = vectors.embed(&words, teaches_a_tagger, pace)?;
-            Ok(Studied { embedding, example, class, words })
+            Studied { embedding: Embedding::default(), example, class, words }
         };
         let mut studied = Vec::new();
         for (class, entry) in catalogue.entries.iter().enumerate() {
@@ -151,7 +147,7 @@ impl Learnt {
                 scope == Scope::Own && !example.text.is_empty() || entry.examples.is_empty()
             });
             for example in entry.examples.iter().cloned().chain(about) {
-                studied.push(study(example, class)?);
+                studied.push(study(example, class));
             }
         }
         let masks = studied.iter().filter(|_| scope == Scope::Home).filter_map(|studied| {
@@ -160,23 +156,33 @@ impl Learnt {
             (!spans.is_empty()).then(|| (Example::plain(&join(&masked(words, &spans))), *class))
         });
         for (example, class) in masks.collect::<Vec<_>>() {
-            studied.push(study(example, class)?);
+            studied.push(study(example, class));
         }
         let positives = studied.len();
         for text in &catalogue.negatives {
-            studied.push(study(Example::plain(text), none)?);
+            studied.push(study(Example::plain(text), none));
         }
-        // Beside a few examples, the general negatives would outvote any intent.
-        let foreground = if scope == Scope::Own { studied.len() } else { usize::MAX };
-        for text in negatives.lines().filter(|line| !line.starts_with('#')) {
-            let negative = study(Example::plain(text), none)?;
+        let first_general = studied.len();
+        let general = negatives.lines().filter(|line| !line.starts_with('#'));
+        studied.extend(general.map(|text| study(Example::plain(text), none)));
+        let teaches_a_tagger = |it: &Studied| {
+            catalogue.entries.get(it.class).is_some_and(|entry| {
+                !entry.taught_slots().is_empty() && entry.examples.contains(&it.example)
+            })
+        };
+        let sentences = Vec::from_iter(studied.iter().map(|it| (&*it.words, teaches_a_tagger(it))));
+        let embeddings = vectors.embed(&sentences, pace)?;
+        studied.iter_mut().zip(embeddings).for_each(|(it, embedding)| it.embedding = embedding);
+        let mut general = studied.split_off(first_general);
+        general.retain(|negative| {
             let close = |other: &Studied| {
                 dot(&other.embedding.sentence, &negative.embedding.sentence) > TOO_CLOSE
             };
-            if scope == Scope::Home || !studied[..positives].iter().any(close) {
-                studied.push(negative);
-            }
-        }
+            scope == Scope::Home || !studied[..positives].iter().any(close)
+        });
+        studied.extend(general);
+        // Beside a few examples, the general negatives would outvote any intent.
+        let foreground = if scope == Scope::Own { first_general } else { usize::MAX };
         vectors.store();
 
         let sample = |(at, studied): (usize, &Studied)| Sample {

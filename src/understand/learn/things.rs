@@ -31,13 +31,10 @@ impl Things {
         let listed = lists.things.split_whitespace().map(str::to_owned).collect();
         let mut samples = Vec::new();
         for (class, list) in [lists.things, lists.others].iter().enumerate() {
-            for word in list.split_whitespace() {
-                samples.push(Sample {
-                    words: vec![word.into()],
-                    vector: embedder.embed(word, pace)?,
-                    class,
-                    background: false,
-                });
+            let words = Vec::from_iter(list.split_whitespace());
+            for (word, vector) in words.iter().zip(embedder.embed_all(&words, pace)?) {
+                let words = vec![word.to_string()];
+                samples.push(Sample { words, vector, class, background: false });
             }
         }
         // The third class is "none", which no word has.

@@ -9,6 +9,9 @@ use crate::models::Models;
 use anyhow::Result;
 use std::collections::HashMap;
 
+/// Enough to fill several passes, and few enough that their words' vectors take little memory.
+const SENTENCES_A_STEP: usize = 256;
+
 /// Sentence vectors, by the sentence's words.
 type ByWords = HashMap<Vec<String>, Vec<f32>>;
 
@@ -26,21 +29,34 @@ impl<'a> Vectors<'a> {
         Self { models, key, earlier, used: ByWords::new() }
     }
 
-    /// The vectors of single words are too large to keep, so they come only `with_words`.
+    /// Each sentence comes with whether the vectors of its single words are wanted. Those are too
+    /// large to keep.
     pub fn embed(
         &mut self,
-        words: &[Word],
-        with_words: bool,
+        sentences: &[(&[Word], bool)],
         pace: &mut Pace,
-    ) -> Result<Embedding> {
-        let texts: Vec<_> = words.iter().map(|word| word.text.clone()).collect();
-        let known = self.used.get(&texts).or(self.earlier.get(&texts));
-        let embedding = match known.filter(|_| !with_words) {
-            Some(sentence) => Embedding { sentence: sentence.clone(), words: Vec::new() },
-            None => super::embed(&self.models.embedder, words, pace)?,
-        };
-        self.used.insert(texts, embedding.sentence.clone());
-        Ok(embedding)
+    ) -> Result<Vec<Embedding>> {
+        let mut embeddings = Vec::new();
+        for sentences in sentences.chunks(SENTENCES_A_STEP) {
+            let texts = |words: &[Word]| Vec::from_iter(words.iter().map(|it| it.text.clone()));
+            let known = |(words, with_words): &(&[Word], bool)| {
+                let sentence = self.earlier.get(&texts(words)).filter(|_| !with_words)?.clone();
+                Some(Embedding { sentence, words: Vec::new() })
+            };
+            let known = Vec::from_iter(sentences.iter().map(known));
+            let new = sentences.iter().zip(&known).filter(|(_, known)| known.is_none());
+            let new = new.map(|((words, _), _)| Vec::from_iter(words.iter().map(|it| &*it.text)));
+            let mut fresh =
+                self.models.embedder.embed_each(&Vec::from_iter(new), pace)?.into_iter();
+            for ((words, with_words), known) in sentences.iter().zip(known) {
+                let mut embedding =
+                    known.or_else(|| fresh.next()).expect("each new one is embedded");
+                embedding.words.retain(|_| *with_words);
+                self.used.insert(texts(words), embedding.sentence.clone());
+                embeddings.push(embedding);
+            }
+        }
+        Ok(embeddings)
     }
 
     /// Stores those that were asked for, and drops the rest.

@@ -11,8 +11,7 @@ mod tests;
 
 pub use simd::is_available;
 
-use super::Half;
-use std::f32::consts::{LN_2, LOG2_E};
+use super::{Half, rows::exp};
 
 /// How many queries are worked out together.
 pub const QUERIES: usize = 4;
@@ -143,19 +142,4 @@ impl Attention {
 #[inline(always)]
 fn larger(a: f32, b: f32) -> f32 {
     if a > b { a } else { b }
-}
-
-/// For values up to 0, by Taylor's series, in steps that vectorise. From -60 down it gives exactly
-/// 0, since subnormal products are slow.
-#[inline(always)]
-fn exp(x: f32) -> f32 {
-    /// Adding this rounds to a whole number, which then stands in the lowest bits.
-    const ROUNDER: f32 = (3 << 22) as f32;
-    let shifted = x.mul_add(LOG2_E, ROUNDER);
-    let rest = (shifted - ROUNDER).mul_add(-LN_2, x);
-    let series = [1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0]
-        .into_iter()
-        .fold(1.0 / 120.0, |sum: f32, term| sum.mul_add(rest, term));
-    let power = f32::from_bits(shifted.to_bits().wrapping_add(127) << 23);
-    if x <= -60.0 { 0.0 } else { series * power }
 }

@@ -16,6 +16,9 @@ pub trait Format {
     /// The byte that stands for a weight of zero.
     const ZERO: i32 = 0;
     const HAS_MINIMUM: bool = false;
+    /// Whether it is multiplied by the instruction that `is_available` asks for.
+    #[cfg(target_arch = "aarch64")]
+    const NEEDS_DOT: bool = true;
 
     fn unpack(blocks: Blocks, groups: &mut [Unpacked]);
 }
@@ -156,5 +159,21 @@ impl Format for Q8_0 {
                 groups[0].words[4 * side + at] = lanes::xor(bytes, Self::ZERO as u32 * 0x0101_0101);
             }
         }
+    }
+}
+
+/// Q8_0 on a Cortex-A72.
+#[cfg(target_arch = "aarch64")]
+pub struct Q8_0WithoutDot;
+
+#[cfg(target_arch = "aarch64")]
+impl Format for Q8_0WithoutDot {
+    const BYTES: usize = Q8_0::BYTES;
+    const GROUPS: usize = Q8_0::GROUPS;
+    const NEEDS_DOT: bool = false;
+
+    #[inline(always)]
+    fn unpack(blocks: Blocks, groups: &mut [Unpacked]) {
+        Q8_0::unpack(blocks, groups);
     }
 }

@@ -21,7 +21,11 @@ mod formats;
 #[cfg_attr(target_arch = "aarch64", path = "sdot.rs")]
 #[cfg_attr(target_arch = "x86_64", path = "vnni.rs")]
 mod lanes;
+#[cfg(target_arch = "aarch64")]
+mod smlal;
 
+#[cfg(target_arch = "aarch64")]
+pub use formats::Q8_0WithoutDot;
 pub use formats::{Format, Q4_0, Q4K, Q6K, Q8_0};
 pub use lanes::is_available;
 
@@ -46,7 +50,7 @@ const CACHE_LINE: usize = 64;
 pub struct Input {
     bytes: [[i8; 16]; 2],
     scale: f32,
-    /// Of the values.
+    /// Of the values, for a format that has a minimum.
     sum: f32,
     /// What each part's products start from, so that the format's `ZERO` counts for nothing.
     starts: [i32; 2],
@@ -65,33 +69,25 @@ pub struct Unpacked {
 /// Rounds a group of values to eight bits.
 ///
 /// # Safety
-/// `is_available` must hold.
-#[cfg_attr(target_arch = "aarch64", target_feature(enable = "dotprod"))]
+/// `is_available` must hold, if the format needs that.
+#[inline]
 #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx512bw,avx512vnni"))]
 pub unsafe fn input<F: Format>(values: &[f32; GROUP]) -> Input {
-    /// Adding this leaves a small number's nearest integer in the low bits.
-    const ROUNDER: f32 = (3 << 22) as f32;
-    // As integers, which the compiler may compare in any order.
-    let top = f32::from_bits(values.iter().fold(0, |top, value| value.abs().to_bits().max(top)));
+    let top = lanes::largest_size(values);
     let factor = if (127.0 / top).is_finite() { 127.0 / top } else { 0.0 };
-    let (mut bytes, mut sums) = ([[0; 16]; 2], [0; 2]);
-    for half in 0..2 {
-        for at in 0..16 {
-            bytes[half][at] = (values[16 * half + at] * factor + ROUNDER).to_bits() as i8;
-            sums[half] += i32::from(bytes[half][at]);
-        }
-    }
+    let halves = values.as_chunks().0;
+    let bytes = [lanes::round(&halves[0], factor), lanes::round(&halves[1], factor)];
+    let sums = [lanes::total(&bytes[0]), lanes::total(&bytes[1])];
     let (scale, total) = (top / 127.0, sums[0] + sums[1]);
     let starts = if F::PARTS == 2 { sums } else { [total, 0] }.map(|sum| -F::ZERO * sum);
-    Input { bytes, scale, sum: scale * total as f32, starts }
+    Input { bytes, scale, sum: if F::HAS_MINIMUM { scale * total as f32 } else { 0.0 }, starts }
 }
 
 /// The dot products of `PANEL` rows with each token, into that token's `sums`. `inputs` has
 /// the first group of every token, then the second of every token, and so on.
 ///
 /// # Safety
-/// `is_available` must hold.
-#[cfg_attr(target_arch = "aarch64", target_feature(enable = "dotprod"))]
+/// `is_available` must hold, if the format needs that.
 #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx512bw,avx512vnni"))]
 pub unsafe fn multiply<F: Format>(rows: &[u8], inputs: &[Input], sums: &mut [[f32; PANEL]]) {
     let tokens = sums.len();
@@ -112,6 +108,13 @@ pub unsafe fn multiply<F: Format>(rows: &[u8], inputs: &[Input], sums: &mut [[f3
             for (block, groups) in blocks.enumerate() {
                 F::unpack(formats::Blocks { bytes: &rows[block * F::BYTES..], row_bytes }, groups);
             }
+        }
+        #[cfg(target_arch = "aarch64")]
+        if !F::NEEDS_DOT {
+            for (group, inputs) in inputs.chunks(tokens).enumerate() {
+                smlal::sweep([&strip[0][group], &strip[1][group]], inputs, sums);
+            }
+            continue;
         }
         let mut done = 0;
         while done < tokens {
@@ -135,9 +138,8 @@ pub unsafe fn multiply<F: Format>(rows: &[u8], inputs: &[Input], sums: &mut [[f3
 /// Adds a strip's products with the first `COUNT` tokens, whose groups lie `stride` apart.
 ///
 /// # Safety
-/// `is_available` must hold.
+/// `is_available` must hold, if the format needs that.
 #[inline(never)]
-#[cfg_attr(target_arch = "aarch64", target_feature(enable = "dotprod"))]
 #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx512bw,avx512vnni"))]
 unsafe fn tile<F: Format, const COUNT: usize>(
     strip: &[[Unpacked; STRIP]; VECTORS],
@@ -163,25 +165,29 @@ unsafe fn tile<F: Format, const COUNT: usize>(
         let Some(inputs) = inputs.get(group * stride..group * stride + COUNT) else { break };
         let weights = [first, second];
         let mut dots = [[lanes::splat_word(0); VECTORS]; COUNT];
-        for half in 0..2 {
-            let part = half * (F::PARTS - 1);
-            if F::ZERO != 0 && half == part {
-                each!(|t, v| dots[t][v] = lanes::splat_word(inputs[t].starts[part] as u32));
-            }
-            macro_rules! add_words {
-                ($($word:literal)*) => {$(each!(|t, v| {
-                    let words = weights[v].words[4 * half + $word];
-                    dots[t][v] = lanes::dot::<$word>(dots[t][v], words, &inputs[t].bytes[half]);
-                });)*};
-            }
-            add_words!(0 1 2 3);
-            if half == 1 || F::PARTS == 2 {
-                each!(|t, v| {
-                    let dot = lanes::multiply(lanes::float(dots[t][v]), weights[v].scales[part]);
-                    sums[t][v] = lanes::add_scaled(sums[t][v], dot, inputs[t].scale);
-                });
-            }
+        macro_rules! add_words {
+            ($half:literal, $($word:literal)*) => {$(each!(|t, v| {
+                let words = weights[v].words[4 * $half + $word];
+                dots[t][v] = lanes::dot::<$word>(dots[t][v], words, &inputs[t].bytes[$half]);
+            });)*};
         }
+        // As a loop, this is not unrolled for Q6_K.
+        macro_rules! add_halves {
+            ($($half:literal)*) => {$(
+                let part = [0, F::PARTS - 1][$half];
+                if F::ZERO != 0 && $half == part {
+                    each!(|t, v| dots[t][v] = lanes::splat_word(inputs[t].starts[part] as u32));
+                }
+                add_words!($half, 0 1 2 3);
+                if $half + F::PARTS > 1 {
+                    each!(|t, v| {
+                        let dot = lanes::multiply(lanes::float(dots[t][v]), weights[v].scales[part]);
+                        sums[t][v] = lanes::add_scaled(sums[t][v], dot, inputs[t].scale);
+                    });
+                }
+            )*};
+        }
+        add_halves!(0 1);
         if F::HAS_MINIMUM {
             each!(|t, v| {
                 sums[t][v] = lanes::take_scaled(sums[t][v], weights[v].minimum, inputs[t].sum);

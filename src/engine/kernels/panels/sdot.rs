@@ -1,7 +1,9 @@
-//! The steps of the panel kernel on a Cortex-A76.
+//! The steps of the panel kernel on a Cortex-A76. All but `dot` run on a Cortex-A72 too.
 
 use std::arch::{aarch64::*, asm, is_aarch64_feature_detected};
 use std::mem::transmute;
+
+pub use super::super::neon::{largest_size, round};
 
 pub const LANES: usize = 4;
 pub const TAKES_SIGNED_WEIGHTS: bool = true;
@@ -29,6 +31,7 @@ steps! {
     fn multiply(a: Floats, b: Floats) -> Floats = vmulq_f32(a, b);
     fn add_scaled(sums: Floats, terms: Floats, scale: f32) -> Floats = vfmaq_n_f32(sums, terms, scale);
     fn take_scaled(sums: Floats, terms: Floats, scale: f32) -> Floats = vfmsq_n_f32(sums, terms, scale);
+    fn total(bytes: &[i8; 16]) -> i32 = vaddlvq_s8(vld1q_s8(bytes.as_ptr())).into();
     /// A hint, which never faults.
     fn prefetch(address: *const u8) -> () = asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
 }

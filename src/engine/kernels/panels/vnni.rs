@@ -33,6 +33,23 @@ steps! {
     fn prefetch(address: *const u8) -> () = _mm_prefetch::<_MM_HINT_T1>(address.cast());
 }
 
+steps! {
+    fn largest_size(values: &[f32; 32]) -> f32 = {
+        let size = |at: usize| _mm512_abs_ps(_mm512_loadu_ps(values.as_ptr().add(at)));
+        _mm512_reduce_max_ps(_mm512_max_ps(size(0), size(16)))
+    };
+    /// Each value times `factor`, which must leave it within a byte.
+    fn round(values: &[f32; 16], factor: f32) -> [i8; 16] = {
+        let whole = _mm512_cvtps_epi32(multiply(load(values), splat(factor)));
+        transmute::<__m128i, [i8; 16]>(_mm512_cvtepi32_epi8(whole))
+    };
+    fn total(bytes: &[i8; 16]) -> i32 = {
+        let raised = _mm_xor_si128(transmute::<[i8; 16], __m128i>(*bytes), _mm_set1_epi8(i8::MIN));
+        let halves = _mm_sad_epu8(raised, _mm_setzero_si128());
+        _mm_cvtsi128_si32(_mm_add_epi32(halves, _mm_unpackhi_epi64(halves, halves))) - 16 * 128
+    };
+}
+
 /// Adds to each lane the products of its four bytes with the token's `WORD`th four.
 #[inline(always)]
 pub fn dot<const WORD: usize>(sums: Words, weights: Words, token: &[i8; 16]) -> Words {
