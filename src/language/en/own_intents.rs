@@ -45,6 +45,9 @@ pub fn order(label: &str, slots: &[SlotInWords]) -> String {
             (ValueKind::Text, _) => tail += &format!(" \"{value}\""),
             (ValueKind::Amount, _) | (_, Some(_)) if sets => tail += &format!(" to {value}"),
             (ValueKind::Amount, _) => tail += &format!(" with {value}"),
+            (ValueKind::Count, _) if name.ends_with('s') => {
+                tail += &format!(" with {value} {name}")
+            }
             _ => tail += &format!(" with {name} {value}"),
         }
     }

@@ -107,7 +107,7 @@ fn a_device_a_routine_a_schedule_and_an_intent_are_added_tried_and_taught() {
     until("the new intent", || {
         browser.replace("#trial", "feed the fish 3 pinches\n");
         browser.await_text("#trial-note", ".");
-        browser.text("#trial-note").contains("That would feed fish with pinches 3").then_some(())
+        browser.text("#trial-note").contains("That would feed fish with 3 pinches").then_some(())
     });
     browser.click("#add-schedule");
     browser.write("[name=command]", "bedtime");
