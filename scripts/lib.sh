@@ -88,6 +88,17 @@ build_llama_cpp() {
   cmake --build "$peer/build" -j "$(nproc)" --target llama-bench llama-server >&2
 }
 
+# in_commit COMMIT SCRIPT [ARGUMENT...]: runs a script of an earlier commit, in a copy of that commit.
+in_commit() {
+  local copy=$cache/commits/$1
+  if [[ ! -d $copy ]]; then
+    mkdir -p "$copy.part"
+    git archive "$1" | tar -x -C "$copy.part"
+    mv "$copy.part" "$copy"
+  fi
+  CARGO_TARGET_DIR=$copy/target XDG_CACHE_HOME=$copy.cache "$copy/$2" "${@:3}"
+}
+
 # Builds $scratch/count.so, the QEMU plugin that counts instructions.
 build_counter() {
   local qemu
