@@ -175,7 +175,9 @@ check_main_job() {
     send intent '{"text":"switch off the loft fan","ttl":900}'
   check "an intent of the owner's is understood" holds '.intents[0].name == "FeedFish"' \
     send intent '{"text":"give the fish 3 grams of flakes","ttl":900}'
-  check "a question is answered" holds '.stage == "model" and (.answer | contains("six months"))' \
+  check "the model checks a command in other words" holds '.stage == "model" and .status != "error"' \
+    send intent '{"text":"get the loft fan spinning","ttl":900}'
+  check "a question is answered" holds '.answer | contains("six months")' \
     send ask '{"text":"How often is the intake filter replaced?","ttl":900}'
 }
 

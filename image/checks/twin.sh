@@ -30,7 +30,7 @@ check_twin() {
     systemctl daemon-reload; echo 3 >/proc/sys/vm/drop_caches; systemctl start --no-block piwit"
   await_ready
   check "the twin weighs a command" holds '.stage == "model"' send intent '{"text":"switch off the loft fan","ttl":900}'
-  check "and a question" holds '.stage == "model"' send ask '{"text":"How often is the intake filter replaced?","ttl":900}'
+  check "and a question" holds '.stage == "model"' send ask '{"text":"How often is the intake filter replaced?","style":"written","ttl":900}'
   figures=$(inside 'cd /sys/fs/cgroup/system.slice/piwit.service
     echo $(($(cat memory.peak) >> 20)) $(($(cat memory.max) >> 20)) $(sed -n "s/^max //p" memory.events) $(systemctl show --value -p NRestarts piwit)')
   read -r peak limit hits restarts <<<"$figures"
