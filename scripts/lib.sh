@@ -99,12 +99,20 @@ in_commit() {
   CARGO_TARGET_DIR=$copy/target XDG_CACHE_HOME=$copy.cache "$copy/$2" "${@:3}"
 }
 
-# Builds $scratch/count.so, the QEMU plugin that counts instructions.
+# Builds the QEMU plugin that counts instructions. Sets $counting to the command that runs a program with it.
 build_counter() {
-  local qemu
+  local qemu=qemu-aarch64 major
+  # Debian's newer builds are static, and take no plugins. image/test brings such a one.
+  if [[ $(qemu-aarch64 -h) != *-plugin* ]]; then
+    (cd "$scratch" && apt-get download -qq qemu-user/bookworm >&2 && dpkg -x qemu-user_*.deb qemu) ||
+      die "a qemu-aarch64 that takes plugins is needed, such as Debian 12's"
+    qemu=$scratch/qemu/usr/bin/qemu-aarch64
+  fi
   # QEMU 9 dropped the first version of its plugin interface.
-  qemu=$(qemu-aarch64 --version | grep -oP 'version \K[0-9]+')
-  cc -O2 -shared -fPIC -DPLUGIN_VERSION=$((qemu < 9 ? 1 : 2)) -o "$scratch/count.so" scripts/qemu/count.c
+  major=$("$qemu" --version | grep -oP 'version \K[0-9]+')
+  cc -O2 -shared -fPIC -DPLUGIN_VERSION=$((major < 9 ? 1 : 2)) -o "$scratch/count.so" scripts/qemu/count.c
+  # shellcheck disable=SC2034 # It is for the caller.
+  counting=("$qemu" -L /usr/aarch64-linux-gnu -plugin "$scratch/count.so")
 }
 
 # Ends what the script started in the background, newest first, and removes its scratch folder.
