@@ -33,6 +33,8 @@ fn main() {
     if cfg!(any(clippy, fuzzing)) {
         return;
     }
+    // These calls go to src/engine/pages.rs.
+    println!("cargo:rustc-link-arg=-Wl,--wrap=ggml_backend_buffer_clear");
     let theirs = PathBuf::from(env::var("DEP_LLAMA_ROOT").expect("llama-cpp-sys-2 sets its root"));
     let out = PathBuf::from(env::var("OUT_DIR").expect("cargo gives a build folder"));
     let cache = fs::read_to_string(theirs.join("build/CMakeCache.txt")).expect("a CMake cache");

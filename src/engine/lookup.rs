@@ -2,7 +2,7 @@
 //!
 //! MiniCPM5-1B's table is 108 MiB, and a box meets a few thousand of its 130,560 tokens.
 
-use super::{Token, gguf::Header, source::Source, sys};
+use super::{Token, gguf::Header, pages, source::Source, sys};
 use anyhow::Result;
 use std::cell::RefCell;
 use std::ffi::{CStr, c_char};
@@ -31,23 +31,15 @@ impl Lookup {
     /// go through `fetch` before it is evaluated.
     pub unsafe fn new(model: *const sys::llama_model, header: &Header) -> Option<Self> {
         let start = header.tensor(TABLE)?.1.start;
-        // SAFETY: the model is loaded. Only whole pages within the table are given back, and they
-        // then read as zeros.
+        // SAFETY: the model is loaded and was not mapped, and nothing has used the table yet.
         unsafe {
             get_tensor(model, super::head::HEAD.as_ptr()).as_ref()?;
             let table = get_tensor(model, TABLE.as_ptr()).as_ref()?;
             if !sys::ggml_backend_buffer_is_host(table.buffer) {
                 return None;
             }
-            let (rows, page) =
-                (table.data.cast::<u8>(), libc::sysconf(libc::_SC_PAGESIZE) as usize);
-            let before = rows.align_offset(page);
-            let length = sys::ggml_nbytes(table).checked_sub(before)? / page * page;
-            // A huge page would bring back two megabytes for one row. If either call fails, the
-            // table only stays larger.
-            for advice in [libc::MADV_NOHUGEPAGE, libc::MADV_DONTNEED] {
-                libc::madvise(rows.add(before).cast(), length, advice);
-            }
+            let rows = table.data.cast::<u8>();
+            pages::give_back(rows, sys::ggml_nbytes(table));
             let present = vec![false; table.ne[1] as usize].into();
             Some(Self { start, rows, row_size: table.nb[1], present })
         }

@@ -18,6 +18,7 @@ mod kernels;
 mod lookup;
 mod model;
 mod pace;
+mod pages;
 mod pool;
 mod prefix;
 mod raw;

@@ -42,6 +42,8 @@ fn read(text: &str, home: &HomeIndex, catalogue: &Catalogue) {
     let items = home.mark(&clauses::without_courtesy(said), &|word| word.len() < 4);
     let items = clauses::trimmed(&items);
     timing::split_start(items, true);
+    timing::trailing(items, timing::period_of);
+    timing::leading(items, timing::hour_of);
     remarks::without(items);
     remarks::set_apart(items);
     lists::name(&lists::with_stand_in(items.to_vec(), home), text);

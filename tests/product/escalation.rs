@@ -188,7 +188,8 @@ fn a_real_llama_server_takes_the_catalogue_and_the_passages() {
     let home = start(relay.local_addr().unwrap().port(), settings, DEVICES, "");
     home.client.publish("piwit/intent", COMMAND);
     let (_, mut body, _) = accept(&relay);
-    body["max_tokens"] = 8.into();
+    // This is enough for all the white space that the schema allows, and its key letter by letter.
+    body["max_tokens"] = 40.into();
     let post = http.post(format!("http://127.0.0.1:{port}/v1/chat/completions"));
     let reply = post.header("Authorization", "Bearer tulip").send(body.to_string()).unwrap();
     let reply: Value = serde_json::from_reader(reply.into_body().into_reader()).unwrap();
