@@ -1,6 +1,6 @@
 //! One device, as the devices file gives it or a bridge discovers it.
 
-use super::readings::Reading;
+use super::{Failure, readings::Reading, settings};
 use crate::base::template::{Payload, Template};
 use crate::base::topic::Topic;
 use indexmap::IndexMap;
@@ -122,6 +122,13 @@ impl Device {
     pub fn is_in_fahrenheit(&self) -> bool {
         let unit = self.unit.as_deref().unwrap_or_default().trim_start_matches(['°', ' ']);
         unit.starts_with(['F', 'f', '℉'])
+    }
+
+    /// Refuses a temperature outside the range in its entry or, without one, the safe range.
+    pub fn check_degrees(&self, degrees: f64) -> Result<(), Failure> {
+        let safe = settings::safe_degrees(self.is_in_fahrenheit());
+        let limits = self.ranges.get("temperature").copied().unwrap_or(safe);
+        settings::degrees(degrees, limits, None).map(drop)
     }
 
     pub fn is_sensor(&self) -> bool {

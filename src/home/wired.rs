@@ -116,8 +116,7 @@ fn device_plan(
         {
             let range = device.ranges.get(slot).copied();
             if intent.action == Action::ClimateSetTemperature {
-                let limits = range.unwrap_or(settings::safe_degrees(device.is_in_fahrenheit()));
-                settings::degrees(value, limits, None)?;
+                device.check_degrees(value)?;
             } else if let Some(range) = range.filter(|_| slot != "temperature") {
                 values[slot] = settings::scaled(value, range);
             }

@@ -123,6 +123,12 @@ fn reminder(
     mut time: Option<Timing>,
     setting: Setting,
 ) -> Option<Result<Draft, Reason>> {
+    let has_no_minute = |time| matches!(time, Timing::At(When { minute: None, .. }));
+    // In "remind me what is due tomorrow", the day is the question's.
+    let ends_in_day = timing::trailing(rest, time_of).is_some_and(|it| has_no_minute(it.0));
+    if time.is_none() && asks(rest) && ends_in_day {
+        return None;
+    }
     // Once the time is whole, another one is a part of the text: "at 6, that dinner is at 7".
     let mut add = |part: Timing| {
         time = Some(match (time, part) {
@@ -144,7 +150,6 @@ fn reminder(
     rest = &rest[rest.iter().take_while(is_pause).count()..];
     rest = &rest[..rest.len() - rest.iter().rev().take_while(is_pause).count()];
 
-    let has_no_minute = |time| matches!(time, Timing::At(When { minute: None, .. }));
     if time.is_none_or(has_no_minute) && PHRASES.condition.find(&grammar::unnamed(rest)).is_some() {
         return (!asks(rest) || rest.iter().any(|it| it.is(CUES.to)))
             .then_some(Err(Reason::Condition));

@@ -174,9 +174,8 @@ pub fn split_start(items: &[Item], by_clock: bool) -> Option<(Timing, Vec<Item>)
         delay.or_else(when).filter(|(_, rest)| !rest.is_empty())
     };
     let before_period = trailing(items, period_of).map(|(_, before)| before).filter(|_| by_clock);
-    let with_period = before_period.and_then(|before| {
-        let (timing, rest) = split(before)?;
-        Some((timing, [rest, &items[before.len()..]].concat()))
-    });
-    with_period.or_else(|| split(items).map(|(timing, rest)| (timing, rest.to_vec())))
+    // The time in "until 8:15" is no start.
+    let before = before_period.unwrap_or(items);
+    let (timing, rest) = split(before)?;
+    Some((timing, [rest, &items[before.len()..]].concat()))
 }

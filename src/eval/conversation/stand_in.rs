@@ -2,10 +2,10 @@
 
 use super::judge::Sent;
 use crate::home::{
-    Device, Discovered, Driver, Failure, Intent, Outgoing, Plan, State, StateCache, effect,
+    Action, Device, Discovered, Driver, Failure, Intent, Outgoing, Plan, State, StateCache, effect,
     relative,
 };
-use serde_json::json;
+use serde_json::{Value, json};
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -29,7 +29,18 @@ impl StandIns {
     /// The device without any topics of its own.
     pub fn replace(&self, own: Device) -> Discovered {
         let Device {
-            id, name, domain, area, floor, class, aliases, confirm, keep_on, unit, ..
+            id,
+            name,
+            domain,
+            area,
+            floor,
+            class,
+            aliases,
+            confirm,
+            keep_on,
+            unit,
+            ranges,
+            ..
         } = own;
         let mut device = Device {
             id,
@@ -42,6 +53,7 @@ impl StandIns {
             confirm,
             keep_on,
             unit,
+            ranges,
             ..Device::default()
         };
         device.discovery.identity = Some(device.id.clone());
@@ -74,6 +86,10 @@ impl Driver for StandIn {
         }
         if relative::is_relative(intent) {
             return Err(Failure::Unsupported);
+        }
+        let degrees = intent.slots.get("temperature").and_then(Value::as_f64);
+        if let Some(degrees) = degrees.filter(|_| intent.action == Action::ClimateSetTemperature) {
+            self.device.check_degrees(degrees)?;
         }
         let payload = json!([intent.action, intent.slots]).to_string();
         let outgoing = Outgoing::publish(format!("{TOPIC}{}", self.device.id), payload);

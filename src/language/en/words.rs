@@ -5,6 +5,10 @@ use crate::language::word::{PAUSE, Word, join};
 use std::{borrow::Cow, ops::Range};
 use text2num::{Language, find_numbers};
 
+/// Before one of these, "'s" means "is" or "has", and names no owner.
+const PREDICATES: &str = "on off open closed shut locked unlocked still not too so been done back \
+    here there ready gone asleep awake arrived finished just already nearly getting coming";
+
 pub fn words(text: &str) -> Vec<Word> {
     let mut words: Vec<Word> = Vec::new();
     for span in spans(text) {
@@ -77,8 +81,7 @@ fn expand(span: &str, opens: bool, after: &str) -> String {
         return format!("{verb} not");
     }
     let next = after.split(|c: char| !c.is_alphabetic()).nth(1).unwrap_or_default().to_lowercase();
-    let predicate =
-        listed("on off open closed shut locked unlocked still not too so been done back", &next);
+    let predicate = listed(PREDICATES, &next);
     let subject = without("s", "what how where who when it that there he she")
         .filter(|_| word != "its" || opens || predicate);
     if let Some(subject) =
