@@ -36,6 +36,7 @@ fn product_of<F: Format>(weights: &Tensor, batch: &Tensor) -> Option<Kernel> {
 /// # Safety
 /// The CPU must have the kernel, `product_of` must have accepted `op`, and all threads must call
 /// this with it.
+#[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx512bw,avx512vnni"))]
 unsafe fn product<F: Format>(thread: &Thread, op: &Tensor) {
     // SAFETY: the slices lie within the tensors and the work area. Each input and each result has
     // one writer, and `share` lets no thread read an input before all are written.

@@ -19,6 +19,8 @@ pub const QUERIES: usize = 4;
 pub const STEP: usize = 16;
 /// The mask's value for a key that a query may not see: minus infinity.
 const HIDDEN: Half = 0xfc00;
+/// Hidden keys are passed over this many at a time. In a pass of many texts, most keys are hidden.
+const SKIPPED: usize = 16;
 /// Values are summed this many at a time. Rows lie a power of two apart, so L1 holds few of them.
 const RUN: usize = 32;
 
@@ -93,10 +95,17 @@ impl Attention {
         self.seen.clear();
         self.weights.clear();
         let masks = four!(|lane| &masks[lane][..count]);
-        for (key, mask) in (0..count).map(|key| (key, four!(|lane| masks[lane][key]))) {
-            if mask != [HIDDEN; QUERIES] {
-                self.seen.push(key);
-                self.weights.push(simd::widen(mask));
+        for first in (0..count).step_by(SKIPPED) {
+            let hides_all = |mask: &[Half]| mask[first..].first_chunk() == Some(&[HIDDEN; SKIPPED]);
+            if masks.into_iter().all(hides_all) {
+                continue;
+            }
+            for key in first..count.min(first + SKIPPED) {
+                let mask = four!(|lane| masks[lane][key]);
+                if mask != [HIDDEN; QUERIES] {
+                    self.seen.push(key);
+                    self.weights.push(simd::widen(mask));
+                }
             }
         }
         // Keys are scored in fours. The fillers get no weight.
