@@ -57,13 +57,15 @@ pub struct Input {
 }
 
 /// A group of weights in each of `LANES` rows. A weight is `scale × (byte - ZERO) - minimum`.
+/// What a format needs stands side by side, so that ARM loads it in pairs.
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub struct Unpacked {
     /// Four bytes of each row in each.
     words: [Words; GROUP / 4],
+    minimum: Floats,
     /// One for each part.
     scales: [Floats; 2],
-    minimum: Floats,
 }
 
 /// Rounds a group of values to eight bits.
@@ -116,6 +118,8 @@ pub unsafe fn multiply<F: Format>(rows: &[u8], inputs: &[Input], sums: &mut [[f3
             }
             continue;
         }
+        // A row's last strip may be short.
+        let [first, second] = strip.each_ref().map(|strip| &strip[..inputs.len() / tokens]);
         let mut done = 0;
         while done < tokens {
             for _ in 0..if done % TOKENS == 0 { lines_a_tile } else { 0 } {
@@ -126,9 +130,9 @@ pub unsafe fn multiply<F: Format>(rows: &[u8], inputs: &[Input], sums: &mut [[f3
             // SAFETY: as for this function.
             done += unsafe {
                 match tokens - done {
-                    1 => tile::<F, 1>(&strip, inputs, tokens, sums),
-                    2 | 3 => tile::<F, 2>(&strip, inputs, tokens, sums),
-                    _ => tile::<F, TOKENS>(&strip, inputs, tokens, sums),
+                    1 => tile::<F, 1>(first, second, inputs, tokens, sums),
+                    2 | 3 => tile::<F, 2>(first, second, inputs, tokens, sums),
+                    _ => tile::<F, TOKENS>(first, second, inputs, tokens, sums),
                 }
             };
         }
@@ -142,7 +146,8 @@ pub unsafe fn multiply<F: Format>(rows: &[u8], inputs: &[Input], sums: &mut [[f3
 #[inline(never)]
 #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx512bw,avx512vnni"))]
 unsafe fn tile<F: Format, const COUNT: usize>(
-    strip: &[[Unpacked; STRIP]; VECTORS],
+    first: &[Unpacked],
+    second: &[Unpacked],
     inputs: &[Input],
     stride: usize,
     results: &mut [[f32; PANEL]],
@@ -160,9 +165,10 @@ unsafe fn tile<F: Format, const COUNT: usize>(
     let results = &mut results[..COUNT];
     let mut sums = [[lanes::splat(0.0); VECTORS]; COUNT];
     each!(|t, v| sums[t][v] = lanes::load(&results[t].as_chunks().0[v]));
-    for (group, (first, second)) in strip[0].iter().zip(&strip[1]).enumerate() {
-        // A row's last strip may be short.
-        let Some(inputs) = inputs.get(group * stride..group * stride + COUNT) else { break };
+    assert!(first.len().saturating_sub(1) * stride + COUNT <= inputs.len());
+    for (group, (first, second)) in first.iter().zip(second).enumerate() {
+        // SAFETY: the last group's end was just checked.
+        let inputs = unsafe { inputs.get_unchecked(group * stride..group * stride + COUNT) };
         let weights = [first, second];
         let mut dots = [[lanes::splat_word(0); VECTORS]; COUNT];
         macro_rules! add_words {
