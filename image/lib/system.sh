@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154 # image/assemble sets the folders.
 # The read-only system, in $root and as $scratch/system.img.
 
-# make_system DEB PIWIT-BOX SIGNING-KEY
+# make_system DEB PIWIT-BOX SIGNING-KEY STATE-FOLDER
 make_system() {
   system_stage
   say "The system"
@@ -27,6 +27,8 @@ make_system() {
   cp -r --no-preserve=mode,ownership image/root/. "$root/"
   install "$2" "$root/usr/lib/piwit/piwit-box"
   chmod 755 "$root"/usr/lib/piwit/*
+  # What is learnt from the built-in examples suits any language model. A box would spend minutes on it after an update.
+  install -D -m 644 -t "$root/usr/lib/piwit/cache" "$4"/cache/{learnt,things,vectors}-*
   chmod 440 "$root/etc/sudoers.d/piwit"
   mkdir -p "$root"/{boot/firmware,data,home/piwit,usr/lib/modules,var/lib/piwit,etc/systemd/system-generators}
   install -d -m 700 "$root/var/cache/private"

@@ -13,29 +13,41 @@ use std::time::SystemTime;
 const HEADER: &str = concat!("piwit cache 2 ", env!("CARGO_PKG_VERSION"), "\n");
 /// Beyond this, the files that were used longest ago are deleted.
 const MAX_BYTES: u64 = 512 << 20;
+/// Results that come with the SD image's system, and so with each of its updates.
+const SHIPPED: &str = "/usr/lib/piwit/cache";
 
 /// A saved prompt is megabytes, and a Pi 4 has no instructions for SHA-256.
 fn checksum(content: &[u8]) -> [u8; 4] {
     crc32fast::hash(content).to_le_bytes()
 }
 
+fn file_name(key: &str) -> String {
+    let kind = key.split(' ').next().unwrap_or_default();
+    format!("{kind}-{}", hex::encode(&Sha256::digest(key)[..16]))
+}
+
+fn read(path: &Path) -> Option<Vec<u8>> {
+    let file = fs::read(path).ok()?;
+    let (sum, content) = file.strip_prefix(HEADER.as_bytes())?.split_first_chunk()?;
+    let _ = File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
+    (*sum == checksum(content)).then(|| content.to_vec())
+}
+
 #[derive(Clone)]
 pub struct Cache {
     folder: PathBuf,
+    shipped: PathBuf,
 }
 
-/// Each `key` must hold everything that its result depends on.
+/// Each `key` must hold everything that its result depends on. Its first word names the kind of result.
 impl Cache {
     pub fn new(state_dir: &Path) -> Self {
-        Self { folder: state_dir.join("cache") }
+        Self { folder: state_dir.join("cache"), shipped: SHIPPED.into() }
     }
 
     pub fn get(&self, key: &str) -> Option<Vec<u8>> {
-        let path = self.path(key);
-        let file = fs::read(&path).ok()?;
-        let (sum, content) = file.strip_prefix(HEADER.as_bytes())?.split_first_chunk()?;
-        let _ = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
-        (*sum == checksum(content)).then(|| content.to_vec())
+        let name = file_name(key);
+        [&self.folder, &self.shipped].iter().find_map(|folder| read(&folder.join(&name)))
     }
 
     pub fn put(&self, key: &str, content: &[u8]) {
@@ -59,7 +71,7 @@ impl Cache {
     }
 
     fn path(&self, key: &str) -> PathBuf {
-        self.folder.join(hex::encode(&Sha256::digest(key)[..16]))
+        self.folder.join(file_name(key))
     }
 
     fn trim(&self) -> Result<()> {
@@ -76,4 +88,15 @@ impl Cache {
         }
         Ok(())
     }
+}
+
+#[test]
+fn a_shipped_result_serves_until_one_is_stored() {
+    let (build, state) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let built = Cache::new(build.path());
+    built.store("learnt a", &1);
+    let cache = Cache { shipped: built.folder.clone(), ..Cache::new(state.path()) };
+    assert_eq!((cache.load("learnt a"), cache.load::<i32>("learnt b")), (Some(1), None));
+    cache.store("learnt a", &2);
+    assert_eq!((cache.load("learnt a"), built.load("learnt a")), (Some(2), Some(1)));
 }

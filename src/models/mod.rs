@@ -52,6 +52,8 @@ pub struct Models {
     pub model: Rc<Model>,
     pub chat: Rc<Chat>,
     pub embedder: Rc<Embedder>,
+    /// Unlike the embedder's id, this is the same on every box. So what is learnt with it can be shipped.
+    pub embedder_checksum: u32,
     pub cache: Cache,
     pub state_dir: PathBuf,
 }
@@ -108,16 +110,19 @@ impl Store {
         let bytes = model_file.metadata()?.len();
         fit::check(bytes).with_context(|| format!("{name} is refused"))?;
         let embedder_file = self.find(EMBEDDER)?;
-        let (model, embedder) = side_by_side(
+        let (model, (embedder_checksum, embedder)) = side_by_side(
             || Model::load_with(&model_file, threads, fit::fits_twice(bytes)),
-            || Model::load(&embedder_file, threads),
+            || {
+                let checksum = fs::read(&embedder_file).map(|bytes| crc32fast::hash(&bytes));
+                (checksum, Model::load(&embedder_file, threads))
+            },
         );
         let model = Rc::new(model.map_err(|error| unusable(name, error))?);
         let chat = Chat::new(&model).map_err(|error| unusable(name, error))?;
-        let embedder = into_embedder(embedder)?;
+        let (embedder, embedder_checksum) = (into_embedder(embedder)?, embedder_checksum?);
         let (cache, state_dir) = (Cache::new(&self.state_dir), self.state_dir.clone());
         let name = model_file.file_stem().unwrap_or_default().to_string_lossy().into();
-        Ok(Models { name, model, chat: chat.into(), embedder, cache, state_dir })
+        Ok(Models { name, model, chat: chat.into(), embedder, embedder_checksum, cache, state_dir })
     }
 
     pub fn embedder(&self, threads: usize) -> Result<Rc<Embedder>> {

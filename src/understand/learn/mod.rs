@@ -121,8 +121,7 @@ impl Learnt {
         let CommandFiles { negatives, things, kinds, .. } = LANGUAGE.command_files();
         let key = format!(
             "learnt {scope:?} {kinds} {things} {} {negatives} {}",
-            models.embedder.id(),
-            catalogue.fingerprint
+            models.embedder_checksum, catalogue.fingerprint
         );
         if let Some(learnt) = models.cache.load(&key) {
             return Ok(learnt);

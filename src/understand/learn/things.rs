@@ -23,7 +23,7 @@ pub struct Things {
 impl Things {
     pub fn learn(models: &Models, pace: &mut Pace) -> Result<Self> {
         let (embedder, file) = (&models.embedder, LANGUAGE.command_files().things);
-        let key = format!("things {} {file}", embedder.id());
+        let key = format!("things {} {file}", models.embedder_checksum);
         if let Some(things) = models.cache.load(&key) {
             return Ok(things);
         }

@@ -24,7 +24,7 @@ pub struct Vectors<'a> {
 
 impl<'a> Vectors<'a> {
     pub fn load(scope: Scope, models: &'a Models) -> Self {
-        let key = format!("sentence vectors {scope:?} {}", models.embedder.id());
+        let key = format!("vectors {scope:?} {}", models.embedder_checksum);
         let earlier = models.cache.load(&key).unwrap_or_default();
         Self { models, key, earlier, used: ByWords::new() }
     }
