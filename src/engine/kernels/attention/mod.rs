@@ -100,8 +100,8 @@ impl Attention {
             if masks.into_iter().all(hides_all) {
                 continue;
             }
-            for key in first..count.min(first + SKIPPED) {
-                let mask = four!(|lane| masks[lane][key]);
+            let run = first..count.min(first + SKIPPED);
+            for (key, mask) in run.map(|key| (key, four!(|lane| masks[lane][key]))) {
                 if mask != [HIDDEN; QUERIES] {
                     self.seen.push(key);
                     self.weights.push(simd::widen(mask));
