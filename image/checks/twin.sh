@@ -11,7 +11,7 @@ check_twin() {
     PIWIT_STATE_DIR=$state make_twin
     touch -d "@$(date +%s)" "$state/models/$twin.gguf"
   fi
-    "$target/release/piwit" model fit $twin --state-dir "$state" >/dev/null
+  "$target/release/piwit" model fit $twin --state-dir "$state" >/dev/null
   for verb in parse ask; do
     "$target/release/piwit" $verb --config examples/piwit.toml --model $twin --state-dir "$state" </dev/null
   done
