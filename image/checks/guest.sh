@@ -102,7 +102,7 @@ SETTINGS
 
 # power_on virt|raspi4b [QEMU FLAG...]: stands in for the firmware, with the card's own files.
 power_on() {
-  local board line drive=file=$scratch/card.img,format=raw
+  local board line operator=true drive=file=$scratch/card.img,format=raw
   on_boot mcopy -n ::kernel8.img ::initramfs8 ::bcm2711-rpi-4-b.dtb "$scratch/"
   line="$(on_boot mtype ::cmdline.txt) console=ttyAMA0 systemd.default_device_timeout_sec=300 systemd.log_color=0"
   if [[ $1 == virt ]]; then
@@ -112,16 +112,31 @@ power_on() {
   else
     # QEMU's model of the Pi's watchdog resets the board as soon as it is armed.
     line+=" systemd.watchdog_sec=0"
+    # If this driver gets to QEMU's network adapter before cdc_ether does, no packet passes.
+    line+=" modprobe.blacklist=cdc_subset"
     fdtput -t s "$scratch/bcm2711-rpi-4-b.dtb" / serial-number 1000000012345678
     drop_what_qemu_lacks "$scratch/bcm2711-rpi-4-b.dtb"
-    board=(-dtb "$scratch/bcm2711-rpi-4-b.dtb" -drive "$drive,if=sd" -device "usb-net,netdev=net")
+    board=(-dtb "$scratch/bcm2711-rpi-4-b.dtb" -drive "$drive,if=sd" -monitor stdio)
+    operator=plug_adapter_in
   fi
   read -r mqtt_port ssh_port page_port < <(shuf -i 20000-29999 -n 3 | xargs)
   : >"$scratch/console"
   qemu-system-aarch64 -M "$1" "${board[@]}" "${@:2}" -display none -serial "file:$scratch/console" 2>"$scratch/qemu.log" \
     -kernel "$scratch/kernel8.img" -initrd "$scratch/initramfs8" -append "$line" \
-    -netdev "user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:$mqtt_port-:1883,hostfwd=tcp:127.0.0.1:$ssh_port-:22,hostfwd=tcp:127.0.0.1:$page_port-:80" &
+    -netdev "user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:$mqtt_port-:1883,hostfwd=tcp:127.0.0.1:$ssh_port-:22,hostfwd=tcp:127.0.0.1:$page_port-:80" \
+    < <("$operator") >/dev/null &
   qemu=$!
+}
+
+# Prints a command for QEMU's monitor once the USB driver has settled. On a busy host, that driver
+# can miss a device that is there from the start.
+plug_adapter_in() {
+  until console_has "USB hub found" >/dev/null; do
+    [[ -e $scratch/console ]] || return 0
+    sleep 1
+  done
+  sleep 10
+  echo "device_add usb-net,netdev=net"
 }
 
 drop_what_qemu_lacks() {
