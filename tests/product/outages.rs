@@ -67,7 +67,7 @@ fn a_delayed_command_is_sent_after_a_short_restart_and_a_miss_is_told_later() {
     house.daemon = None;
     house.broker.stop();
     pass_time(&house, 7200.0);
-    house.daemon = Some(Process::start(&mut house.command("box", &house.shelf)));
+    house.daemon = Some(Process::logged(&mut house.command("box", &house.shelf)));
     until("the page", || std::net::TcpStream::connect(("127.0.0.1", port)).ok());
     await_page(port, |health| health["timers"]["missed"] == 1);
     house.daemon = None;

@@ -1,5 +1,5 @@
-use super::{Client, Process, example, piwit, until, warm_up, write};
-use std::net::{TcpListener, TcpStream};
+use super::{Client, Process, example, free_port, piwit, until, warm_up, write};
+use std::net::TcpStream;
 use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, Stdio};
 use tempfile::TempDir;
@@ -9,10 +9,6 @@ pub struct Broker {
     pub port: u16,
     pub folder: TempDir,
     pub process: Option<Process>,
-}
-
-pub fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
 impl Broker {
@@ -63,7 +59,7 @@ impl Broker {
 
     /// The daemon, once it is online, and a client that hears everything.
     pub fn serve(&self, args: &[&str]) -> (Process, Client) {
-        let (daemon, mut client) = (Process::start(&mut self.piwit(args)), Client::new(self.port));
+        let (daemon, mut client) = (Process::logged(&mut self.piwit(args)), Client::new(self.port));
         client.await_status("online");
         (daemon, client)
     }

@@ -49,17 +49,18 @@ impl Client {
         while self.incoming.recv().is_ok() {}
     }
 
+    #[track_caller]
     pub fn next(&mut self, topic: &str) -> Publish {
         let deadline = std::time::Instant::now() + PATIENCE;
         loop {
             if let Some(at) = self.unread.iter().position(|message| message.topic == topic) {
                 return self.unread.remove(at);
             }
-            self.unread.push(
-                self.incoming
-                    .recv_timeout(deadline.saturating_duration_since(std::time::Instant::now()))
-                    .unwrap_or_else(|_| panic!("nothing on {topic}")),
-            );
+            let patience = deadline.saturating_duration_since(std::time::Instant::now());
+            match self.incoming.recv_timeout(patience) {
+                Ok(message) => self.unread.push(message),
+                Err(why) => panic!("nothing on {topic}: {why}"),
+            }
         }
     }
 
@@ -82,6 +83,7 @@ impl Client {
         self.json(&format!("piwit/{kind}/reply"))
     }
 
+    #[track_caller]
     pub fn await_status(&mut self, status: &str) {
         while self.next("piwit/node/box/status").payload != status {}
     }

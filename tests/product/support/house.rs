@@ -47,8 +47,9 @@ impl House {
         reply
     }
 
+    #[track_caller]
     pub fn start(&mut self) {
-        self.daemon = Some(Process::start(&mut self.command("box", &self.shelf)));
+        self.daemon = Some(Process::logged(&mut self.command("box", &self.shelf)));
         self.client.await_status("online");
     }
 
@@ -65,7 +66,7 @@ impl House {
     pub fn start_twin(&mut self) -> (Process, Shelf) {
         let shelf = Shelf::new();
         shelf.put("well-pump.md", std::fs::read(example("docs/well-pump.md")).unwrap());
-        let daemon = Process::start(&mut self.command("twin", &shelf));
+        let daemon = Process::logged(&mut self.command("twin", &shelf));
         for (node, other) in [("box", "twin"), ("twin", "box")] {
             self.client.await_health_of(node, |health| {
                 let has_heard =

@@ -6,15 +6,17 @@ mod client;
 pub mod documents;
 mod house;
 mod hub;
+mod ports;
 pub mod radio;
 pub mod zigbee;
 
-pub use broker::{Broker, free_port};
+pub use broker::Broker;
 pub use browser::Browser;
 pub use client::Client;
 pub use house::{House, http};
 pub use hub::Hub;
 pub use nix::sys::signal::Signal;
+pub use ports::free_port;
 
 use nix::sys::signal::kill;
 use nix::unistd::Pid;
@@ -102,6 +104,18 @@ pub struct Process(pub Child);
 impl Process {
     pub fn start(command: &mut Command) -> Self {
         Self(command.spawn().unwrap_or_else(|error| panic!("{command:?}: {error}")))
+    }
+
+    /// Its log becomes part of the test's output, and so is shown with a failure.
+    pub fn logged(command: &mut Command) -> Self {
+        let mut process = Self::start(command.stderr(Stdio::piped()));
+        let log = BufReader::new(process.0.stderr.take().unwrap());
+        thread::spawn(|| {
+            for line in log.split(b'\n').map_while(Result::ok) {
+                eprintln!("{}", String::from_utf8_lossy(&line));
+            }
+        });
+        process
     }
 
     pub fn signal(&self, signal: Signal) {
