@@ -134,6 +134,10 @@ impl Settings {
         self.ssh_key = keys.collect::<Vec<_>>().join("\n");
         if let Some(earlier) = earlier {
             if self.wifi.password.is_empty() && !self.wifi.name.is_empty() && !self.wifi.open {
+                ensure!(
+                    self.wifi.name == earlier.wifi.name || earlier.wifi.password.is_empty(),
+                    "[wifi] has a new `name`, so give its `password` again"
+                );
                 self.wifi.password.clone_from(&earlier.wifi.password);
             }
             let logs_in = self.broker().is_some() && self.mqtt.contains_key("username");

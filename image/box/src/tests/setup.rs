@@ -119,6 +119,7 @@ fn a_mistake_is_named_and_changes_nothing() {
         ("ssh_user = '../x'", "`ssh_user`"),
         ("version = 2", "`version`"),
         ("[wifi]\nname = 'a'\npassword = 'short'", "8 to 63"),
+        ("[wifi]\nname = 'Next Door'", "give its `password` again"),
         ("[mqtt]\npassword = 'secret-1'", "no `broker`"),
         ("[mqtt]\nbroker = 'http://hub'", "mqtt://"),
         ("[commands]\ncaution = 'rash'", "rash"),
