@@ -76,6 +76,10 @@ pub struct Cues {
     pub inside: &'static str,
     pub inside_or_near: &'static str,
     pub within: &'static str,
+    /// These tie a part or a setting to its device: "the bass on the radio".
+    pub belonging: &'static str,
+    /// As in "one of the lamps".
+    pub partitive: &'static str,
     pub purpose: &'static str,
     pub and: &'static str,
     pub list_joints: &'static str,

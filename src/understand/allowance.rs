@@ -64,7 +64,9 @@ impl Allowance {
             Some(_) => (risk * DOUBTED_GUESS_FACTOR).min(MAX_DOUBTED_RISK),
             None => (risk * GUESS_FACTOR).min(MAX_GUESSING_RISK),
         };
-        let may_act = draft.doubt.is_none() && draft.confidence >= LEAST_ACTING_SUPPORT;
+        let may_act = draft.doubt.is_none()
+            && !draft.lacks_direction
+            && draft.confidence >= LEAST_ACTING_SUPPORT;
         Self { to_act: if may_act { risk.min(MAX_ACTING_RISK) } else { 0.0 }, to_guess }
     }
 

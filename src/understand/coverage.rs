@@ -37,6 +37,11 @@ pub fn shape<'a>(entry: &Entry, items: &'a [Item], quoted: &[Range<usize>]) -> V
     shape
 }
 
+/// Whether it stands in a shape for something else than a word.
+pub fn is_placeholder(word: &str) -> bool {
+    [NAME, VALUE, TEXT, EDGE].contains(&word)
+}
+
 /// Whether these words, between two placeholders of a kind, make them one.
 fn joins(placeholder: &str, between: &[&str]) -> bool {
     let lists = matches!(between, [word] if *word == CUES.and);

@@ -44,6 +44,8 @@ pub struct Draft {
 
     /// What speaks against it. With a doubt, it is at most a guess.
     pub doubt: Option<Reason>,
+    /// Its words would suit the opposite command too, so it is at most a guess.
+    pub lacks_direction: bool,
     /// It is carried out only if the speaker agrees.
     pub is_guess: bool,
     /// The devices that should stay on, and that the words only take in with others. They leave
@@ -74,6 +76,7 @@ impl Draft {
             explained: true,
             familiar: true,
             doubt: None,
+            lacks_direction: false,
             is_guess: false,
             kept_on,
             confidence,
@@ -165,14 +168,26 @@ impl Draft {
         }
         draft.doubt = doubt.or(unknown_name).or_else(|| dropped_unit(entry, items, &rest));
         let shape = shape(entry, items, &draft.quoted);
+        let could_take =
+            |other: usize| draft.suits(entry, &skill.catalogue.entries[other], setting.home);
+        draft.lacks_direction = skill.directions.is_unsaid(number, &shape, could_take);
         let is_clear = draft.doubt.is_none() && !items.iter().any(|item| item.misheard);
-        draft.explained = is_clear && skill.coverage.explains(number, entry, &shape);
+        draft.explained =
+            is_clear && !draft.lacks_direction && skill.coverage.explains(number, entry, &shape);
         // A built-in text slot takes any words, so that little is learnt from the others.
         draft.familiar = is_clear
             && (!entry.built_in || draft.quoted.is_empty())
             && skill.coverage.knows_words(number, &shape);
         draft.unused = rest;
         Ok(draft)
+    }
+
+    /// Whether another entry than its `own` could take all of its values, and some of its targets.
+    fn suits(&self, own: &Entry, other: &Entry, home: &HomeIndex) -> bool {
+        let mut filled = self.values.keys().filter_map(|at| own.slots.get_index(*at));
+        let is_taken = |id: &usize| other.domains.contains(&home.devices()[*id].domain);
+        filled.all(|(name, _)| other.has_slot(name))
+            && (self.targets.is_empty() || self.targets.iter().any(is_taken))
     }
 
     /// Finds the targets. Returns a doubt if a word may name something else.
@@ -205,7 +220,8 @@ impl Draft {
             items.iter().filter(|it| matches!(it.mark, Mark::Kind { .. })).cloned().collect();
         let is_only_one = home.matching(&kinds).is_some_and(|ids| ids.len() == 1);
         let names_a_place = items.iter().any(|item| item.is(CUES.inside_or_near));
-        Ok(doubt.filter(|_| !is_only_one || names_a_place))
+        let doubt = doubt.filter(|_| !is_only_one || names_a_place);
+        Ok(doubt.or_else(|| guards::unknown_part(entry, items)))
     }
 
     /// The draft as it is carried out: once for each value of a list, and with a temperature on its

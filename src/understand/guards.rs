@@ -47,6 +47,25 @@ pub fn check_names(
     Ok(doubt)
 }
 
+/// Looks for a part or a setting of a device that the examples don't know, as in "set the bass on
+/// the radio to 5". The command may then be for that, and not for the device. Returns the doubt.
+pub fn unknown_part(entry: &Entry, items: &[Item]) -> Option<Reason> {
+    let leads_to_device = |at: &usize| {
+        let next = items[at + 1..].iter().find(|it| !it.is_determiner() && !it.is_place());
+        items[*at].is(CUES.belonging) && next.is_some_and(Item::is_device)
+    };
+    let part_before = |at: usize| {
+        let noun = items[..at].iter().rev().take_while(|it| is_content(it)).count();
+        let (before, part) = items[..at].split_at(at - noun);
+        let is_unknown = |item: &&Item| !item.is(CUES.idle_words) && !entry.says(&[item.as_ref()]);
+        part.iter()
+            .find(is_unknown)
+            .filter(|_| before.last().is_some_and(|it| it.is(CUES.definite)))
+    };
+    let part = (0..items.len()).filter(leads_to_device).find_map(part_before)?;
+    (!entry.question).then(|| Reason::UnusedName(part.word.text.clone()))
+}
+
 /// Refuses a time, a condition or a value that nothing takes. `others` are the entry's siblings,
 /// whose values it must not drop either.
 pub fn check_leftovers(entry: &Entry, others: &[Entry], items: &[Item]) -> Result<(), Obstacle> {

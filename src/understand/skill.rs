@@ -2,6 +2,7 @@
 
 use super::catalogue::{Catalogue, Example};
 use super::coverage::{Coverage, shape};
+use super::direction::Directions;
 use super::learn::{Learnt, Scope, items};
 use super::mentions::HomeIndex;
 use crate::engine::Pace;
@@ -13,6 +14,7 @@ pub struct Skill {
     pub catalogue: Catalogue,
     pub learnt: Learnt,
     pub coverage: Coverage,
+    pub directions: Directions,
 }
 
 impl Skill {
@@ -30,6 +32,7 @@ impl Skill {
         catalogue.left_out.iter().for_each(|why| log::warn!("{why}"));
         let learnt = Learnt::new(&catalogue, scope, models, pace)?;
         let (mut coverage, home) = (Coverage::new(catalogue.entries.len()), HomeIndex::sample());
+        let mut directions = Directions::new(&catalogue.entries);
         for (number, entry) in catalogue.entries.iter().enumerate() {
             // An owner's intent may also be asked for by its name or its description.
             let about =
@@ -37,9 +40,11 @@ impl Skill {
             let about = about.iter().filter(|it| scope == Scope::Own && !it.text.is_empty());
             for example in entry.examples.iter().chain(about) {
                 let items = items(example, scope, &home, &learnt.frequent);
-                coverage.learn(number, entry, &shape(entry, &items, &example.quoted(&entry.slots)));
+                let shape = shape(entry, &items, &example.quoted(&entry.slots));
+                coverage.learn(number, entry, &shape);
+                directions.learn(number, &catalogue.entries, &items, &shape);
             }
         }
-        Ok(Self { scope, catalogue, learnt, coverage })
+        Ok(Self { scope, catalogue, learnt, coverage, directions })
     }
 }

@@ -241,19 +241,20 @@ fn quantities(entry: &Entry, items: &mut Vec<Item>, values: &mut Values) -> Resu
     let (mut pairs, mut changes, mut all_seen) = (Vec::new(), Vec::new(), None);
     for (number, (name, slot)) in entry.slots.iter().enumerate() {
         for (at, item) in items.iter().enumerate() {
-            if filling(slot, &items[at..], false).is_none() {
+            if filling(slot, &items[at..], false).is_none() || counts_things(entry, items, at) {
                 continue;
             }
-
             let seen: &Vec<_> = all_seen.get_or_insert_with(|| surroundings(entry));
             let own = || seen.iter().filter(|seen| seen.0 == number).flat_map(|seen| &seen.1);
+            let own_leads = || own().step_by(2).map(String::as_str).collect();
             let word = |at: Option<usize>| at.and_then(|at| items.get(at)).map_or("", Item::as_ref);
             let around = [word(at.checked_sub(1)), word(Some(at + 1))];
 
             let moves = matches!(item.mark, Mark::Quantity(Quantity::Number(..)))
                 && items.iter().any(|item| item.is(CUES.directions))
                 && !listed(CUES.absolute_value_leads, around[0])
-                && stem(around[0]) != stem(&spoken(name));
+                && stem(around[0]) != stem(&spoken(name))
+                && !is_label(slot, around[0], own_leads());
             let is_change = (moves || around.iter().any(|word| listed(CUES.comparatives, word)))
                 && slot.kind != SlotType::Time;
             let takes_changes =
@@ -323,6 +324,39 @@ fn quantities(entry: &Entry, items: &mut Vec<Item>, values: &mut Values) -> Resu
         .map(|(_, item)| item)
         .collect();
     Ok(())
+}
+
+/// Whether the number at `at` counts things or stands for one, and so is no value: "the two lamps",
+/// "one of the belts", "the porch one".
+fn counts_things(entry: &Entry, items: &[Item], at: usize) -> bool {
+    let (item, next) = (&items[at], items.get(at + 1));
+    let before = at.checked_sub(1).map(|at| &items[at]);
+    let is_before_a_kind = |is_plural: bool| {
+        next.is_some_and(|it| matches!(it.mark, Mark::Kind { plural, .. } if plural == is_plural))
+    };
+    let is_bare = matches!(item.mark, Mark::Quantity(Quantity::Number(_, None)));
+    let is_pronoun = item.is_one()
+        && (next.is_some_and(|it| it.is(CUES.partitive))
+            || before.is_some_and(|it| it.is_place() || it.mark == Mark::Part)
+            || before.is_some_and(|it| it.is(CUES.definite))
+                && next.is_some_and(|it| it.is(CUES.belonging)));
+    // An owner's intent may well take the number of things, as in "order two lamps".
+    is_bare && (is_pronoun || entry.built_in && is_before_a_kind(!item.is_one()))
+}
+
+/// Whether a number after this word tells which thing is meant, as in "fire up belt 2", and so is
+/// no amount. `leads` has the word before each of the slot's values in the examples.
+fn is_label(slot: &Slot, before: &str, leads: Vec<&str>) -> bool {
+    let is_noun = |word: &&str| {
+        !word.is_empty()
+            && !is_function_word(word)
+            && ![CUES.directions, CUES.comparatives].iter().any(|list| listed(list, word))
+    };
+    let only_numbers_things = slot.kind == SlotType::Integer
+        && slot.unit.is_none()
+        && leads.len() > 1
+        && leads.iter().all(is_noun);
+    only_numbers_things && leads.iter().any(|lead| stem(lead) == stem(before))
 }
 
 /// The places of the numbers that stand in one list with the one at `at`, in order.

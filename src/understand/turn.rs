@@ -6,6 +6,7 @@ use super::draft::{Draft, Setting};
 use super::follow_up::{FollowUp, Last};
 use super::learn::Scope;
 use super::mentions::Item;
+use super::text_answer::TextAnswer;
 use super::{Dialogue, Guess, Parsed, Parser, Referral, Remembered, Said, Scored, Verdict};
 use super::{clauses, dialogue, reading, remarks, routing, skill::Skill};
 use crate::engine::Pace;
@@ -42,7 +43,7 @@ impl Parser {
         let open = dialogue.begin(self.revision, skills, setting);
         let was_guess = open.iter().any(|draft| draft.is_guess);
         let items = reading::items(skills, &self.models, setting, pace)?;
-        let answered = dialogue::answer(open, &items, skills, setting);
+        let answered = self.as_answer(open, &items, said, pace)?;
         let is_answer = answered.is_some();
         if !is_answer {
             dialogue.said = said.text.into();
@@ -90,6 +91,22 @@ impl Parser {
             aside,
             asks,
         })
+    }
+
+    /// Takes a request as the answer to the question on `open`. None means that it is a new request.
+    fn as_answer(
+        &mut self,
+        open: Vec<Draft>,
+        items: &[Item],
+        said: &Said,
+        pace: &mut Pace,
+    ) -> Result<Option<Decision>> {
+        let skills = self.knowledge.skills(said.acts);
+        let answered = dialogue::answer(open.clone(), items, skills, self.setting(said));
+        let Some(Ok(mut drafts)) = answered else { return Ok(answered) };
+        let text_answer = self.weigh_text_answer(&open, said, pace)?;
+        drafts.iter_mut().for_each(|it| it.is_guess |= text_answer == TextAnswer::Doubted);
+        Ok((text_answer != TextAnswer::NewRequest).then_some(Ok(drafts)))
     }
 
     /// A request that answers no question, read in the light of the last command.

@@ -120,6 +120,7 @@ fn drafts<'a>(skill: &'a Skill, heard: Heard, items: &[Item], setting: Setting) 
                     Some(same) => {
                         same.confidence += draft.confidence;
                         same.explained |= draft.explained;
+                        same.lacks_direction &= draft.lacks_direction;
                         same.familiar |= draft.familiar;
                     }
                     None => drafts.push(draft),

@@ -168,3 +168,85 @@ fn a_tools_file_takes_arrays_and_names_a_tool_that_it_leaves_out() {
     assert_eq!(reply["intents"][0]["slots"], json!({"zones": [3, 4]}), "{reply}");
     has(&complaint(&mut piwit(&["check", "--intents", &file])), "reshape");
 }
+
+#[test]
+fn a_command_that_lacks_its_direction_is_not_carried_out() {
+    let house = &mut house("", DEVICES, "");
+    house.client.publish("heat", json!({"state": "heat", "setpoint": 68}).to_string());
+    for text in ["turn the towel rail", "set the towel rail", "turn the thermostat"] {
+        house.say_idly(text);
+    }
+    assert_eq!(house.sent_for("turn the towel rail off"), ["rail/set OFF"]);
+    assert_eq!(house.sent_for("start the towel rail"), ["rail/set ON"]);
+}
+
+#[test]
+fn own_intents_that_differ_in_a_word_need_that_word() {
+    let stop = "[intents.StopBelt]\nexamples = ['stop belt [1](belt)', 'switch off belt [2](belt)']\n\
+        slots.belt = { type = 'integer', required = true }\ntopic = 'stop/set'";
+    let house = &mut house("", "", &format!("{BELTS}{stop}"));
+    house.say_idly("belt 3");
+    assert_eq!(house.sent_for("stop belt 3").len(), 1);
+}
+
+#[test]
+fn a_part_of_a_device_and_one_of_several_are_not_taken_for_the_whole() {
+    let lamp = |name| {
+        format!(
+            "[[devices]]\nid = 'light.{name}'\nname = '{name} lamp'\narea = 'Den'\ntopic = '{name}/set'\n"
+        )
+    };
+    let devices = format!("{DEVICES}{}{}", lamp("oak"), lamp("brass"));
+    let house = &mut house("commands.stages = ['fast']", &devices, "");
+    let declined = house.say_idly("set the minimum temperature of the thermostat to 60");
+    has(declined["speech"].as_str().unwrap(), "\"minimum\"");
+    let asked = house.say_idly("turn off one of the lamps in the den");
+    assert_eq!(asked["choices"], json!(["oak lamp", "brass lamp"]), "{asked}");
+    for text in ["dim the two lamps in the den", "dim one of the lamps in the den"] {
+        let reply = house.client.request("intent", text);
+        assert!(!reply.to_string().contains("\"brightness\":"), "{reply}");
+    }
+}
+
+#[test]
+fn the_number_of_a_thing_is_no_amount_after_up_or_down() {
+    let belts = BELTS.replace("\"start belt", "\"start up belt");
+    let house = &mut house("", "", &belts);
+    assert_eq!(house.sent_for("start up belt three").len(), 1);
+    house.say_idly("dose the tank up 20 ml");
+}
+
+#[test]
+fn a_command_in_place_of_a_text_is_not_taken_for_that_text() {
+    let house = &mut house("commands.stages = ['fast']", DEVICES, "");
+    let ask =
+        |house: &mut House, list: &str| house.say(format!("add something to the {list} list"));
+    let asked = ask(house, "shopping");
+    house.answer(&asked, "turn on the towel rail");
+    assert_eq!(house.sets(), json!({"rail/set": "ON"}));
+    let asked = ask(house, "shopping");
+    assert_eq!(house.answer(&asked, "towels")["intents"][0]["slots"]["item"], "towels");
+
+    // It may be a job, so the speaker decides.
+    let asked = ask(house, "jobs");
+    let doubted = house.answer(&asked, "turn off the towel rail");
+    assert_eq!(doubted["guess"][0]["slots"]["item"], "turn off the towel rail", "{doubted}");
+    assert_eq!(house.answer(&doubted, "yes")["status"], "ok");
+    assert_eq!(house.sets(), json!({}));
+    let read = house.say("what is on the shopping list");
+    assert!(!read["speech"].as_str().unwrap().contains("rail"), "{read}");
+}
+
+#[test]
+fn a_question_on_one_battery_is_answered_with_its_charge() {
+    let lock =
+        "[[devices]]\nid = 'lock.a'\nname = 'Side Door'\ntopic = 'side/set'\nstate_topic = 'side'";
+    let house = &mut house("", &format!("{DEVICES}{lock}"), "");
+    let question = "what is the battery level of the side door";
+    for (state, answer) in [
+        (json!({"state": "locked"}), "I have no battery reading from Side Door."),
+        (json!({"state": "locked", "battery": 64}), "The battery of Side Door is at 64%."),
+    ] {
+        house.report("side", state, question, answer);
+    }
+}

@@ -64,6 +64,8 @@ pub static CUES: Cues = Cues {
     inside: "in inside",
     inside_or_near: "in inside at by near",
     within: "in inside throughout across",
+    belonging: "on of in for",
+    partitive: "of",
     purpose: "for",
     and: "and",
     list_joints: "and ,",

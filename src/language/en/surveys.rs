@@ -121,6 +121,18 @@ fn batteries(readings: &Readings) -> String {
     let mut seen = HashSet::new();
     all.retain(|(device, _)| seen.insert(device.discovery.address.as_ref().unwrap_or(&device.id)));
     all.sort_by(|a, b| a.1.total_cmp(&b.1));
+    match (readings, all.first()) {
+        ([(device, _)], None) => return format!("I have no battery reading from {}.", device.name),
+        // A device that only tells whether its battery is low counts as empty or as full.
+        ([(device, _)], Some((_, 0.0))) => return format!("{} is low on battery.", device.name),
+        ([(device, _)], Some((_, 100.0))) => {
+            return format!("The battery of {} is fine.", device.name);
+        }
+        ([(device, _)], Some((_, percent))) => {
+            return format!("The battery of {} is at {percent}%.", device.name);
+        }
+        _ => {}
+    }
     let tell = |(device, percent): &(&Device, f64)| match percent {
         0.0 => device.name.clone(),
         _ => format!("{} at {percent}%", device.name),

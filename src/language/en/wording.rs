@@ -142,6 +142,9 @@ fn asked_about(intent: &Intent, devices: &str) -> Option<String> {
         (Action::GetCurrentDate, _) => "the date".into(),
         (Action::TimerStatus, _) => "how long is left on the timer".into(),
         (Action::ListScheduled, _) => "what is scheduled, and the reminders".into(),
+        (Action::GetBatteries, _) if intent.targets.len() == 1 => {
+            format!("the battery level of {devices}")
+        }
         (Action::GetBatteries, _) => "which batteries are low".into(),
         (Action::CompareRooms, _) => {
             format!("which room is the {}", plain(intent.slots.get("extreme")?))

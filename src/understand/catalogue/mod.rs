@@ -281,6 +281,12 @@ impl Entry {
         self.name.clone().into()
     }
 
+    /// "Up" or "down", for an entry that changes something by a step.
+    pub fn direction(&self) -> Option<&str> {
+        let default = self.slots.values().next()?.default.as_ref()?.as_str();
+        default.filter(|it| ["up", "down"].contains(it))
+    }
+
     pub fn spoken_key(&self) -> String {
         spoken(&self.key)
     }

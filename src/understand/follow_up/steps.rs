@@ -44,12 +44,6 @@ impl<'a> Bare<'a> {
     }
 }
 
-/// "Up" or "down", for an entry that changes something by a step.
-fn direction(entry: &Entry) -> Option<&str> {
-    let default = entry.slots.values().next()?.default.as_ref()?.as_str();
-    default.filter(|it| ["up", "down"].contains(it))
-}
-
 /// Of the built-in entries that fit and take all of the devices, the one for the fewest kinds.
 fn draft_where(
     fits: impl Fn(&Entry) -> bool,
@@ -77,7 +71,7 @@ fn draft_where(
 /// The command that a fragment gives by itself, for these devices.
 pub fn step(items: &[Item], devices: &Ids, skills: &[Skill], setting: Setting) -> Option<Draft> {
     let (bare, phrases) = (Bare::new(items), &PHRASES.follow_up);
-    let fits = |entry: &Entry| match direction(entry) {
+    let fits = |entry: &Entry| match entry.direction() {
         Some("up") if bare.is(&phrases.up, true) => true,
         Some("down") if bare.is(&phrases.down, true) => true,
         Some(_) => bare.is(&entry.fragments, true),
@@ -107,12 +101,12 @@ impl FollowUp<'_> {
         if !goes_on && !turns || entry.question || entry.action() == Action::TurnOff {
             return None;
         }
-        let was_down = direction(entry) == Some("down");
+        let was_down = entry.direction() == Some("down");
         let wanted = if was_down == goes_on { "down" } else { "up" };
         // After "set it to 40", "more" could mean more light or more of the dimming.
-        let is_guess = direction(entry).is_none()
+        let is_guess = entry.direction().is_none()
             && entry.action() != Action::TurnOn
             && earlier.unused.iter().any(|it| it.is(CUES.lowering_words));
-        Some(Draft { is_guess, ..find(&|it| direction(it) == Some(wanted))? })
+        Some(Draft { is_guess, ..find(&|it| it.direction() == Some(wanted))? })
     }
 }

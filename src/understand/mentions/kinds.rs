@@ -53,6 +53,11 @@ impl Kinds {
     }
 }
 
+/// Whether what is called by a kind's word may be of one of these domains.
+pub fn may_be_of(word: &str, domains: &[String]) -> bool {
+    KINDS.called(word).any(|kind| domains.iter().any(|domain| kind.is_of(domain)))
+}
+
 /// Whether a kind's word tells what a device is for, as "coffee" does, and not what it is.
 pub fn is_purpose(word: &str) -> bool {
     KINDS.called(word).any(|kind| kind.purpose)

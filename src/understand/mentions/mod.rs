@@ -8,7 +8,7 @@ mod rewording;
 mod surveys;
 mod targets;
 
-pub use kinds::is_purpose;
+pub use kinds::{is_purpose, may_be_of};
 pub use marks::{Item, Mark, plain_items};
 pub use outline::{outline, place_lead};
 pub use targets::{Asked, Targets};

@@ -204,6 +204,10 @@ impl HomeIndex {
             prefer(&mut ids, |id| located || self.about[id].has(CUES.stand_ins.home));
             several = true;
         }
+        let picks_one = group.windows(2).any(|two| {
+            two[0].is_one() && (two[1].is(CUES.partitive) || kind_in(&two[1..]).is_some())
+        });
+        several &= all || !picks_one || entry.question;
         let certain = ids.len() == 1
             || if pair && !placed {
                 ids.len() == 2
