@@ -1,6 +1,6 @@
 //! Results that are slow to compute, kept in the state folder. Losing one costs only time.
 
-use crate::files;
+use crate::{files, stores::Store};
 use anyhow::Result;
 use serde::{Serialize, de::DeserializeOwned};
 use sha2::{Digest, Sha256};
@@ -42,7 +42,7 @@ pub struct Cache {
 /// Each `key` must hold everything that its result depends on. Its first word names the kind of result.
 impl Cache {
     pub fn new(state_dir: &Path) -> Self {
-        Self { folder: state_dir.join("cache"), shipped: SHIPPED.into() }
+        Self { folder: state_dir.join(Store::Cache.entry()), shipped: SHIPPED.into() }
     }
 
     pub fn get(&self, key: &str) -> Option<Vec<u8>> {

@@ -14,6 +14,7 @@ use tempfile::NamedTempFile;
 pub const SETTINGS_LIMIT: u64 = 8 << 20;
 /// What large files leave free, for the index.
 pub const SPARE_BYTES: u64 = 64 << 20;
+pub const USUAL_MODE: u32 = 0o644;
 
 pub fn read_text(path: &Path, limit: u64) -> Result<String> {
     let mut bytes = Vec::new();
@@ -88,8 +89,12 @@ pub fn stamp(file: &fs::Metadata) -> String {
 
 /// Replaces a file, so that a reader or a power cut finds the old content or the new.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    write_with_mode(path, bytes, USUAL_MODE)
+}
+
+pub fn write_with_mode(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
     let attempt = || {
-        let mut draft = draft_for(path)?;
+        let mut draft = draft_with_mode(path, mode)?;
         draft.write_all(bytes)?;
         install(draft.path(), path)
     };
@@ -98,9 +103,13 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
 
 /// An empty file beside `path`, removed when dropped unless it was installed.
 pub fn draft_for(path: &Path) -> Result<NamedTempFile> {
+    draft_with_mode(path, USUAL_MODE)
+}
+
+pub fn draft_with_mode(path: &Path, mode: u32) -> Result<NamedTempFile> {
     let folder = folder_of(path);
     fs::create_dir_all(folder)?;
-    Ok(tempfile::Builder::new().permissions(Permissions::from_mode(0o644)).tempfile_in(folder)?)
+    Ok(tempfile::Builder::new().permissions(Permissions::from_mode(mode)).tempfile_in(folder)?)
 }
 
 /// Moves a finished file into place, and waits until the card has both it and its name.

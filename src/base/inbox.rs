@@ -1,7 +1,7 @@
 //! The folder, within the state folder, where work waits for the image's `piwit-box`.
 //! `piwit-upkeep.path` watches these names.
 
-pub const FOLDER: &str = "inbox";
+pub const FOLDER: &str = crate::stores::Store::Inbox.entry();
 pub const RESTORE: &str = "restore.zip";
 /// Holds the name of the model that is to serve.
 pub const MODEL: &str = "model.txt";

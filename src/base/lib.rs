@@ -9,6 +9,8 @@ pub mod inbox;
 pub mod json;
 pub mod model_name;
 pub mod settings_change;
+pub mod state_folder;
+pub mod stores;
 pub mod template;
 pub mod toml_comments;
 pub mod topic;
