@@ -1,10 +1,13 @@
 //! From an intent that has passed the gate to what each outlet is to send.
 
 use super::memory::LastSent;
+use super::notices::NoticeKind;
 use super::step::{Delivery, Part, Route, Step};
 use super::{Caller, Origin, Surroundings};
 use crate::config::Config;
-use crate::home::{Action, Device, Failure, Intent, Outcome, Outgoing, Plan, relative, wired};
+use crate::home::{
+    Action, Device, DeviceRef, Failure, Intent, Outcome, Outgoing, Plan, relative, wired,
+};
 use serde_json::json;
 use std::time::Instant;
 
@@ -24,9 +27,8 @@ impl Dispatcher {
         }
     }
 
-    pub fn notice(&self, is_miss: bool, payload: String) -> Delivery {
-        let topic =
-            format!("{}/timer/{}", self.prefix, if is_miss { "missed" } else { "finished" });
+    pub fn notice(&self, kind: NoticeKind, payload: String) -> Delivery {
+        let topic = format!("{}/{}", self.prefix, kind.topic());
         Delivery { outgoing: Outgoing::publish(topic, payload), deadline: None }
     }
 
@@ -49,12 +51,10 @@ impl Dispatcher {
         };
         let target_part = |id: &String| match home.device(id) {
             Some(device) => (!is_covered(device)).then(|| part(Some(device))),
-            None => Some(Part {
-                device: Some(Device { id: id.clone(), name: id.clone(), ..Device::default() }),
-                before: None,
-                slots: intent.slots.clone(),
-                route: Route::Settled(Outcome::Failed(Failure::DeviceGone)),
-            }),
+            None => {
+                let gone = Route::Settled(Outcome::Failed(Failure::DeviceGone));
+                Some(Part::new(Some(DeviceRef::of_id(id).stand_in()), intent, gone))
+            }
         };
         let parts = match intent.targets.is_empty() {
             true => vec![part(None)],
@@ -82,29 +82,6 @@ impl Dispatcher {
         Step { intent: intent.clone(), event, parts, deadline: origin.deadline, heard }
     }
 
-    /// Tries delayed commands without sending them, since what is sure to fail is better told now
-    /// than when it is due. Returns whether any of them will only be published as an event.
-    pub fn rehearse(
-        &self,
-        commands: &[Intent],
-        area: Option<&str>,
-        world: Surroundings,
-    ) -> Result<bool, Failure> {
-        let origin = Origin::of_timer(world.instant, world.instant);
-        let commands = commands.iter().filter(|intent| !intent.is_routine());
-        let parts = commands.flat_map(|intent| self.step(intent, area, &origin, world).parts);
-        let routes: Vec<_> = parts.map(|part| part.route).collect();
-        let failure = |route: &Route| match route {
-            Route::Settled(Outcome::Failed(failure)) => Some(failure.clone()),
-            _ => None,
-        };
-        let all_failures: Option<Vec<_>> = routes.iter().map(failure).collect();
-        match all_failures.and_then(|failures| failures.into_iter().next()) {
-            Some(failure) => Err(failure),
-            None => Ok(routes.iter().any(|route| matches!(route, Route::EventOnly))),
-        }
-    }
-
     fn part(
         &self,
         intent: &Intent,
@@ -116,12 +93,8 @@ impl Dispatcher {
         let can_hand_over =
             matches!(origin.caller, Caller::Wyoming { .. }) && !intent.action.is_ours_alone();
         let before = device.and_then(|device| self.last_sent.best_state(device, house));
-        let part = |route| Part {
-            device: device.cloned(),
-            before: before.clone(),
-            slots: intent.slots.clone(),
-            route,
-        };
+        let part =
+            |route| Part { before: before.clone(), ..Part::new(device.cloned(), intent, route) };
         let driver = device.and_then(|device| house.driver(&device.id));
         if matches!(intent.action, Action::GetCurrentTime | Action::GetCurrentDate) {
             let clock = Outcome::Clock { local: moment.local(), is_true: moment.zoned().is_ok() };

@@ -3,38 +3,15 @@
 //! A command that certainly reached nobody is tried again until the grace is over. One that may
 //! have arrived is never repeated.
 
-use super::dispatch::Dispatcher;
+use super::command::{Agreement, Target};
+use super::notices::NoticeKind;
+use super::run::{Pending, RETRY_EVERY, Run};
 use super::timers::Timer;
-use super::{ActionResult, Effect, Gate, Moment, Origin, Receipt, Surroundings};
-use crate::home::{
-    Action, Device, DeviceReport, Failure, Home, Intent, IntentReport, MissCause, Outcome, Outlet,
-};
+use super::{ActionResult, Effect, Gate, Moment, Origin, ResultKind, Step, Surroundings};
+use crate::home::{Action, Device, Home, Intent, IntentReport, MissCause, TimerView};
 use crate::language::Message;
 use serde_json::json;
 use std::time::Duration;
-
-/// How long the notice of a miss is offered again while nobody subscribes. After a broker's
-/// restart, its other clients may come back later than piwit.
-const SUBSCRIBER_PATIENCE: Duration = Duration::from_secs(60);
-
-/// How far a due timer's commands have got.
-#[derive(Default)]
-pub(super) struct Run {
-    is_on_its_way: bool,
-    /// What is still to be sent, each with whether its event has gone out.
-    remaining: Vec<(Intent, bool)>,
-    /// What has arrived, or has failed for good.
-    settled: Vec<IntentReport>,
-    /// How the remaining commands failed at the last try.
-    failed: Vec<IntentReport>,
-}
-
-enum Progress {
-    Waiting,
-    Sending(Effect),
-    /// With the cause, if its commands could not even be tried.
-    Ended(Option<MissCause>),
-}
 
 /// By how many seconds a due timer is late, unless it is too late to act on.
 pub(super) fn lateness(
@@ -53,34 +30,150 @@ pub(super) fn lateness(
 
 impl Gate {
     pub(super) fn tick(&mut self, world: Surroundings) -> Vec<Effect> {
-        let mut is_changed = self.journal.timers.anchor(world.moment);
-        is_changed |= self.journal.timers.drop_superseded(world.moment);
-        let timers = &mut self.journal.timers.all;
-        let mut due: Vec<_> = timers.iter_mut().filter(|it| it.is_due(world.moment)).collect();
-        due.sort_by(|a, b| a.left(world.moment).total_cmp(&b.left(world.moment)));
-        let (mut effects, mut ended) = (Vec::new(), Vec::new());
-        for timer in due {
-            let grace = self.grace.as_secs_f64();
-            let seconds_left =
-                lateness(timer, world.moment, &self.started, grace).map(|late| grace - late);
-            match advance(timer, seconds_left, &self.dispatcher, world) {
-                Progress::Waiting => {}
-                Progress::Sending(effect) => {
-                    is_changed |= !std::mem::replace(&mut timer.has_fired, true);
-                    if let Effect::RunTimer { steps, .. } = &effect {
-                        self.dispatcher.last_sent.note(steps, world.house);
-                    }
-                    effects.push(effect);
-                }
-                Progress::Ended(cause) => ended.push((timer.number, cause)),
+        let (now, grace) = (world.moment, self.grace.as_secs_f64());
+        self.journal.is_unsaved |= self.journal.timers.anchor(now, grace);
+        let mut due = Vec::from_iter(self.journal.timers.all.iter().filter(|it| it.is_due(now)));
+        // Of a period's end and a command for the same moment, the command is the later one.
+        let order = |timer: &Timer| (timer.left(now).round() as i64, !timer.is_period());
+        due.sort_by_key(|timer| order(timer));
+        let mut effects = Vec::new();
+        for number in Vec::from_iter(due.iter().map(|timer| timer.number)) {
+            let Some(timer) = self.journal.timers.get_mut(number) else { continue };
+            let timely = lateness(timer, now, &self.started, grace)
+                .map(|late| Duration::from_secs_f64(grace - late));
+            effects.extend(match timer.is_period() {
+                true => self.advance_period(number, timely, world),
+                false => match self.advance(number, timely, world) {
+                    Ok(effect) => Vec::from_iter(effect),
+                    Err(cause) => Vec::from_iter(self.end(number, Some(cause), world)),
+                },
+            });
+        }
+        effects
+    }
+
+    /// For a timer that is due and is no period. `timely` is what remains of the grace.
+    fn advance(
+        &mut self,
+        number: u64,
+        timely: Result<Duration, MissCause>,
+        world: Surroundings,
+    ) -> Result<Option<Effect>, MissCause> {
+        let home = world.house.home();
+        let Some(timer) = self.journal.timers.get_mut(number) else { return Ok(None) };
+        match &timer.run {
+            Some(run) if run.is_on_its_way => return Ok(None),
+            None if timer.has_fired => return Err(MissCause::Interrupted),
+            _ => {}
+        }
+        let origin = Origin::of_timer(world.instant, world.instant + timely?);
+        if timer.run.is_none() {
+            let intents = match timer.intents(home) {
+                // The list that is still to come may set it right.
+                Err(_) if !home.is_complete => return Ok(None),
+                intents => intents?,
+            };
+            let targets = timer.commands.iter().map(|command| command.targets.clone());
+            let spoken =
+                announcement(timer, home, world.moment).map(|it| (Target::all(&it, home), it));
+            let all = targets
+                .zip(intents)
+                .chain(spoken)
+                .map(|(targets, intent)| Pending::new(intent, targets));
+            timer.run = Some(Run { remaining: all.collect(), ..Run::default() });
+        }
+        let (area, agreed) = (timer.area.clone(), timer.agreed.clone());
+        let mut run = timer.run.take().unwrap_or_default();
+        let unread =
+            run.remaining.iter().find(|it| it.is_unread).and_then(|it| it.intent.own_key());
+        let effect = match unread.map(str::to_owned) {
+            _ if run.next_try > Some(world.instant) => Ok(None),
+            Some(routine) => Ok(Some(Effect::ReadRoutine { timer: number, routine, area })),
+            None => {
+                self.try_sending(&mut run, &agreed, area.as_deref(), &origin, world).map(|steps| {
+                    steps.map(|(steps, ticket)| Effect::RunTimer {
+                        timer: number,
+                        ticket,
+                        steps,
+                        needs_record: true,
+                    })
+                })
             }
+        };
+        run.is_on_its_way = matches!(effect, Ok(Some(_)));
+        let is_over = !run.is_on_its_way && run.remaining.is_empty();
+        if let Some(timer) = self.journal.timers.get_mut(number) {
+            let fires = matches!(effect, Ok(Some(Effect::RunTimer { .. })));
+            self.journal.is_unsaved |= fires && !timer.has_fired;
+            (timer.has_fired, timer.run) = (timer.has_fired || fires, Some(run));
         }
-        for (timer, cause) in ended {
-            effects.extend(self.end(timer, cause, world));
-            is_changed = true;
+        if is_over && effect.is_ok() { Ok(self.end(number, None, world)) } else { effect }
+    }
+
+    /// Puts a run's remaining commands to the gate as the devices now are. Returns their steps,
+    /// unless none of them could get anywhere.
+    fn try_sending(
+        &mut self,
+        run: &mut Run,
+        agreed: &[Agreement],
+        area: Option<&str>,
+        origin: &Origin,
+        world: Surroundings,
+    ) -> Result<Option<(Vec<Step>, u64)>, MissCause> {
+        let home = world.house.home();
+        let aimed = Vec::from_iter(run.remaining.iter().filter_map(|pending| pending.aimed(home)));
+        let mut intents =
+            Vec::from_iter(aimed.iter().map(|it| Intent { confirm: false, ..it.intent.clone() }));
+        self.plan(&mut intents, None, world).map_err(|hindrance| MissCause::Failed(hindrance.1))?;
+        world.house.mark(&mut intents, area);
+        if !intents.iter().all(|intent| Agreement::cover(agreed, intent, area, home)) {
+            return Err(MissCause::NewlyGuarded);
         }
-        effects.extend(self.publish_notices(world));
-        is_changed.then(|| self.save()).into_iter().chain(effects).collect()
+        run.failed.clear();
+        for missing in std::mem::take(&mut run.remaining).iter().filter_map(|it| it.missing(home)) {
+            run.note_missing(missing, home);
+        }
+        run.sent = aimed;
+        let trial =
+            Vec::from_iter(intents.iter().map(|it| self.dispatcher.step(it, area, origin, world)));
+        let is_kept = |intent: &Intent| self.is_kept(intent, origin);
+        if !intents.iter().any(is_kept)
+            && !trial.iter().any(|step| step.has_prospect(world.connected))
+        {
+            run.take_in(trial.into_iter().map(|step| step.abandon(world.instant)).collect());
+            return Ok(None);
+        }
+        let (mut steps, ticket) = self.launch(&intents, area, origin, world);
+        for (step, pending) in steps.iter_mut().zip(&run.sent) {
+            step.event.take_if(|_| pending.was_announced);
+        }
+        Ok(Some((steps, ticket)))
+    }
+
+    /// Takes in the steps of the routine that a timer waits for, or why there are none.
+    pub(super) fn routine_read(
+        &mut self,
+        number: u64,
+        steps: Option<Result<Vec<Intent>, String>>,
+        world: Surroundings,
+    ) -> Option<Effect> {
+        let (home, run) = (world.house.home(), self.journal.timers.get_mut(number)?.run.as_mut()?);
+        run.is_on_its_way = false;
+        let steps = match steps {
+            Some(Ok(steps)) => steps,
+            Some(Err(why)) if home.is_complete => {
+                return self.end(number, Some(MissCause::BadStep(why)), world);
+            }
+            _ => {
+                run.next_try = Some(world.instant + RETRY_EVERY);
+                return None;
+            }
+        };
+        let at = run.remaining.iter().position(|pending| pending.is_unread)?;
+        run.remaining[at].is_unread = false;
+        let pending = |step: Intent| Pending::new(step.clone(), Target::all(&step, home));
+        run.remaining.splice(at + 1..at + 1, steps.into_iter().map(pending));
+        None
     }
 
     pub(super) fn timer_ran(
@@ -88,130 +181,74 @@ impl Gate {
         number: u64,
         reports: Vec<IntentReport>,
         world: Surroundings,
-    ) -> Vec<Effect> {
-        let timer = self.journal.timers.all.iter_mut().find(|timer| timer.number == number);
+    ) -> Option<Effect> {
         // It may have been cancelled meanwhile.
-        let Some(run) = timer.and_then(|timer| timer.run.as_mut()) else { return Vec::new() };
-        run.take_in(reports, world);
-        if !run.remaining.is_empty() {
-            return Vec::new();
+        let timer = self.journal.timers.get_mut(number)?;
+        if timer.is_period() {
+            return self.period_ran(number, reports, world);
         }
-        let miss = self.end(number, None, world);
-        let notices = self.publish_notices(world);
-        [self.save()].into_iter().chain(miss).chain(notices).collect()
+        let run = timer.run.as_mut()?;
+        (run.is_on_its_way, run.next_try) = (false, Some(world.instant + RETRY_EVERY));
+        run.take_in(reports);
+        run.remaining.is_empty().then(|| self.end(number, None, world)).flatten()
     }
 
     /// Removes a timer, unless it repeats, and leaves its notice. Returns the count of a miss, if it was one.
-    fn end(
+    pub(super) fn end(
         &mut self,
         number: u64,
         cause: Option<MissCause>,
         world: Surroundings,
     ) -> Option<Effect> {
-        let timers = &mut self.journal.timers.all;
+        let (timers, home) = (&mut self.journal.timers.all, world.house.home());
         let mut timer = timers.remove(timers.iter().position(|timer| timer.number == number)?);
         let (view, run) = (timer.view(world.moment), timer.run.take().unwrap_or_default());
         let reports = [run.settled, run.failed].concat();
         let results = ActionResult::list(&reports);
         let failures = results.iter().filter(|result| result.reason.is_some()).count();
-        let (speech, is_miss) = match &cause {
-            // A reminder that no satellite could speak is still given by its notice.
-            _ if !results.is_empty() && timer.is_reminder => (Message::TimerFinished(&view), false),
-            _ if !results.is_empty() => {
-                (Message::Report(world.house.home(), &reports), failures == results.len())
-            }
-            Some(cause) => (Message::TimerMissed(&view, cause), true),
-            None => (Message::TimerFinished(&view), false),
+        let given_up = |(end, cause): &(Vec<Intent>, MissCause)| {
+            let commands = if end.is_empty() {
+                view.commands.clone()
+            } else {
+                Message::Commands(home, end).to_string()
+            };
+            Message::TimerMissed(&TimerView { commands, ..view.clone() }, cause).to_string()
         };
-        let speech = speech.to_string();
+        let (speech, is_miss) = match (&cause, &run.causes[..]) {
+            // A reminder that no satellite could speak is still given by its notice.
+            _ if !results.is_empty() && timer.is_reminder => {
+                (Message::TimerFinished(&view).to_string(), false)
+            }
+            (_, causes @ [_, ..]) if failures == results.len() => {
+                (Vec::from_iter(causes.iter().map(given_up)).join(" "), true)
+            }
+            _ if !results.is_empty() => {
+                (Message::Report(home, &reports).to_string(), failures == results.len())
+            }
+            (Some(cause), _) => (Message::TimerMissed(&view, cause).to_string(), true),
+            (None, _) if timer.commands.is_empty() => {
+                (Message::TimerFinished(&view).to_string(), false)
+            }
+            (None, _) => (Message::AllKeptOn(&view).to_string(), false),
+        };
+        let has_failed = is_miss || failures > 0 || !run.causes.is_empty();
+        let was_spoken =
+            timer.is_reminder && results.iter().any(|it| it.outcome == ResultKind::Sent);
+        let repeats = timer.appointment.is_some_and(|it| !it.repeats.is_empty());
+        let is_routine_news = repeats && !timer.is_reminder && !has_failed;
         let notice = json!({
             "speech": speech,
             "name": timer.name,
             "area": timer.area,
-            "seconds": timer.seconds,
+            "seconds": timer.seconds.round(),
             "results": results,
         });
-        self.journal.add_notice(is_miss, notice.to_string());
+        let kind = if is_miss { NoticeKind::Missed } else { NoticeKind::Finished };
+        self.leave_notice(kind, notice, !was_spoken && !is_routine_news, world.moment);
         self.journal.timers.all.extend(timer.repeated(world.moment, self.grace.as_secs_f64()));
         let title = Message::TimerTitle(&view).to_string();
-        (is_miss || failures > 0).then_some(Effect::CountMiss { title, speech })
+        has_failed.then_some(Effect::CountMiss { title, speech })
     }
-
-    fn publish_notices(&mut self, world: Surroundings) -> Vec<Effect> {
-        let mut effects = Vec::new();
-        for notice in &mut self.journal.notices {
-            if world.connected.contains(&Outlet::Broker)
-                && !std::mem::replace(&mut notice.is_on_its_way, true)
-            {
-                let delivery = self.dispatcher.notice(notice.is_miss, notice.json.clone());
-                effects.push(Effect::Notify { notice: notice.number, delivery });
-            }
-        }
-        effects
-    }
-
-    pub(super) fn notified(
-        &mut self,
-        number: u64,
-        receipt: &Receipt,
-        world: Surroundings,
-    ) -> Vec<Effect> {
-        let notices = &mut self.journal.notices;
-        let Some(at) = notices.iter().position(|it| it.number == number) else { return Vec::new() };
-        let notice = &mut notices[at];
-        notice.is_on_its_way = false;
-        let is_done = match receipt {
-            Ok(()) | Err(Failure::Refused(..)) => true,
-            Err(Failure::NoSubscriber) => {
-                let since = *notice.unheard_since.get_or_insert(world.instant);
-                !notice.is_miss || world.instant - since > SUBSCRIBER_PATIENCE
-            }
-            Err(_) => false,
-        };
-        if !is_done {
-            return Vec::new();
-        }
-        notices.remove(at);
-        vec![self.save()]
-    }
-}
-
-/// `seconds_left` is what remains of the grace.
-fn advance(
-    timer: &mut Timer,
-    seconds_left: Result<f64, MissCause>,
-    dispatcher: &Dispatcher,
-    world: Surroundings,
-) -> Progress {
-    let seconds_left = match (&timer.run, seconds_left) {
-        (Some(run), _) if run.is_on_its_way => return Progress::Waiting,
-        (None, _) if timer.has_fired => return Progress::Ended(Some(MissCause::Interrupted)),
-        (_, Err(cause)) => return Progress::Ended(Some(cause)),
-        (_, Ok(seconds)) => Duration::from_secs_f64(seconds),
-    };
-    let mut intents = timer.intents();
-    match objection(timer, &intents, world) {
-        // The list that is still to come may set it right.
-        Some(_) if world.house.awaits_devices() => return Progress::Waiting,
-        Some(cause) => return Progress::Ended(Some(cause)),
-        None => {}
-    }
-    intents.extend(announcement(timer, world.house.home(), world.moment));
-    let remaining = intents.into_iter().map(|intent| (intent, false)).collect();
-    let run = timer.run.get_or_insert(Run { remaining, ..Run::default() });
-    let origin = Origin::of_timer(world.instant, world.instant + seconds_left);
-    let step = |(intent, was_announced): &(Intent, bool)| {
-        let mut step = dispatcher.step(intent, timer.area.as_deref(), &origin, world);
-        step.event.take_if(|_| *was_announced);
-        step
-    };
-    let steps: Vec<_> = run.remaining.iter().map(step).collect();
-    if steps.iter().any(|step| step.has_prospect(world.connected)) {
-        run.is_on_its_way = true;
-        return Progress::Sending(Effect::RunTimer { timer: timer.number, steps });
-    }
-    run.take_in(steps.into_iter().map(|step| step.abandon(world.instant)).collect(), world);
-    if run.remaining.is_empty() { Progress::Ended(None) } else { Progress::Waiting }
 }
 
 /// Has a reminder spoken by the voice satellites of its room, or else by all that need no yes.
@@ -228,46 +265,4 @@ fn announcement(timer: &Timer, home: &Home, now: &Moment) -> Option<Intent> {
         || ("message".into(), Message::TimerFinished(&timer.view(now)).to_string().into());
     (!targets.is_empty())
         .then(|| Intent::new(Action::Broadcast, targets, [message()].into_iter().collect()))
-}
-
-/// Why the gate would not pass a timer's commands as the devices now are.
-fn objection(timer: &Timer, intents: &[Intent], world: Surroundings) -> Option<MissCause> {
-    let (mut marked, area) = (intents.to_vec(), timer.area.as_deref());
-    world.house.mark(&mut marked, area);
-    if marked.iter().zip(intents).any(|(now, then)| now.confirm && !then.confirm) {
-        return Some(MissCause::NewlyGuarded);
-    }
-    if timer.has_lost_a_group(world.house.home()) {
-        return Some(MissCause::DevicesChanged);
-    }
-    let agreed = timer.fingerprint.as_ref()?;
-    (*agreed != world.house.home().fingerprint(intents, area)).then_some(MissCause::DevicesChanged)
-}
-
-impl Run {
-    /// Takes a report for each remaining command, and keeps what is worth another try.
-    fn take_in(&mut self, reports: Vec<IntentReport>, world: Surroundings) {
-        let may_yet_work = |report: &DeviceReport| match &report.outcome {
-            Outcome::Failed(Failure::DeviceGone) => world.house.awaits_devices(),
-            Outcome::Failed(failure) => failure.is_transient(),
-            _ => false,
-        };
-        self.is_on_its_way = false;
-        self.failed.clear();
-        for (report, (_, was_announced)) in
-            reports.into_iter().zip(std::mem::take(&mut self.remaining))
-        {
-            let (again, settled): (Vec<_>, _) =
-                report.devices.iter().cloned().partition(may_yet_work);
-            if !again.is_empty() {
-                let targets = again.iter().filter_map(|it| Some(it.device.as_ref()?.id.clone()));
-                let intent = Intent { targets: targets.collect(), ..report.intent.clone() };
-                self.remaining.push((intent, was_announced || report.was_announced));
-                self.failed.push(IntentReport { devices: again, ..report.clone() });
-            }
-            self.settled.extend(
-                (!settled.is_empty()).then_some(IntentReport { devices: settled, ..report }),
-            );
-        }
-    }
 }

@@ -1,6 +1,6 @@
 //! Time on a box that may not know the date.
 
-use crate::home::{Failure, Intent};
+use crate::home::{Appointment, Failure, Intent};
 use jiff::{Timestamp, ZonedDateTime, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 
@@ -36,15 +36,22 @@ impl Moment {
         }
     }
 
-    /// Gives an intent that has a time its appointment, as seen from this moment.
+    /// Gives an intent that has a time, or lasts until one, its appointment as seen from this moment.
     pub fn settle(&self, intent: &mut Intent) -> Result<(), Failure> {
         if let Some(when) = intent.when {
             intent.set_appointment(when.appointment(&self.zoned()?)?);
         }
+        if let Some((when, period)) = intent.period.as_mut().and_then(|it| Some((it.until?, it))) {
+            period.appointment = Some(when.appointment(&self.zoned()?)?);
+        }
         Ok(())
     }
 
-    fn timestamp(&self) -> Timestamp {
+    pub fn seconds_until(&self, appointment: Appointment) -> Result<f64, Failure> {
+        Ok(appointment.unix(self.zoned()?.time_zone()) - self.unix)
+    }
+
+    pub fn timestamp(&self) -> Timestamp {
         Timestamp::from_second(self.unix as i64).unwrap_or_default()
     }
 

@@ -1,13 +1,12 @@
 //! The lists and notes that piwit keeps for a household.
 
-use crate::base::versioned::Versioned;
+use crate::base::{stores::Store, versioned::Versioned};
 use crate::home::{Action, Failure, Intent, NotebookReply};
 use crate::language::text::{fold, listed, stem, terms};
-use crate::language::{CUES, PHRASES, extent, join, words};
+use crate::language::{CUES, Message, PHRASES, extent, join, words};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use std::path::{Path, PathBuf};
 
 const MAX_LISTS: usize = 50;
 const MAX_ITEMS: usize = 500;
@@ -24,8 +23,7 @@ pub struct Notebook {
 }
 
 impl Versioned for Notebook {
-    const VERSION: u32 = 1;
-    const CONTENT: &str = "lists and notes";
+    const STORE: Store = Store::Notebook;
 }
 
 /// A note that may answer a question.
@@ -36,8 +34,20 @@ pub struct FoundNote {
 }
 
 impl Notebook {
-    pub fn path(state_dir: &Path) -> PathBuf {
-        state_dir.join("notebook.json")
+    /// Each item and note, in words.
+    pub fn entries(&self) -> Vec<String> {
+        let items = self.lists.iter().flat_map(|(list, items)| {
+            items.iter().map(move |item| Message::ListItem { list, item })
+        });
+        items
+            .chain(self.notes.iter().map(|note| Message::NoteTitle(note)))
+            .map(|it| it.to_string())
+            .collect()
+    }
+
+    /// Whether the list that an intent names has anything on it.
+    pub(super) fn has_items(&self, intent: &Intent) -> bool {
+        self.lists.contains_key(&self.list_name(intent.slots.get("list").and_then(Value::as_str)))
     }
 
     pub(super) fn apply(&mut self, intent: &Intent) -> Result<NotebookReply, Failure> {
@@ -45,7 +55,20 @@ impl Notebook {
         let (list, text) = (self.list_name(slot("list")), slot("item").or(slot("text")));
         let text = text.unwrap_or_default().trim();
         match intent.action {
-            Action::ShoppingListAddItem | Action::ListAddItem => self.add(list, text),
+            Action::ListAddItem if intent.is_verbatim => self.add(list, text, vec![text.into()]),
+            Action::ListCompleteItem if intent.is_verbatim => {
+                let is_on_it =
+                    self.lists.get(&list).is_some_and(|items| items.iter().any(|it| it == text));
+                is_on_it.then(|| self.take_off(list, vec![text.into()])).ok_or(Failure::NoSuchItem)
+            }
+            Action::ForgetNote
+                if intent.is_verbatim && !self.notes.iter().any(|note| note == text) =>
+            {
+                Err(Failure::NoSuchNote)
+            }
+            Action::ShoppingListAddItem | Action::ListAddItem => {
+                self.add(list.clone(), text, things(&list, text))
+            }
             Action::ShoppingListCompleteItem | Action::ListCompleteItem => self.tick(list, text),
             Action::ReadList => {
                 let items = self.lists.get(&list).cloned().unwrap_or_default();
@@ -56,12 +79,14 @@ impl Notebook {
                 Ok(NotebookReply::Cleared { list, items })
             }
             Action::AddNote => {
-                self.notes.retain(|note| note != text);
+                let was_noted = self.notes.extract_if(.., |note| note == text).count() > 0;
                 if self.notes.len() >= MAX_NOTES {
                     return Err(Failure::TooManyNotes(MAX_NOTES));
                 }
                 self.notes.push(text.into());
-                Ok(NotebookReply::Noted(text.into()))
+                Ok(if was_noted { NotebookReply::AlreadyNoted } else { NotebookReply::Noted }(
+                    text.into(),
+                ))
             }
             Action::ForgetNote => {
                 let note = self.note_called(text)?;
@@ -79,12 +104,16 @@ impl Notebook {
         self.lists.keys().find(|name| key(name) == key(&said)).cloned().unwrap_or(said)
     }
 
-    fn add(&mut self, list: String, text: &str) -> Result<NotebookReply, Failure> {
+    fn add(
+        &mut self,
+        list: String,
+        text: &str,
+        mut items: Vec<String>,
+    ) -> Result<NotebookReply, Failure> {
         if !self.lists.contains_key(&list) && self.lists.len() >= MAX_LISTS {
             return Err(Failure::TooManyLists(MAX_LISTS));
         }
         let known = self.lists.get(&list).map_or(&[][..], Vec::as_slice);
-        let mut items = things(&list, text);
         items.retain(|item| !known.iter().any(|known| fold(known) == fold(item)));
         if known.len() + items.len() > MAX_ITEMS {
             return Err(Failure::ListFull(MAX_ITEMS));
@@ -106,9 +135,13 @@ impl Notebook {
         };
         let found = [&said_list].into_iter().chain(others).find_map(on);
         let (list, items): (_, Vec<String>) = found.ok_or(Failure::NoSuchItem)?;
+        Ok(self.take_off(list, items))
+    }
+
+    fn take_off(&mut self, list: String, items: Vec<String>) -> NotebookReply {
         self.lists[&list].retain(|item| !items.contains(item));
         self.lists.retain(|_, items| !items.is_empty());
-        Ok(NotebookReply::Ticked { list, items })
+        NotebookReply::Ticked { list, items }
     }
 
     /// The note with just these words, or else the only one that has them all.

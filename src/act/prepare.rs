@@ -1,4 +1,5 @@
-//! Settles what an order leaves to the moment: which day "at 7" is, and what "undo" comes to.
+//! Settles what an order leaves to the moment: which day "at 7" is, how a period ends, and what
+//! "undo" comes to.
 //!
 //! This comes before the guard looks at the order, so what it brings in is asked about as usual.
 
@@ -19,40 +20,88 @@ impl Gate {
     ) -> Result<(), Hindrance> {
         // Whatever comes of this order, "that" no longer means an earlier one.
         let only_asks = order.intents.iter().all(|intent| intent.question);
-        let earlier = (!only_asks).then(|| self.history.take(&order.speaker, world.instant));
-        for intent in &mut order.intents {
-            world.moment.settle(intent).map_err(|why| (intent.clone(), why))?;
+        let earlier =
+            (!only_asks).then(|| self.history.take(&order.speaker, world.instant)).flatten();
+        if let Some(at) = order.intents.iter().position(|intent| intent.action == Action::Undo) {
+            take_back(&mut order.intents, at, earlier.as_ref(), world)?;
         }
-        let starts_now = order.intents.iter().all(|it| it.later.is_empty() || it.reverts);
-        for timer in order.intents.iter_mut().filter(|intent| !intent.later.is_empty()) {
-            if std::mem::take(&mut timer.reverts) {
-                // Nothing may start unless its end can be set.
-                let admitted = self.journal.timers.admit(timer, world.moment);
-                admitted.map_err(|why| (timer.later[0].clone(), why))?;
-                let ends =
-                    timer.later.iter().map(|it| self.end_of(it, starts_now, &order.origin, world));
-                timer.later = ends.collect::<Result<Vec<_>, _>>()?.concat();
-            }
-            let in_words = Message::Commands(world.house.home(), &timer.later).to_string();
-            timer.slots.entry("conversation_command").or_insert(in_words.into());
-        }
-        match order.intents.iter().position(|intent| intent.action == Action::Undo) {
-            Some(at) => take_back(&mut order.intents, at, earlier.flatten()),
-            None => Ok(()),
-        }
+        self.plan(&mut order.intents, earlier.as_ref(), world)?;
+        self.admit(order, world)
     }
 
-    /// Gives each cancellation that has to be asked about its timer, so that the question names
-    /// that. Returns whether there was one.
-    pub(super) fn aim_cancellations(&self, order: &mut Order, world: Surroundings) -> bool {
-        let mut has_one = false;
-        for intent in order.intents.iter_mut().filter(|it| it.action == Action::CancelScheduled) {
-            if let Some(timer) = self.journal.timers.to_ask_about(intent, world.moment) {
-                let title = Message::TimerTitle(&timer).to_string();
-                let slots =
-                    [("number".into(), timer.number.into()), ("title".into(), title.into())];
-                (intent.slots, has_one) = (Map::from_iter(slots), true);
+    /// Gives times their days, and periods their ends. `earlier` is the speaker's last request.
+    pub(super) fn plan(
+        &self,
+        intents: &mut [Intent],
+        earlier: Option<&WayBack>,
+        world: Surroundings,
+    ) -> Result<(), Hindrance> {
+        for intent in intents {
+            let planned =
+                world.moment.settle(intent).and_then(|()| self.plan_period(intent, earlier, world));
+            planned.map_err(|why| (intent.clone(), why))?;
+            let mut commands = intent.later.clone();
+            commands.retain(|command| !command.is_step);
+            if !commands.is_empty() {
+                let in_words = Message::Commands(world.house.home(), &commands).to_string();
+                intent.slots.entry("conversation_command").or_insert(in_words.into());
             }
+            // A period that starts later gets its end then. That it can have one is checked now.
+            for mut command in commands {
+                self.plan_period(&mut command, None, world)
+                    .map_err(|why| (command.clone(), why))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Where an order sets commands for later, all of it is done or none: "on now, and off in an
+    /// hour" must not leave a heater on.
+    pub(super) fn admit(&self, order: &Order, world: Surroundings) -> Result<(), Hindrance> {
+        for timer in order.intents.iter().filter(|intent| !intent.later.is_empty()) {
+            let admitted = self.journal.timers.admit(&order.intents, world.moment);
+            let possible =
+                admitted.and_then(|()| self.rehearse(&timer.later, order.area.as_deref(), world));
+            possible.map_err(|why| (timer.clone(), why))?;
+        }
+        Ok(())
+    }
+
+    /// Finds what takes much away, or may take the wrong thing, and so has to be asked about. Each
+    /// gets what its question is to name. Returns whether there was any.
+    pub(super) fn aim_deletions(&self, order: &mut Order, world: Surroundings) -> bool {
+        let (timers, now, mut has_one) = (&self.journal.timers, world.moment, false);
+        for intent in &mut order.intents {
+            let lost = match intent.action {
+                Action::ClearList => {
+                    has_one |=
+                        self.is_kept(intent, &order.origin) && self.notebook.has_items(intent);
+                    continue;
+                }
+                Action::CancelScheduled if timers.to_ask_about(intent, now).is_some() => {
+                    let timer = timers.to_ask_about(intent, now).expect("there is one");
+                    let title = Message::TimerTitle(&timer).to_string();
+                    let slots =
+                        [("number".into(), timer.number.into()), ("title".into(), title.into())];
+                    intent.slots = Map::from_iter(slots);
+                    vec![timer]
+                }
+                Action::CancelScheduled if intent.slots.contains_key("all") => {
+                    timers.meant(intent, now).unwrap_or_default()
+                }
+                Action::CancelAllTimers if self.is_kept(intent, &order.origin) => timers
+                    .fitting(intent)
+                    .filter(|timer| timer.acts())
+                    .map(|timer| timer.view(now))
+                    .collect(),
+                _ => {
+                    has_one |= intent.later.iter().any(|later| later.action == Action::ClearList);
+                    continue;
+                }
+            };
+            has_one |= !lost.is_empty();
+            let held = Vec::from_iter(lost.into_iter().flat_map(|timer| timer.held));
+            intent.slots.extend((!held.is_empty()).then(|| ("held".into(), held.into())));
         }
         has_one
     }
@@ -62,20 +111,21 @@ impl Gate {
 fn take_back(
     intents: &mut Vec<Intent>,
     at: usize,
-    earlier: Option<WayBack>,
+    earlier: Option<&WayBack>,
+    world: Surroundings,
 ) -> Result<(), Hindrance> {
     let mut undo = intents.remove(at);
     let is_correction = !intents.is_empty();
-    let mut way_back = match earlier {
+    // The devices that are about to get another command anyway.
+    let spared = Vec::from_iter(intents.iter().flat_map(|intent| &intent.targets));
+    let (mut commands, lost) = match earlier {
         None if !is_correction => return Err((undo, Failure::NothingToUndo).into()),
-        earlier => earlier.unwrap_or_default(),
+        None => Default::default(),
+        Some(earlier) if undo.slots.contains_key("only_timers") => {
+            (earlier.of_timers(), Vec::new())
+        }
+        Some(earlier) => earlier.commands(&spared, world.house.home(), world.moment),
     };
-    way_back.spare(intents);
-    if undo.slots.contains_key("only_timers") {
-        way_back.commands.retain(|command| command.action.is_about_timers());
-        way_back.lost.clear();
-    }
-    let WayBack { mut commands, lost } = way_back;
     if commands.is_empty() && !is_correction {
         let why = if lost.is_empty() { Failure::NothingChanged } else { Failure::CannotUndo(lost) };
         return Err((undo, why).into());

@@ -3,7 +3,7 @@
 use super::*;
 use crate::base::versioned::Versioned;
 use crate::config::Config;
-use crate::home::{Action, Failure, Intent, Names, Outcome, OwnerFiles};
+use crate::home::{Action, Device, Failure, Intent, Names, Outcome, OwnerFiles, Period, When};
 use crate::language::{LANGUAGE, words};
 use jiff::{Timestamp, tz::TimeZone};
 use serde_json::Map;
@@ -13,6 +13,7 @@ use std::time::Duration;
 const ZONE: &str = "GMT0BST,M3.5.0/1,M10.5.0";
 /// Well within the grace.
 const TICK_SECONDS: f64 = 10.0;
+const HEATER: &str = "switch.heater";
 
 struct Bench {
     gate: Gate,
@@ -27,14 +28,44 @@ fn unix(utc: &str) -> f64 {
     format!("{utc}:00Z").parse::<Timestamp>().unwrap().as_second() as f64
 }
 
+fn when(time: &str) -> When {
+    let words = words(time);
+    let (when, length) =
+        LANGUAGE.when_at(&Vec::from_iter(words.iter().map(AsRef::as_ref))).unwrap();
+    assert_eq!(length, words.len(), "{time}");
+    when
+}
+
+/// The command that turns it on.
+fn heater(period: Option<Period>) -> Intent {
+    Intent { period, ..Intent::new(Action::TurnOn, vec![HEATER.into()], Map::new()) }
+}
+
+fn minutes(count: f64) -> Option<Period> {
+    Some(Period { seconds: 60.0 * count, ..Period::default() })
+}
+
+fn at(time: &str, command: Intent) -> Intent {
+    Intent {
+        later: vec![command],
+        when: Some(when(time)),
+        ..Intent::new(Action::Schedule, Vec::new(), Map::new())
+    }
+}
+
 impl Bench {
     fn at(utc: &str) -> Self {
         let (config, zone) = (Config::default(), TimeZone::posix(ZONE).ok());
         let now =
             Moment { boot: "a".into(), since_boot: 0.0, unix: unix(utc), is_true: true, zone };
+        let (id, name, domain) = (HEATER.into(), "Heater".into(), "switch".into());
+        let files = OwnerFiles {
+            devices: vec![Device { id, name, domain, ..Device::default() }],
+            ..OwnerFiles::default()
+        };
         Self {
-            gate: Gate::new(&config, Journal::default(), &now),
-            house: House::new(&config, OwnerFiles::default(), Names::default(), LANGUAGE),
+            gate: Gate::new(&config, Journal::default(), "", &now),
+            house: House::new(&config, files, Names::default(), LANGUAGE),
             now,
             stored: Vec::new(),
             log: Vec::new(),
@@ -51,16 +82,19 @@ impl Bench {
         let mut failure = None;
         for effect in self.gate.handle(event, world) {
             match effect {
-                Effect::Save(json) => self.stored = json,
+                Effect::Save(_, json) => self.stored = json,
                 Effect::CountMiss { .. } => self.log.push(format!("missed {time}")),
-                Effect::RunTimer { timer, steps } => {
-                    self.log.push(time.to_string());
-                    self.handle(Event::TimerRan { timer, reports: report(steps) });
+                Effect::RunTimer { timer, ticket, steps, .. } => {
+                    let is_end = steps[0].intent.action == Action::TurnOff;
+                    self.log.push(if is_end { format!("off {time}") } else { time.to_string() });
+                    self.handle(Event::TimerRan { timer, ticket, reports: report(steps) });
                 }
-                Effect::CarryOut(steps) => {
-                    if let Outcome::Failed(why) = &report(steps)[0].devices[0].outcome {
+                Effect::CarryOut { ticket, steps } => {
+                    let reports = report(steps);
+                    if let Outcome::Failed(why) = &reports[0].devices[0].outcome {
                         failure = Some(why.clone());
                     }
+                    self.handle(Event::CarriedOut { ticket, reports });
                 }
                 _ => {}
             }
@@ -69,24 +103,14 @@ impl Bench {
     }
 
     fn schedule(&mut self, time: &str) -> Option<Failure> {
-        let (words, received) = (words(time), Instant::now());
-        let (when, length) =
-            LANGUAGE.when_at(&Vec::from_iter(words.iter().map(AsRef::as_ref))).unwrap();
-        assert_eq!(length, words.len(), "{time}");
-        let later = vec![Intent::new(Action::Own("Chime".into()), Vec::new(), Map::new())];
-        let intent = Intent {
-            later,
-            when: Some(when),
-            ..Intent::new(Action::Schedule, Vec::new(), Map::new())
-        };
+        self.order(vec![at(time, heater(None))])
+    }
+
+    fn order(&mut self, intents: Vec<Intent>) -> Option<Failure> {
+        let received = Instant::now();
         let origin = Origin::of_timer(received, received + Duration::from_secs(3600));
-        let order = Order {
-            intents: vec![intent],
-            area: None,
-            speaker: String::new(),
-            origin,
-            guessed_from: None,
-        };
+        let order =
+            Order { intents, area: None, speaker: String::new(), origin, guessed_from: None };
         self.handle(Event::Order { order: order.into(), token: String::new() })
     }
 
@@ -108,7 +132,7 @@ impl Bench {
     fn reboot_without_a_date(&mut self) {
         self.now = Moment { boot: "b".into(), since_boot: 0.0, is_true: false, ..self.now.clone() };
         let journal = Journal::from_json(str::from_utf8(&self.stored).unwrap()).unwrap();
-        self.gate = Gate::new(&Config::default(), journal, &self.now);
+        self.gate = Gate::new(&Config::default(), journal, "", &self.now);
     }
 }
 
@@ -214,4 +238,67 @@ fn schedules_have_a_limit() {
         times.position(|failure| failure == Some(Failure::TooManySchedules(256))),
         Some(256)
     );
+}
+
+#[test]
+fn a_period_is_elapsed_time_across_a_change_of_daylight_time() {
+    for (now, time, length, until, sent) in [
+        (
+            "2027-03-27T23:00",
+            "on 28 march at 1:45 am",
+            30.0,
+            "2027-03-28T04:00",
+            ["28 01:45", "off 28 02:15"],
+        ),
+        (
+            "2027-10-30T22:00",
+            "on 31 october at 1:55 am",
+            10.0,
+            "2027-10-31T04:00",
+            ["31 00:55", "off 31 01:05"],
+        ),
+    ] {
+        let mut bench = Bench::at(now);
+        assert_eq!(bench.order(vec![at(time, heater(minutes(length)))]), None);
+        assert_eq!(bench.run_until(until), sent);
+    }
+}
+
+#[test]
+fn a_period_that_has_begun_ends_on_time_in_another_time_zone() {
+    let mut bench = Bench::at("2027-01-14T06:00");
+    bench.order(vec![heater(Some(Period { until: Some(when("at 7")), ..Period::default() }))]);
+    bench.now.zone = TimeZone::posix("JST-9").ok();
+    assert_eq!(bench.run_until("2027-01-14T08:00"), ["off 14 07:00"]);
+}
+
+#[test]
+fn a_period_ends_after_a_reboot_with_a_date_that_is_far_behind() {
+    let mut bench = Bench::at("2027-01-14T06:00");
+    bench.order(vec![heater(minutes(10.0))]);
+    bench.now.unix = unix("2026-05-01T00:00");
+    bench.reboot_without_a_date();
+    assert_eq!(bench.run_until("2026-05-01T01:00"), ["off 01 00:10"]);
+}
+
+#[test]
+fn a_schedule_stays_in_a_time_zone_in_which_its_time_has_passed() {
+    let mut bench = Bench::at("2027-01-14T06:00");
+    bench.schedule("today at 9 am");
+    bench.schedule("every day at 10 am");
+    bench.now.zone = TimeZone::posix("JST-9").ok();
+    assert_eq!(bench.run_until("2027-01-15T02:00"), ["14 09:00", "15 01:00"]);
+}
+
+#[test]
+fn at_the_limit_both_halves_are_kept_or_neither() {
+    let mut bench = Bench::at("2027-01-14T00:00");
+    (0..255)
+        .for_each(|n| drop(bench.schedule(&format!("tomorrow at {}:{:02}", 13 + n / 60, n % 60))));
+    let off = heater(None).opposite().unwrap();
+    let full = Some(Failure::TooManySchedules(256));
+    assert_eq!(bench.order(vec![at("at 1 am", heater(None)), at("at 2 am", off.clone())]), full);
+    assert_eq!(bench.order(vec![at("at 3 am", heater(minutes(10.0)))]), None);
+    assert_eq!(bench.order(vec![heater(None), at("at 4 am", off)]), full);
+    assert_eq!(bench.run_until("2027-01-14T05:00"), ["14 03:00", "off 14 03:10"]);
 }

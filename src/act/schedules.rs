@@ -2,7 +2,7 @@
 
 use super::Moment;
 use super::timers::{Timer, Timers};
-use crate::home::{Appointment, Failure, Intent, TimerReply, TimerView};
+use crate::home::{Appointment, Failure, Intent, Need, TimerReply, TimerView};
 use crate::language::{Message, text::terms};
 use serde_json::Value;
 
@@ -21,11 +21,21 @@ struct Merit {
 
 impl Timer {
     /// Sets when it is due by the present clock. Returns whether its appointment had to be mended.
-    pub(super) fn follow_clock(&mut self, now: &Moment) -> bool {
+    pub(super) fn follow_clock(&mut self, now: &Moment, grace: f64) -> bool {
         let (Some(appointment), Ok(zoned)) = (self.appointment, now.zoned()) else { return false };
         let seconds = |it: Appointment| it.unix(zoned.time_zone()) - now.unix;
         let is_too_far = seconds(appointment) > MAX_REPEAT_SECONDS;
-        let mended = appointment.repeat_after(zoned.datetime()).filter(|_| is_too_far);
+        // It was still to come, and only a new time zone has put its time into the past.
+        let is_overtaken = seconds(appointment) < -grace && self.due.unix >= now.unix - grace;
+        let as_it_was = || Appointment {
+            next: now.plus(self.due.unix.round() - now.unix).local(),
+            ..appointment
+        };
+        let repeat = appointment.repeat_after(zoned.datetime());
+        let mended = match is_overtaken {
+            true => Some(repeat.unwrap_or_else(as_it_was)),
+            false => repeat.filter(|_| is_too_far),
+        };
         self.appointment = mended.or(self.appointment);
         self.due = now.plus(seconds(mended.unwrap_or(appointment)));
         mended.is_some()
@@ -36,20 +46,23 @@ impl Timer {
         let appointment = self.appointment?;
         let after = now.plus(-grace).local().max(appointment.next);
         (self.appointment, self.has_fired) = (Some(appointment.repeat_after(after)?), false);
-        self.follow_clock(now);
+        self.follow_clock(now, f64::INFINITY);
         Some(self)
     }
 
     /// How well a request to cancel or to list fits it. None if it does not.
     fn merit(&self, intent: &Intent, now: &Moment) -> Option<Merit> {
         let slot = |name| intent.slots.get(name);
+        if !self.is_shown() {
+            return None;
+        }
         if let Some(number) = slot("number") {
             return (*number == self.number).then_some(Merit { is_certain: true, shared_words: 0 });
         }
         let is_of_kind = match slot("kind").and_then(Value::as_str) {
             Some("reminder") => self.is_reminder,
             Some("alarm") => self.is_reminder && self.name.is_none(),
-            Some("schedule") => self.appointment.is_some() || !self.intents().is_empty(),
+            Some("schedule") => self.appointment.is_some() || self.acts(),
             _ => true,
         };
         let is_at = |minute: u64| {
@@ -63,12 +76,11 @@ impl Timer {
         let wanted = terms(slot("about").and_then(Value::as_str).unwrap_or_default());
         let known = terms(&Message::TimerTitle(&self.view(now)).to_string());
         let shared = wanted.iter().filter(|term| known.contains(term)).count();
-        let commands = self.intents();
-        let reaches =
-            commands.iter().flat_map(|it| &it.targets).any(|id| intent.targets.contains(id));
+        let device = |need| if let Need::Device(device) = need { Some(device.id) } else { None };
+        let ids = Vec::from_iter(self.needs().into_iter().filter_map(device));
+        let reaches = ids.iter().any(|id| intent.targets.contains(id));
         // "The hall light" is not the porch light, though half of its words are.
-        let is_for_other_devices =
-            !intent.targets.is_empty() && commands.iter().any(|it| !it.targets.is_empty());
+        let is_for_other_devices = !intent.targets.is_empty() && !ids.is_empty();
         let is_called_so = 2 * shared >= wanted.len() && !is_for_other_devices;
         let has_other_number =
             wanted.iter().any(|it| it.parse::<u32>().is_ok() && !known.contains(it));
@@ -96,9 +108,15 @@ impl Timers {
     /// be confirmed anyway.
     pub fn to_ask_about(&self, intent: &Intent, now: &Moment) -> Option<TimerView> {
         let best = self.all.iter().filter_map(|timer| timer.merit(intent, now)).max();
-        let best = best.filter(|best| !best.is_certain || intent.confirm)?;
+        let is_to_confirm = intent.confirm || intent.slots.contains_key("all");
+        let best = best.filter(|best| !best.is_certain || is_to_confirm)?;
         let mut nearest = self.all.iter().filter(|timer| timer.merit(intent, now) == Some(best));
-        nearest.next().filter(|_| nearest.next().is_none()).map(|timer| timer.view(now))
+        let is_one_of_all = intent.slots.contains_key("all")
+            && self.meant(intent, now).is_ok_and(|it| it.len() > 1);
+        nearest
+            .next()
+            .filter(|_| nearest.next().is_none() && !is_one_of_all)
+            .map(|timer| timer.view(now))
     }
 
     pub fn cancel_scheduled(
@@ -106,6 +124,12 @@ impl Timers {
         intent: &Intent,
         now: &Moment,
     ) -> Result<TimerReply, Failure> {
+        let numbers = Vec::from_iter(self.meant(intent, now)?.iter().map(|timer| timer.number));
+        Ok(TimerReply::Cancelled(self.cancel(&numbers, now)))
+    }
+
+    /// What a cancellation would take away.
+    pub fn meant(&self, intent: &Intent, now: &Moment) -> Result<Vec<TimerView>, Failure> {
         let best = self.all.iter().filter_map(|timer| timer.merit(intent, now)).max();
         let best = best.ok_or(Failure::NothingScheduled)?;
         let is_for_all = intent.slots.contains_key("all") && best.is_certain;
@@ -122,7 +146,6 @@ impl Timers {
         if !best.is_certain {
             return Err(Failure::NothingScheduled);
         }
-        self.all.retain(|timer| !is_meant(timer));
-        Ok(TimerReply::Cancelled(meant))
+        Ok(meant)
     }
 }

@@ -1,7 +1,8 @@
 //! One intent that has passed the gate: its messages, and the report on what came of them.
 
+use super::periods::Displaced;
 use crate::home::{
-    Device, DeviceReport, Failure, Intent, IntentReport, Outcome, Outgoing, Outlet, State,
+    Device, DeviceReport, Failure, Intent, IntentReport, Outcome, Outgoing, Outlet, State, effect,
 };
 use serde_json::{Map, Value};
 use std::time::{Duration, Instant};
@@ -48,9 +49,25 @@ pub(super) struct Part {
     pub before: Option<State>,
     pub slots: Map<String, Value>,
     pub route: Route,
+    /// The periods that it ends, and the commands that they would have ended with.
+    pub displaced: Vec<Displaced>,
+    pub ended: Vec<Intent>,
+    /// The timer of the period that it starts.
+    pub period: Option<u64>,
 }
 
 impl Part {
+    pub fn new(device: Option<Device>, intent: &Intent, route: Route) -> Self {
+        let (displaced, ended, slots) = (Vec::new(), Vec::new(), intent.slots.clone());
+        Self { device, before: None, slots, route, displaced, ended, period: None }
+    }
+
+    /// Whether its device is known to be as the intent would make it.
+    pub fn is_so_already(&self, intent: &Intent) -> bool {
+        let known = self.device.as_ref().zip(self.before.as_ref());
+        known.is_some_and(|(device, state)| effect::after(intent, device, Some(state)) == *state)
+    }
+
     /// The outcome, if that is known without sending anything.
     pub fn outcome(&self) -> Option<&Outcome> {
         if let Route::Settled(outcome) = &self.route { Some(outcome) } else { None }
@@ -67,12 +84,7 @@ pub(super) enum Route {
 impl Step {
     /// The same intent and event, with an outcome that is known already.
     pub(super) fn settled(self, outcome: Outcome) -> Self {
-        let part = Part {
-            device: None,
-            before: None,
-            slots: self.intent.slots.clone(),
-            route: Route::Settled(outcome),
-        };
+        let part = Part::new(None, &self.intent, Route::Settled(outcome));
         Self { parts: vec![part], ..self }
     }
 
@@ -105,11 +117,20 @@ impl Step {
         self.send(|delivery| Failure::NotConnected(delivery.outlet())).report(Err, now)
     }
 
+    /// The report on a step that is not sent, since it could not be written down.
+    pub fn withhold(self, now: Instant) -> IntentReport {
+        self.send(|_| Failure::NotRecorded).report(Err, now)
+    }
+
     /// Hands each delivery to `post`, in order, which returns a ticket for its receipt.
     pub fn send<T>(self, mut post: impl FnMut(Delivery) -> T) -> Posted<T> {
         let Self { intent, event, parts, deadline, heard } = self;
-        let (mut tickets, mut devices) = (Vec::new(), Vec::new());
-        for Part { device, slots, route, .. } in parts {
+        let (mut tickets, mut devices, mut ends_periods) = (Vec::new(), Vec::new(), Vec::new());
+        for Part { device, slots, route, ended, period, .. } in parts {
+            // A new period that takes the place of an old one speaks for itself.
+            if !ended.is_empty() && period.is_none() {
+                ends_periods.push((device.as_ref().map(|device| device.id.clone()), ended));
+            }
             let outcome = match route {
                 Route::Send(delivery) => {
                     tickets.push(post(delivery));
@@ -123,7 +144,7 @@ impl Step {
         tickets.extend(event.map(post));
         Posted {
             tickets,
-            report: IntentReport { intent, devices, was_announced: false, heard },
+            report: IntentReport { intent, devices, was_announced: false, heard, ends_periods },
             deadline,
         }
     }

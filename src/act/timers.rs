@@ -1,10 +1,13 @@
-//! Timers as they are stored, set and changed. Some hold delayed commands.
+//! Timers as they are stored, set and changed. Some hold delayed commands, and some end a period.
 
-use super::{Moment, due::Run};
-use crate::home::{Action, Appointment, Failure, Home, Intent, OwnIntent, TimerReply, TimerView};
+use super::command::{Agreement, Command};
+use super::{Moment, periods::Hold, run::Run};
+use crate::home::{
+    Action, Appointment, Dependent, Failure, Home, Intent, MissCause, Need, TimerReply, TimerView,
+};
 use crate::language::{Message, text::terms};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 const MAX_TIMERS: usize = 64;
 const MAX_SCHEDULES: usize = 256;
@@ -37,15 +40,20 @@ pub(super) struct Timer {
     pub is_reminder: bool,
     /// The seconds that were left when it was paused.
     paused: Option<f64>,
-    commands: Vec<Command>,
+    #[serde(default)]
+    pub commands: Vec<Command>,
+    /// What a person has confirmed of those.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub agreed: Vec<Agreement>,
+    /// If it is a period, it has these in place of commands.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub holds: Vec<Hold>,
     /// Its commands in words.
-    about: String,
-    /// Of the devices that a person agreed to, if its commands needed that.
+    pub about: String,
+    /// Of the devices that were agreed to, where those were stored only by their ids. They are
+    /// taken as the same once it fits.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fingerprint: Option<String>,
-    /// The groups among its targets as they were when it was set, since a group's id is used again.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    groups: Vec<Group>,
     /// Some of its commands may have been sent. Stored before they are, so that none goes twice.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_fired: bool,
@@ -54,51 +62,47 @@ pub(super) struct Timer {
     pub run: Option<Run>,
 }
 
-#[derive(Deserialize, Serialize)]
-struct Command {
-    #[serde(rename = "name")]
-    action: Action,
-    targets: Vec<String>,
-    slots: Map<String, Value>,
-    confirmed: bool,
-    own: Option<OwnIntent>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    ends: Option<Action>,
-}
-
-#[derive(Deserialize, Serialize)]
-struct Group {
-    id: String,
-    name: String,
-    members: Vec<String>,
-}
-
-impl Group {
-    fn among(intents: &[Intent], home: &Home) -> Vec<Self> {
-        let targets =
-            intents.iter().flat_map(|intent| &intent.targets).filter_map(|id| home.device(id));
-        let groups = targets.filter(|device| !device.discovery.members.is_empty());
-        groups
-            .map(|it| Self {
-                id: it.id.clone(),
-                name: it.name.clone(),
-                members: it.discovery.members.clone(),
-            })
-            .collect()
-    }
-}
-
 impl Timer {
-    /// Whether one of its groups has both another name and other members now.
-    pub fn has_lost_a_group(&self, home: &Home) -> bool {
-        self.groups.iter().any(|then| {
-            home.device(&then.id)
-                .is_some_and(|now| now.name != then.name && now.discovery.members != then.members)
-        })
+    pub fn new(seconds: f64, area: Option<&str>, now: &Moment) -> Self {
+        Self {
+            number: 0,
+            name: None,
+            area: area.map(str::to_owned),
+            seconds,
+            due: now.plus(seconds),
+            appointment: None,
+            is_reminder: false,
+            paused: None,
+            commands: Vec::new(),
+            agreed: Vec::new(),
+            holds: Vec::new(),
+            about: String::new(),
+            fingerprint: None,
+            has_fired: false,
+            run: None,
+        }
+    }
+
+    pub fn is_period(&self) -> bool {
+        !self.holds.is_empty()
+    }
+
+    /// Whether it switches anything, so that more than a bell is lost with it.
+    pub fn acts(&self) -> bool {
+        self.is_period() || !self.commands.is_empty()
+    }
+
+    /// False for a period whose every device is just getting a later command.
+    pub fn is_shown(&self) -> bool {
+        !self.is_period() || self.holds.iter().any(Hold::is_in_force)
     }
 
     pub fn left(&self, now: &Moment) -> f64 {
-        self.paused.unwrap_or_else(|| self.due.seconds_since(now))
+        let left = self.due.seconds_since(now);
+        // It began before this boot, however far behind the date may be.
+        let is_from_earlier_boot = self.is_period() && self.due.boot != now.boot;
+        let most = if is_from_earlier_boot { self.seconds - now.since_boot } else { left };
+        self.paused.unwrap_or(left.min(most))
     }
 
     pub fn is_due(&self, now: &Moment) -> bool {
@@ -106,33 +110,92 @@ impl Timer {
         self.paused.is_none() && self.left(now) <= 0.0 && !lacks_a_clock
     }
 
-    /// Its commands, with `confirm` set on those that a person has agreed to.
-    pub fn intents(&self) -> Vec<Intent> {
-        let intent = |Command { action, targets, slots, confirmed, own, ends }: &Command| Intent {
-            confirm: *confirmed,
-            own: own.clone(),
-            ends: ends.clone(),
-            ..Intent::new(action.clone(), targets.clone(), slots.clone())
-        };
-        self.commands.iter().map(intent).collect()
+    pub fn needs(&self) -> Vec<Need> {
+        let held = self.holds.iter().map(|hold| Need::Device(hold.device.clone()));
+        self.commands.iter().flat_map(Command::needs).chain(held).collect()
+    }
+
+    /// Its commands as today's files have them, marked where they need confirmation.
+    pub fn intents(&self, home: &Home) -> Result<Vec<Intent>, MissCause> {
+        let mut intents =
+            self.commands.iter().map(|it| it.intent(home)).collect::<Result<Vec<_>, _>>()?;
+        let area = self.area.as_deref();
+        if self.fingerprint.as_ref().is_some_and(|then| *then != home.fingerprint(&intents, area)) {
+            return Err(MissCause::DevicesChanged);
+        }
+        home.mark_for_later(&mut intents, area);
+        let is_covered = |intent| Agreement::cover(&self.agreed, intent, area, home);
+        if intents.iter().all(is_covered) { Ok(intents) } else { Err(MissCause::NewlyGuarded) }
+    }
+
+    pub fn as_dependent(&self, home: &Home, now: &Moment) -> Dependent {
+        let cause =
+            self.intents(home).err().filter(|_| home.is_complete || self.fingerprint.is_none());
+        Dependent {
+            title: Message::TimerTitle(&self.view(now)).to_string(),
+            routine: None,
+            needs: self.needs(),
+            problem: cause.map(|cause| Message::MissCause(&cause).to_string()),
+        }
+    }
+
+    /// Takes in renames. Returns whether there were any.
+    pub fn follow(&mut self, home: &Home) -> bool {
+        if self.fingerprint.is_some() && self.intents(home).is_err() {
+            return false;
+        }
+        let mut has_changed = self.fingerprint.take().is_some();
+        self.commands.iter_mut().for_each(|command| has_changed |= command.follow(home));
+        self.holds.iter_mut().for_each(|hold| has_changed |= home.follow(&mut hold.device));
+        self.agreed.iter_mut().for_each(|agreement| has_changed |= agreement.follow(home));
+        self.describe(home);
+        has_changed
+    }
+
+    /// While something that it needs is missing, it keeps the words that it has.
+    pub fn describe(&mut self, home: &Home) {
+        let is_there = |need: &Need| !matches!(need, Need::Device(it) if home.find(it).is_none());
+        let commands = self.commands.iter().map(|command| command.intent(home));
+        let ends =
+            self.holds.iter().filter(|hold| hold.is_in_force()).flat_map(|hold| hold.end(home));
+        let all: Result<Vec<_>, _> =
+            commands.chain(Intent::merged(ends).into_iter().map(Ok)).collect();
+        if let Some(all) = all.ok().filter(|it| !it.is_empty() && self.needs().iter().all(is_there))
+        {
+            self.about = Message::Commands(home, &all).to_string();
+        }
     }
 
     pub fn view(&self, now: &Moment) -> TimerView {
         let today = now.local().date();
         TimerView {
+            appointment: self.appointment.map(|it| Appointment { today, ..it }),
+            seconds_left: self.left(now).max(0.0),
+            ..self.timeless_view()
+        }
+    }
+
+    /// It gives a date where it might say "tomorrow".
+    pub fn timeless_view(&self) -> TimerView {
+        let held = self.holds.iter().filter(|hold| hold.is_in_force());
+        TimerView {
             number: self.number,
             is_reminder: self.is_reminder,
-            appointment: self.appointment.map(|it| Appointment { today, ..it }),
+            appointment: self.appointment.map(|it| Appointment { today: Default::default(), ..it }),
             name: self.name.clone(),
             commands: self.about.clone(),
             seconds: self.seconds,
-            seconds_left: self.left(now),
+            seconds_left: self.seconds,
             is_paused: self.paused.is_some(),
+            held: held.map(|hold| hold.device.label().into()).collect(),
+            hindrance: self.run.as_ref().and_then(Run::hindrance),
         }
     }
 
     fn set_left(&mut self, seconds: f64, now: &Moment) {
         (self.due, self.paused) = (now.plus(seconds), self.paused.map(|_| seconds));
+        // After a reboot, a period's length bounds what is left of it.
+        self.seconds = if self.is_period() { self.seconds.max(seconds) } else { self.seconds };
     }
 
     fn fits(&self, intent: &Intent) -> bool {
@@ -145,7 +208,8 @@ impl Timer {
         };
         // "Cancel the timer" must not take away what is set for every morning.
         let is_a_timer = self.appointment.is_none() && !self.is_reminder;
-        text("name").map_or(is_a_timer, is_called)
+        self.is_shown()
+            && text("name").map_or(is_a_timer, is_called)
             && text("area").is_none_or(|area| self.is_in(area))
             && (length == 0.0 || length == self.seconds)
     }
@@ -156,20 +220,20 @@ impl Timer {
 }
 
 impl Timers {
-    /// Numbers the timers that were just read.
-    pub fn resume(&mut self) {
-        for timer in &mut self.all {
+    /// Gives each its number.
+    pub fn add_all(&mut self, timers: impl IntoIterator<Item = Timer>) {
+        for timer in timers {
             self.last_number += 1;
-            timer.number = self.last_number;
+            self.all.push(Timer { number: self.last_number, ..timer });
         }
     }
 
-    pub fn len(&self) -> usize {
-        self.all.len()
+    pub fn get_mut(&mut self, number: u64) -> Option<&mut Timer> {
+        self.all.iter_mut().find(|timer| timer.number == number)
     }
 
     pub fn views(&self, now: &Moment) -> Vec<TimerView> {
-        self.all.iter().map(|timer| timer.view(now)).collect()
+        self.all.iter().filter(|timer| timer.is_shown()).map(|timer| timer.view(now)).collect()
     }
 
     /// Whether the intent sets a delayed command, or names one of these by its name or length.
@@ -181,82 +245,93 @@ impl Timers {
         }
     }
 
-    /// Returns how many there were.
-    pub fn cancel_all(&mut self, intent: &Intent) -> usize {
-        self.all.extract_if(.., |timer| timer.fits(intent)).count()
+    /// Those that "cancel all timers" means.
+    pub fn fitting(&self, intent: &Intent) -> impl Iterator<Item = &Timer> {
+        self.all.iter().filter(|timer| timer.fits(intent))
+    }
+
+    /// Returns them as they were.
+    pub fn cancel(&mut self, numbers: &[u64], now: &Moment) -> Vec<TimerView> {
+        let mut cancelled = Vec::new();
+        self.all.retain_mut(|timer| {
+            if !numbers.contains(&timer.number) {
+                return true;
+            }
+            cancelled.push(timer.view(now));
+            // What a later command is taking over holds again if that does not arrive.
+            timer.holds.retain(|hold| !hold.is_in_force());
+            timer.is_period()
+        });
+        cancelled
     }
 
     /// Takes the true date into each timer, once the box has it. Returns whether any has changed.
-    pub fn anchor(&mut self, now: &Moment) -> bool {
+    pub fn anchor(&mut self, now: &Moment, grace: f64) -> bool {
         let mut changed = false;
         for timer in self.all.iter_mut().filter(|_| now.is_true) {
-            changed |= timer.follow_clock(now);
-            let due = &mut timer.due;
+            changed |= timer.follow_clock(now, grace);
             // Set in this boot on a wrong date, or in an earlier boot on the true one.
-            if timer.appointment.is_none() && (due.boot == now.boot) != due.is_true {
-                (*due, changed) = (now.plus(due.seconds_since(now)), true);
+            if timer.appointment.is_none() && (timer.due.boot == now.boot) != timer.due.is_true {
+                (timer.due, changed) = (now.plus(timer.left(now)), true);
             }
         }
         changed
     }
 
-    /// How many seconds the timer for an intent would run, or why it can't be set.
-    pub fn admit(&self, intent: &Intent, now: &Moment) -> Result<f64, Failure> {
-        let appointment = intent.appointment;
-        let seconds = match appointment {
-            Some(appointment) => (appointment.unix(now.zoned()?.time_zone()) - now.unix).round(),
-            None => intent.seconds(""),
+    /// Whether there is room for the timers of all these intents together.
+    pub fn admit(&self, intents: &[Intent], now: &Moment) -> Result<(), Failure> {
+        let starts = intents.iter().filter(|intent| intent.starts_a_timer());
+        starts.clone().try_for_each(|intent| seconds_of(intent, now).map(drop))?;
+        // A correction first cancels the timer that it replaces.
+        let is_replaced = |timer: &Timer| {
+            intents
+                .iter()
+                .any(|it| it.slots.get("number").is_some_and(|number| *number == timer.number))
         };
-        let alike = self.all.iter().filter(|it| it.appointment.is_some() == appointment.is_some());
-        match (appointment, alike.count()) {
-            (None, _) if !(1.0..=MAX_SECONDS).contains(&seconds) => Err(OUT_OF_RANGE),
-            (None, MAX_TIMERS..) => Err(Failure::TooManyTimers(MAX_TIMERS)),
-            (Some(_), MAX_SCHEDULES..) => Err(Failure::TooManySchedules(MAX_SCHEDULES)),
-            _ => Ok(seconds),
+        let kept = self.all.iter().filter(|timer| !timer.is_period() && !is_replaced(timer));
+        let by_clock = kept.map(|it| it.appointment).chain(starts.clone().map(|it| it.appointment));
+        let is_over = |wanted: bool, limit| {
+            starts.clone().any(|it| it.appointment.is_some() == wanted)
+                && by_clock.clone().filter(|it| it.is_some() == wanted).count() > limit
+        };
+        match (is_over(false, MAX_TIMERS), is_over(true, MAX_SCHEDULES)) {
+            (true, _) => Err(Failure::TooManyTimers(MAX_TIMERS)),
+            (_, true) => Err(Failure::TooManySchedules(MAX_SCHEDULES)),
+            _ => Ok(()),
         }
     }
 
-    /// `here` is the speaker's room.
+    /// `here` is the speaker's room. Also returns whether just the same was set already.
     pub fn start(
         &mut self,
         intent: &Intent,
         here: Option<&str>,
         home: &Home,
         now: &Moment,
-    ) -> Result<TimerView, Failure> {
-        let (appointment, seconds) = (intent.appointment, self.admit(intent, now)?);
-        let command = |later: &Intent| {
-            let Intent { action, targets, slots, confirm, own, ends, .. } = later.clone();
-            Command { action, targets, slots, confirmed: confirm, own, ends }
-        };
-        let was_confirmed = intent.later.iter().any(|later| later.confirm);
-        self.last_number += 1;
-        let timer = Timer {
-            number: self.last_number,
+    ) -> Result<(TimerView, bool), Failure> {
+        self.admit(std::slice::from_ref(intent), now)?;
+        // A routine's steps are read again when it is due.
+        let commands = intent.later.iter().filter(|later| !later.is_step);
+        let mut timer = Timer {
             name: intent.slots.get("name").and_then(Value::as_str).map(str::to_owned),
-            area: here.map(str::to_owned),
-            seconds,
-            due: now.plus(seconds),
-            appointment,
+            appointment: intent.appointment,
             is_reminder: intent.action == Action::Remind,
-            paused: None,
-            commands: intent.later.iter().map(command).collect(),
-            about: Message::Commands(home, &intent.later).to_string(),
-            fingerprint: was_confirmed.then(|| home.fingerprint(&intent.later, here)),
-            groups: Group::among(&intent.later, home),
-            has_fired: false,
-            run: None,
+            commands: commands.map(|later| Command::of(later, home)).collect(),
+            agreed: Agreement::all(&intent.later, home),
+            ..Timer::new(seconds_of(intent, now)?, here, now)
         };
-        let view = timer.view(now);
-        // A schedule that is said twice is kept once.
-        let is_same = |it: &Timer| {
-            let times = [it, &timer].map(|it| it.appointment.map(|it| (it.next, it.repeats)));
-            times[0] == times[1]
-                && (&it.name, &it.about, &it.area) == (&timer.name, &timer.about, &timer.area)
+        timer.describe(home);
+        let time = |timer: &Timer| timer.appointment.map(|it| (it.next, it.repeats));
+        let is_same = |it: &&mut Timer| {
+            time(it).is_some_and(|it| Some(it) == time(&timer))
+                && (&it.name, &it.commands, &it.area) == (&timer.name, &timer.commands, &timer.area)
         };
-        self.all.retain(|it| appointment.is_none() || !is_same(it));
-        self.all.push(timer);
-        Ok(view)
+        if let Some(same) = self.all.iter_mut().find(is_same) {
+            same.agreed = timer.agreed;
+            return Ok((same.view(now), true));
+        }
+        self.add_all([timer]);
+        Ok((self.all[self.all.len() - 1].view(now), false))
     }
 
     /// For every intent on timers but that which starts one.
@@ -275,7 +350,8 @@ impl Timers {
                 ));
             }
             (Action::CancelAllTimers, _) => {
-                return Ok(TimerReply::CancelledAll(self.cancel_all(intent)));
+                let numbers = Vec::from_iter(fitting.iter().map(|at| self.all[*at].number));
+                return Ok(TimerReply::CancelledAll(self.cancel(&numbers, now)));
             }
             (_, 0) => return Err(Failure::NoSuchTimer),
             (_, 1) => {}
@@ -286,13 +362,14 @@ impl Timers {
         let left = timer.left(now);
         match intent.action {
             Action::CancelTimer => {
-                return Ok(TimerReply::Cancelled(vec![self.all.remove(at).view(now)]));
+                let number = timer.number;
+                return Ok(TimerReply::Cancelled(self.cancel(&[number], now)));
             }
             // It has ended, and only waits for its commands to get through.
             _ if timer.run.is_some() || timer.appointment.is_some() => {
                 return Err(Failure::NoSuchTimer);
             }
-            _ if timer.commands.iter().any(|command| command.confirmed) => {
+            _ if !timer.agreed.is_empty() || timer.holds.iter().any(|hold| hold.is_agreed) => {
                 return Err(Failure::TimerConfirmed);
             }
             Action::PauseTimer => timer.paused = Some(left),
@@ -306,11 +383,20 @@ impl Timers {
     }
 }
 
+/// How long the timer for an intent runs.
+fn seconds_of(intent: &Intent, now: &Moment) -> Result<f64, Failure> {
+    intent.appointment.map_or_else(|| length(intent.seconds("")), |it| now.seconds_until(it))
+}
+
+/// The seconds, if a timer or a period may run for so long.
+pub(super) fn length(seconds: f64) -> Result<f64, Failure> {
+    if (1.0..=MAX_SECONDS).contains(&seconds) { Ok(seconds) } else { Err(OUT_OF_RANGE) }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::act::due::lateness;
-    use crate::home::MissCause;
     use serde_json::json;
 
     fn at(boot: &str, since_boot: f64, unix: f64) -> Moment {
@@ -346,7 +432,7 @@ mod tests {
             let start = intent(Action::StartTimer, json!({ "seconds": 100 }));
             timers.start(&start, None, &Home::default(), &set).unwrap();
             assert!(!timers.all[0].is_due(&set.plus(99.0)));
-            timers.anchor(&ends);
+            timers.anchor(&ends, 15.0);
             assert!(timers.all[0].is_due(&ends));
             assert_eq!(lateness(&timers.all[0], &ends, &started, 15.0).err(), cause, "{ends:?}");
         }

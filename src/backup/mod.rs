@@ -1,18 +1,18 @@
-//! Backups: a ZIP file of the settings, the catalogues, the devices' former names, the lists and
-//! notes, what was taught, and the documents.
-//!
-//! Unpacked, it is a folder that piwit can serve from.
+//! Backups: a ZIP file of the settings, the catalogues, the documents, and each store that the
+//! list of stores says is backed up.
 
 mod place;
 mod restore;
 mod save;
 mod settings;
+mod stores;
+mod undone;
 
 pub use restore::{Plan, Reach};
 pub use save::Contents;
 pub use settings::Settings;
 
-use crate::base::files::Source;
+use crate::base::{files::Source, stores::Store};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use std::io::{BufReader, Read};
@@ -22,10 +22,6 @@ use zip::ZipArchive;
 const VERSION: u32 = 1;
 const MANIFEST: &str = "backup.json";
 const SETTINGS: &str = "piwit.toml";
-const NAMES: &str = "names.json";
-const NOTEBOOK: &str = "notebook.json";
-const TAUGHT: &str = "taught.json";
-const GUESSES: &str = "guesses.json";
 const DOCS: &str = "docs";
 /// Of the archive, and of what it unpacks to.
 pub const MAX_BYTES: u64 = 256 << 30;
@@ -40,6 +36,21 @@ struct Manifest {
     settings: Origin,
     /// The secrets that were set and are not in it, as `section.key`.
     left_out: Vec<String>,
+    /// The files that the stores have in it, or would have if they were not empty. A store that
+    /// was damaged, or that an earlier release did not back up, is not among them.
+    #[serde(default = "first_stores")]
+    stores: Vec<String>,
+}
+
+fn first_stores() -> Vec<String> {
+    [Store::Notebook, Store::Taught, Store::Guesses].map(Store::name_in_backup).into()
+}
+
+impl Manifest {
+    /// Whether it says nothing of how a store was.
+    fn lacks(&self, store: Store) -> bool {
+        !self.stores.contains(&store.name_in_backup())
+    }
 }
 
 /// The image's settings have other keys than a configuration file.
@@ -91,7 +102,11 @@ impl Archive {
     }
 
     fn text(&mut self, name: &str) -> Result<String> {
-        let (limit, mut bytes) = (crate::base::files::SETTINGS_LIMIT, Vec::new());
+        self.text_within(name, crate::base::files::SETTINGS_LIMIT)
+    }
+
+    fn text_within(&mut self, name: &str, limit: u64) -> Result<String> {
+        let mut bytes = Vec::new();
         let entry = self.zip.by_index(self.number(name)?).with_context(|| damaged(name))?;
         entry.take(limit + 1).read_to_end(&mut bytes).with_context(|| damaged(name))?;
         ensure!(bytes.len() as u64 <= limit, "its {name} is over the limit of {} MiB", limit >> 20);

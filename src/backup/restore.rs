@@ -3,18 +3,15 @@
 
 use super::place::{self, Placer};
 use super::settings::{self, FILES, Settings};
-use super::{
-    Archive, DOCS, GUESSES, MAX_BYTES, Manifest, NAMES, NOTEBOOK, Origin, SETTINGS, TAUGHT, damaged,
-};
-use crate::act::Notebook;
+use super::{Archive, DOCS, MAX_BYTES, Manifest, Origin, SETTINGS, damaged, undone};
 use crate::base::files::{self, Source};
-use crate::base::versioned::Versioned;
+use crate::base::stores;
 use crate::config::Config;
-use crate::home::Names;
+use crate::home::OwnerFiles;
 use crate::library;
 use crate::models;
 use crate::models::Store;
-use crate::understand::{CatalogueFiles, Guesses, Lessons, Remembered, Taught};
+use crate::understand::CatalogueFiles;
 use anyhow::{Context, Result, ensure};
 use std::collections::HashMap;
 use std::io::{self, Read};
@@ -23,6 +20,8 @@ use toml::Value;
 
 /// How many of the files that are not restored are named one by one.
 const MAX_NAMED: usize = 20;
+/// The same for what a restore takes back.
+const MAX_UNDONE: usize = 50;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reach {
@@ -42,9 +41,15 @@ struct Change {
 
 /// A backup that has passed its checks, and what restoring it would change.
 pub struct Plan {
-    archive: Archive,
-    config: Config,
+    pub(super) archive: Archive,
+    pub(super) config: Config,
     changes: Vec<Change>,
+    /// The stores that are to be, where they differ.
+    pub(super) stores: Vec<(stores::Store, String)>,
+    /// Damaged files of the stores that come back, which are dealt with by that.
+    pub(super) set_aside: Vec<PathBuf>,
+    /// What has been done since the backup and is taken back, a sentence each.
+    pub(super) undone: Vec<String>,
     documents: usize,
     /// The settings that are to be, if they differ from the present ones.
     pub settings: Option<String>,
@@ -73,6 +78,9 @@ impl Plan {
             archive,
             config,
             changes,
+            stores: Vec::new(),
+            set_aside: Vec::new(),
+            undone: Vec::new(),
             documents: 0,
             settings,
             certificate,
@@ -98,18 +106,20 @@ impl Plan {
         }
         plan.find_certificates(&saved, &present, wanted.as_mut())?;
         plan.find_catalogues(&saved, wanted.as_mut())?;
-        let state = plan.config.state_dir()?;
-        // By the devices' former names, a mark in the devices file finds a device that was renamed.
-        plan.find_stored::<Names>(NAMES, Names::restored_path(&state));
-        plan.find_stored::<Notebook>(NOTEBOOK, Notebook::path(&state));
-        plan.find_stored::<Lessons>(TAUGHT, Taught::new(&state).0);
-        plan.find_stored::<Guesses>(GUESSES, Remembered::new(&state).0);
+        plan.find_stores(&manifest, wanted.as_ref())?;
         plan.find_documents(&saved, wanted.as_mut())?;
         if let Some(wanted) = wanted.filter(|wanted| *wanted != present) {
             let source = Source { name: SETTINGS.into(), text: wanted.0.to_string() };
             if origin == Origin::File {
                 source.toml::<Config>()?;
             }
+            let is_undone = |key: &&String| wanted.0.get(*key) != present.0.get(*key);
+            let undone = present
+                .0
+                .keys()
+                .filter(is_undone)
+                .map(|key| format!("The setting `{key}` changes back."));
+            plan.undone.extend(undone);
             plan.settings = Some(source.text);
         }
         plan.check_room()?;
@@ -151,7 +161,7 @@ impl Plan {
         Ok(wanted)
     }
 
-    fn leave_out(&mut self, name: &str, why: &anyhow::Error) {
+    pub(super) fn leave_out(&mut self, name: &str, why: &anyhow::Error) {
         self.left_out += 1;
         if self.left_out <= MAX_NAMED {
             self.notes.push(format!(
@@ -199,7 +209,8 @@ impl Plan {
             after.home_assistant.url =
                 wanted.get("home_assistant.url").cloned().map(Value::try_into).transpose()?;
         }
-        let mut texts = HashMap::new();
+        let (mut texts, mut present, mut restored) = (HashMap::new(), OwnerFiles::default(), None);
+        CatalogueFiles::new(&self.config).update(&mut present);
         for key in ["devices", "intents"] {
             let now = settings::path(&self.config, key);
             let with = |config: &Config, path| match key {
@@ -222,11 +233,18 @@ impl Plan {
                 texts.insert(target.clone(), Source { name: name.clone(), text });
                 let read =
                     |path: &Path| texts.get(path).cloned().map_or_else(|| Source::read(path), Ok);
-                CatalogueFiles::new(&trial).load_with(&read)?;
-                self.want(&name, target.clone())
+                let loaded = CatalogueFiles::new(&trial).load_with(&read)?;
+                self.want(&name, target.clone()).map(|()| loaded.owner_files)
             });
             match (taken, wanted.as_deref_mut().zip(adopting)) {
-                (Ok(()), adopted) => {
+                (Ok(files), adopted) => {
+                    let OwnerFiles { devices, intents, .. } =
+                        restored.get_or_insert_with(|| present.clone());
+                    if key == "devices" {
+                        *devices = files.devices
+                    } else {
+                        *intents = files.intents
+                    }
                     adopted.into_iter().for_each(|(wanted, adopting)| *wanted = adopting);
                     after = trial;
                 }
@@ -236,17 +254,8 @@ impl Plan {
                 }
             }
         }
+        self.undone.extend(restored.iter().flat_map(|then| undone::by_catalogues(&present, then)));
         Ok(())
-    }
-
-    /// For one of piwit's own files, if the backup has it.
-    fn find_stored<T: Versioned>(&mut self, name: &str, target: PathBuf) {
-        if self.archive.number(name).is_ok() {
-            let read = self.archive.text(name).and_then(|text| T::from_json(&text));
-            if let Err(why) = read.and_then(|_| self.want(name, target)) {
-                self.leave_out(name, &why);
-            }
-        }
     }
 
     /// Gives what has no place yet one beside the configuration file, if that is being restored.
@@ -283,8 +292,12 @@ impl Plan {
                 } else {
                     Ok(folder.join(name))
                 };
-                if let Err(why) = target.and_then(|target| self.want(&full, target)) {
-                    self.leave_out(name, &why);
+                match target.and_then(|target| self.want(&full, target)) {
+                    Ok(()) if folder.join(name).exists() => {
+                        self.undone.push(format!("The document {name} is replaced."))
+                    }
+                    Ok(()) => {}
+                    Err(why) => self.leave_out(name, &why),
                 }
             }
         }
@@ -337,8 +350,16 @@ impl Plan {
 
     /// What it holds and would change, in a sentence.
     pub fn summary(&self) -> String {
-        let changes = self.changes.len() + usize::from(self.settings_file().is_some());
+        let changes =
+            self.changes.len() + self.stores.len() + usize::from(self.settings_file().is_some());
         format!("Documents in the backup: {}. Files that differ here: {changes}.", self.documents)
+    }
+
+    /// What it would take back of all that has been done since the backup, a sentence each.
+    pub fn undone(&self) -> Vec<String> {
+        let more = self.undone.len().saturating_sub(MAX_UNDONE);
+        let more = (more > 0).then(|| format!("So do {more} more things."));
+        self.undone.iter().take(MAX_UNDONE).cloned().chain(more).collect()
     }
 
     /// Returns what was done, a sentence each. If it is cut short, doing it again completes it.
@@ -353,8 +374,22 @@ impl Plan {
         for Change { name, number, target, .. } in &self.changes {
             placer.put(name, &mut self.archive.zip.by_index(*number)?, target)?;
         }
+        let state = self.config.state()?.in_use();
+        // The timers come last, since they may be due at once.
+        for (store, text) in self.stores.iter().rev() {
+            placer.put_store(&state, *store, text)?;
+        }
+        for path in &self.set_aside {
+            placer.keep(&path.strip_prefix(&state.root)?.to_string_lossy(), path)?;
+            std::fs::remove_file(path)?;
+        }
         self.config.docs.iter().try_for_each(std::fs::create_dir_all)?;
-        place::write(&mut io::empty(), &library::restore_marker(&self.config.state_dir()?), None)?;
+        place::write(
+            &mut io::empty(),
+            &library::restore_marker(&state.root),
+            None,
+            files::USUAL_MODE,
+        )?;
         if let Some((path, text)) = self.settings_file() {
             placer.put(SETTINGS, &mut text.as_bytes(), path)?;
             said.push("Restart piwit for its settings.".into());

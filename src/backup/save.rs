@@ -1,17 +1,14 @@
 //! Making a backup.
 
 use super::settings::{self, FILES, SECRETS, Settings};
-use super::{
-    Archive, DOCS, GUESSES, MANIFEST, MAX_BYTES, Manifest, NAMES, NOTEBOOK, SETTINGS, TAUGHT,
-    VERSION,
-};
-use crate::act::Notebook;
-use crate::base::versioned::Versioned;
+use super::stores::{self, Gathered};
+use super::{Archive, DOCS, MANIFEST, MAX_BYTES, Manifest, SETTINGS, VERSION};
+use crate::base::{state_folder::MAX_STORE_BYTES, stores::Store};
 use crate::config::Config;
+use crate::daemon::contents;
 use crate::engine::Pace;
-use crate::home::Names;
 use crate::library;
-use crate::understand::{CatalogueFiles, Remembered, Taught};
+use crate::understand::CatalogueFiles;
 use anyhow::{Context, Result, ensure};
 use std::fs::File;
 use std::io::{self, Write};
@@ -23,7 +20,7 @@ pub struct Contents {
     manifest: Manifest,
     settings: Settings,
     files: Vec<(String, PathBuf)>,
-    names: Option<Names>,
+    stores: Gathered,
     pub documents: usize,
     /// What is left out, or would not come back as it is, a sentence each.
     pub warnings: Vec<String>,
@@ -34,8 +31,11 @@ impl Contents {
         let (mut settings, origin) = Settings::of(config)?;
         let is_left_out = |key: &&str| !with_secrets && settings.get(key).is_some();
         let left_out = SECRETS.iter().map(|secret| secret.0).filter(is_left_out);
-        let left_out: Vec<String> = left_out.map(Into::into).collect();
+        let mut left_out: Vec<String> = left_out.map(Into::into).collect();
         left_out.iter().for_each(|key| settings.set(key, None));
+        if !with_secrets {
+            left_out.extend(settings.take_secrets_from_addresses());
+        }
         settings.set("state_dir", None);
 
         let mut files = Vec::new();
@@ -49,17 +49,8 @@ impl Contents {
             settings.set(key, Some(name.clone().into()));
             files.push((name, path));
         }
-        let state = config.state_dir()?;
-        let stored = [
-            (NOTEBOOK, Notebook::path(&state)),
-            (TAUGHT, Taught::new(&state).0),
-            (GUESSES, Remembered::new(&state).0),
-        ];
-        files.extend(
-            stored.into_iter().filter(|it| it.1.exists()).map(|(name, path)| (name.into(), path)),
-        );
-        let others = files.len();
-        let mut warnings = Vec::new();
+        let (mut stores, others) = (stores::gather(config)?, files.len());
+        let mut warnings = std::mem::take(&mut stores.warnings);
         if let Err(error) = CatalogueFiles::new(config).load() {
             warnings.push(format!(
                 "{error:#}. That file is in the backup, but a restore will leave it out."
@@ -70,7 +61,9 @@ impl Contents {
             files.extend(documents(&library::check_folder(folder)?, &mut warnings)?);
         }
         ensure!(
-            !files.is_empty() || config.file.is_some(),
+            !files.is_empty()
+                || config.file.is_some()
+                || stores.texts.iter().any(|it| it.0 != Store::Clock),
             "there is nothing to back up; give --config, --devices, --intents or --docs"
         );
         let mut bytes = 0;
@@ -81,15 +74,17 @@ impl Contents {
         ensure!(bytes <= MAX_BYTES, "a backup holds at most {} GiB", MAX_BYTES >> 30);
 
         let piwit = env!("CARGO_PKG_VERSION").into();
-        let manifest = Manifest { version: VERSION, piwit, settings: origin, left_out };
-        Ok(Self {
-            manifest,
-            settings,
-            names: Names::gather(&config.state_dir()?),
-            documents: files.len() - others,
-            files,
-            warnings,
-        })
+        let known = Store::backed_up()
+            .filter(|store| !stores.is_unknown(*store))
+            .map(Store::name_in_backup);
+        let manifest = Manifest {
+            version: VERSION,
+            piwit,
+            settings: origin,
+            left_out,
+            stores: known.collect(),
+        };
+        Ok(Self { manifest, settings, stores, documents: files.len() - others, files, warnings })
     }
 
     /// What an earlier backup has that this one lacks, if anything.
@@ -111,15 +106,33 @@ impl Contents {
             |key: &&String| !manifest.left_out.contains(key) && saved.get(key).is_some();
         let fewer = (documents > self.documents)
             .then(|| format!("{documents} documents, where this one has {}", self.documents));
-        let catalogue = || {
-            ["devices", "intents", "notebook", "taught"]
-                .into_iter()
-                .find(is_lost)
-                .map(|it| format!("the {it} file"))
-        };
+        let catalogue =
+            || ["devices", "intents"].into_iter().find(is_lost).map(|it| format!("the {it} file"));
         let secret =
             || self.left_out().iter().find(had_secret).map(|key| format!("the secret {key}"));
-        Ok(fewer.or_else(catalogue).or_else(secret))
+        let loss = fewer.or_else(catalogue).or_else(secret);
+        let mut is_poorer = |store: &Store| {
+            let earlier = archive.text_within(&store.name_in_backup(), MAX_STORE_BYTES);
+            let had = earlier.and_then(|text| contents(*store, &text)).unwrap_or_default();
+            let own = self
+                .stores
+                .texts
+                .iter()
+                .find(|it| it.0 == *store)
+                .map(|it| contents(*store, &it.1).unwrap_or_default());
+            match own {
+                Some(has) => {
+                    self.stores.doubtful.contains(store) && had.iter().any(|it| !has.contains(it))
+                }
+                None => !had.is_empty(),
+            }
+        };
+        Ok(loss.or_else(|| {
+            Some(format!(
+                "{} that this one would lack",
+                Store::backed_up().find(&mut is_poorer)?.about().holds
+            ))
+        }))
     }
 
     pub fn left_out(&self) -> &[String] {
@@ -133,12 +146,12 @@ impl Contents {
             .compression_method(CompressionMethod::Deflated)
             .compression_level(Some(1));
         let manifest = serde_json::to_string_pretty(&self.manifest)?;
-        let texts = [(MANIFEST, manifest.into()), (SETTINGS, self.settings.0.to_string().into())];
-        for (name, bytes) in
-            texts.into_iter().chain(self.names.as_ref().map(|it| (NAMES, it.to_json())))
-        {
+        let stores =
+            self.stores.texts.iter().map(|(store, text)| (store.name_in_backup(), text.clone()));
+        let texts = [(MANIFEST.into(), manifest), (SETTINGS.into(), self.settings.0.to_string())];
+        for (name, text) in texts.into_iter().chain(stores) {
             zip.start_file(name, options)?;
-            zip.write_all(&bytes)?;
+            zip.write_all(text.as_bytes())?;
         }
         for (name, path) in &self.files {
             let mut add = || -> Result<u64> {

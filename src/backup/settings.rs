@@ -17,6 +17,9 @@ pub const SECRETS: [(&str, &str); 6] = [
     ("web.password_file", "web.listen"),
 ];
 
+/// The addresses, which may have a user and a password, or a key after a `?`.
+const ADDRESSES: [&str; 2] = ["upstream.url", "home_assistant.url"];
+
 /// The keys that name a file, and what it is called in a backup. A catalogue keeps its ending.
 pub const FILES: [(&str, &str); 5] = [
     ("devices", "devices"),
@@ -69,21 +72,48 @@ impl Settings {
         self.set(key, from.get(key).cloned());
     }
 
+    /// Returns the keys of the addresses that had any.
+    pub fn take_secrets_from_addresses(&mut self) -> Vec<String> {
+        let mut keys = Vec::new();
+        for key in ADDRESSES {
+            if let Some(bare) =
+                self.text(key).map(without_secrets).filter(|it| Some(&**it) != self.text(key))
+            {
+                self.set(key, Some(bare.into()));
+                keys.push(key.into());
+            }
+        }
+        keys
+    }
+
     /// Fills in the secrets that a backup lacks. A secret is never sent to another place than it
     /// is for, so where `present` has none that fits, its whole section stays, and is returned.
     pub fn fill_secrets(&mut self, left_out: &[String], present: &Self) -> Vec<&'static str> {
         let mut stayed = Vec::new();
-        for (secret, place) in SECRETS.iter().filter(|it| left_out.iter().any(|key| key == it.0)) {
-            if present.get(secret).is_some() && present.get(place) == self.get(place) {
+        let all = ADDRESSES.map(|key| (key, key)).into_iter().chain(SECRETS);
+        for (secret, place) in all.filter(|it| left_out.iter().any(|key| key == it.0)) {
+            let is_same_place = match secret == place {
+                true => present.text(place).map(without_secrets).as_deref() == self.text(place),
+                false => present.get(place) == self.get(place),
+            };
+            if present.get(secret).is_some() && is_same_place {
                 self.copy(secret, present);
             } else {
-                let section = secret.split_once('.').map_or(*secret, |parts| parts.0);
+                let section = secret.split_once('.').map_or(secret, |parts| parts.0);
                 self.copy(section, present);
                 stayed.push(section);
             }
         }
+        stayed.dedup();
         stayed
     }
+}
+
+/// An address as it was written, without what stands before an `@` or after a `?`.
+fn without_secrets(address: &str) -> String {
+    let (scheme, rest) = address.find("://").map_or(("", address), |at| address.split_at(at + 3));
+    let rest = rest.split('?').next().unwrap_or_default();
+    format!("{scheme}{}", rest.rsplit('@').next().unwrap_or_default())
 }
 
 /// The file that a key of `FILES` names at present, by a flag or in the configuration.

@@ -33,7 +33,7 @@ const QUESTIONS: [&str; 6] = [
 ];
 
 pub fn measure(config: &Config, plan: &Plan, report: &mut Value) -> Result<()> {
-    let folder = config.state_dir()?.join("bench");
+    let folder = config.state()?.path(crate::base::stores::Store::Bench);
     for (path, text) in FILES.map(|(name, text)| (folder.join(name), text)) {
         // Writing it again would have it indexed again.
         if !fs::read(&path).is_ok_and(|old| old == text.as_bytes()) {

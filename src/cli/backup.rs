@@ -3,8 +3,9 @@
 use crate::backup::{Contents, Plan, Reach};
 use crate::base::files;
 use crate::config::Config;
+use crate::understand::agreement;
 use anyhow::{Context, Result, bail, ensure};
-use std::io::{BufWriter, Write, stdout};
+use std::io::{BufWriter, IsTerminal, Write, stdin, stdout};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -40,9 +41,12 @@ pub struct Backup {
 pub struct Restore {
     /// A file from `piwit backup` or from the page
     file: PathBuf,
-    /// Only check it
+    /// Only check it, and say what it would undo
     #[arg(long)]
     check: bool,
+    /// At a terminal, don't ask before anything is undone
+    #[arg(long)]
+    yes: bool,
     /// For the image's set-up program: with --check, print the settings that are to be, as JSON
     #[arg(long, hide = true)]
     for_box: bool,
@@ -106,6 +110,13 @@ impl Restore {
             plan.notes
                 .push("The box takes settings only from its page, its card or a stick.".into());
         }
+        let undone = plan.undone();
+        let prints_json = self.check && self.for_box;
+        if !undone.is_empty() && !prints_json {
+            writeln!(stdout(), "Restoring it undoes this:\n{}", undone.join("\n"))?;
+            let is_asked = !self.check && !self.yes && stdin().is_terminal();
+            ensure!(!is_asked || is_agreed()?, "nothing has changed");
+        }
         let lines = match (self.check, self.for_box) {
             (false, _) => plan.apply()?,
             (true, false) => [vec![plan.summary()], plan.notes].concat(),
@@ -113,4 +124,10 @@ impl Restore {
         };
         Ok(writeln!(stdout(), "{}", lines.join("\n"))?)
     }
+}
+
+fn is_agreed() -> Result<bool> {
+    write!(stdout(), "Go ahead? ").and_then(|()| stdout().flush())?;
+    let answer = stdin().lines().next().transpose()?.unwrap_or_default();
+    Ok(answer.trim().eq_ignore_ascii_case("y") || agreement(&answer) == Some(true))
 }

@@ -1,11 +1,14 @@
 //! `piwit check`
 
 use super::Catalogues;
-use crate::base::files::Source;
+use crate::base::{files::Source, stores};
 use crate::bridge;
 use crate::bridge::Bridges;
 use crate::bridge::mqtt;
 use crate::config::Config;
+use crate::daemon::{Clock, dependents};
+use crate::home::Home;
+use crate::language::LANGUAGE;
 use crate::library;
 use crate::models::COMPANIONS;
 use crate::models::Store;
@@ -36,6 +39,22 @@ impl Check {
             }
         }
         println!("ok: {intents} intents, {devices} devices");
+        // piwit starts in spite of these, so they don't make the check fail.
+        let mut home = Home::new(&loaded.owner_files, &[], LANGUAGE);
+        home.is_complete = !config.finds_devices();
+        for id in home.unmatched.iter().filter(|_| home.is_complete) {
+            println!("waiting: the entry {id} adds to a device that no bridge is set up to find");
+        }
+        if let Ok(state) = config.state().map(|state| state.in_use()) {
+            let (journal, bindings) =
+                (state.read().unwrap_or_default(), state.read().unwrap_or_default());
+            let broken =
+                dependents::broken(&journal, &bindings, &home, &Clock::open(&config)?.now());
+            broken.iter().for_each(|it| println!("broken: {}", it.text));
+            for path in stores::Store::documents().flat_map(|store| state.files_set_aside(store)) {
+                println!("set aside: {}", path.display());
+            }
+        }
         Ok(())
     }
 }

@@ -21,9 +21,9 @@ pub enum Guesses {
 
 impl Guesses {
     pub fn run(self, config: &Config) -> Result<()> {
-        let remembered = Remembered::new(&config.state_dir()?);
+        let remembered = Remembered(config.state()?);
         match self {
-            Self::List => remembered.all()?.iter().try_for_each(|guess| {
+            Self::List => remembered.all().iter().try_for_each(|guess| {
                 Ok(writeln!(io::stdout(), "{}: {}", guess.said, guess.meant)?)
             }),
             Self::Forget { words, all } => {

@@ -42,7 +42,7 @@ pub fn of(config: &Config, model: &str) -> Result<String> {
 
     check_reading(&config)?;
 
-    let folder = config.state_dir()?.join("self-test");
+    let folder = config.state()?.path(crate::base::stores::Store::SelfTest);
     for (name, text) in SAMPLE {
         if !fs::read_to_string(folder.join(name)).is_ok_and(|old| old == text) {
             files::write(&folder.join(name), text.as_bytes())?;

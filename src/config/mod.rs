@@ -8,6 +8,7 @@ pub use commands::{Caution, Stages};
 
 use crate::base::files::Source;
 use crate::base::model_name;
+use crate::base::state_folder::StateFolder;
 use crate::base::topic::{Topic, is_topic};
 use crate::engine::Kernels;
 use anyhow::{Context, Result, bail, ensure};
@@ -181,6 +182,10 @@ impl Config {
         self.zigbee2mqtt.is_some()
             || self.mqtt_discovery.is_some()
             || self.home_assistant.url.is_some()
+    }
+
+    pub fn state(&self) -> Result<StateFolder> {
+        Ok(StateFolder::new(&self.state_dir()?, &self.node.0))
     }
 
     pub fn state_dir(&self) -> Result<PathBuf> {

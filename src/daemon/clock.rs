@@ -2,13 +2,13 @@
 
 use super::lock;
 use crate::act::Moment;
-use crate::base::{files, versioned::Versioned};
+use crate::base::{state_folder::StateFolder, stores::Store, versioned::Versioned};
 use crate::config::Config;
 use anyhow::{Context, Result, ensure};
 use jiff::tz::TimeZone;
 use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::{fs, ops::Range, sync::Mutex};
 
 /// A clock with a battery that is nearer than this to the system's has set it, in seconds.
@@ -18,11 +18,12 @@ const PLAUSIBLE_DATES: Range<f64> = 1_735_689_600.0..4_102_444_800.0;
 
 pub struct Clock {
     boot: String,
-    /// The configured one, or else the system's. The SD image has none of its own.
-    zone: Option<TimeZone>,
+    configured_zone: Option<TimeZone>,
+    /// The SD image has none of its own.
+    system_zone: Option<TimeZone>,
     /// Whether the machine may have started without the date, as a Pi does.
     may_lack_date: bool,
-    path: PathBuf,
+    state: StateFolder,
     told: Mutex<(Told, Option<TimeZone>)>,
     /// For scoring conversations: the time stands at this until it is set again.
     frozen: Mutex<Option<Moment>>,
@@ -30,36 +31,50 @@ pub struct Clock {
 
 /// What the owner has told piwit, which may not set the system's clock.
 #[derive(Clone, Default, Deserialize, Serialize)]
-struct Told {
-    zone: Option<String>,
+pub struct Told {
+    pub zone: Option<String>,
     /// A boot, and the true date at which it began.
     start: Option<(String, f64)>,
 }
 
 impl Versioned for Told {
-    const VERSION: u32 = 1;
-    const CONTENT: &str = "clock's settings";
+    const STORE: Store = Store::Clock;
 }
 
 impl Clock {
-    pub(super) fn open(config: &Config) -> Result<Self> {
-        let path = config.state_dir()?.join("clock.json");
-        let told =
-            Told::open(&path).inspect_err(|error| log::warn!("{error:#}")).unwrap_or_default();
-        let told_zone = told.zone.as_ref().and_then(|name| TimeZone::get(name).ok());
-        let configured = config.time_zone.as_ref().map(|zone| zone.0.clone());
-        Ok(Self {
+    pub fn open(config: &Config) -> Result<Self> {
+        let clock = Self {
             boot: fs::read_to_string("/proc/sys/kernel/random/boot_id")
                 .unwrap_or_default()
                 .trim()
                 .into(),
-            zone: configured.or_else(|| (!config.on_box).then(TimeZone::system)),
+            configured_zone: config.time_zone.as_ref().map(|zone| zone.0.clone()),
+            system_zone: (!config.on_box).then(TimeZone::system),
             // A PC has a battery, and a virtual machine its host. Only boards have a device tree.
             may_lack_date: config.on_box || Path::new("/proc/device-tree").exists(),
-            path,
-            told: Mutex::new((told, told_zone)),
+            state: config.state()?,
+            told: Mutex::default(),
             frozen: Mutex::default(),
-        })
+        };
+        clock.reread();
+        Ok(clock)
+    }
+
+    /// Takes in what is stored, which a restore may have changed.
+    pub(super) fn reread(&self) {
+        if let Ok(told) = self.state.read::<Told>() {
+            let zone = told.zone.as_ref().and_then(|name| TimeZone::get(name).ok());
+            *lock(&self.told) = (told, zone);
+        }
+    }
+
+    /// What is stored, but with this zone.
+    pub fn told_with(&self, zone: Option<String>) -> Told {
+        Told { zone, ..lock(&self.told).0.clone() }
+    }
+
+    pub fn zone_name(&self) -> Option<String> {
+        Some(self.now().zone?.iana_name()?.into())
     }
 
     pub fn now(&self) -> Moment {
@@ -77,7 +92,7 @@ impl Clock {
             since_boot,
             unix: start.map_or(unix, |(_, start)| start + since_boot),
             is_true: is_set || start.is_some(),
-            zone: self.zone.clone().or(told_zone.clone()),
+            zone: self.configured_zone.clone().or(told_zone.clone()).or(self.system_zone.clone()),
         }
     }
 
@@ -90,7 +105,7 @@ impl Clock {
         let start = Some((self.boot.clone(), unix - self.now().since_boot));
         let told = Told { zone: Some(zone.into()), start };
         *lock(&self.told) = (told.clone(), Some(found));
-        files::write(&self.path, &told.to_json())
+        self.state.keep(&told)
     }
 
     pub fn freeze(&self, moment: Moment) {

@@ -26,18 +26,21 @@ pub struct Reading {
 }
 
 impl Commands {
+    pub fn ready_parser(&mut self) -> anyhow::Result<&mut Parser> {
+        match &mut self.parser {
+            Some(parser) if parser.is_behind_home() => anyhow::bail!("{}", Message::Learning),
+            Some(parser) if parser.has_intents() => Ok(parser),
+            _ => anyhow::bail!("{}", Message::NoCatalogue),
+        }
+    }
+
     pub fn check_steps(
         &mut self,
         routine: &str,
         steps: &[String],
         pace: &mut Pace,
     ) -> anyhow::Result<()> {
-        let parser = match &mut self.parser {
-            Some(parser) if parser.is_behind_home() => anyhow::bail!("{}", Message::Learning),
-            Some(parser) if parser.has_intents() => parser,
-            _ => anyhow::bail!("{}", Message::NoCatalogue),
-        };
-        let problems = parser.check_steps(routine, steps, pace)?;
+        let problems = self.ready_parser()?.check_steps(routine, steps, pace)?;
         anyhow::ensure!(problems.is_empty(), problems.join(" "));
         Ok(())
     }

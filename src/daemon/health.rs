@@ -43,6 +43,11 @@ pub struct Health {
     pub is_learning: bool,
     pub running_timers: usize,
     pub missed_timers: u64,
+    /// The periods that are over, and whose end has not got through yet.
+    pub owed_ends: usize,
+    /// Those that nobody has seen. They hold what was said, so health has only their number.
+    pub notices: Vec<Value>,
+    pub dropped_notices: u64,
     pub commands: Option<understand::ParserStatus>,
     pub documents: Option<library::Counts>,
     /// What background work last failed with, by part.
@@ -109,6 +114,9 @@ impl Health {
             is_learning: false,
             running_timers: 0,
             missed_timers: 0,
+            owed_ends: 0,
+            notices: Vec::new(),
+            dropped_notices: 0,
             commands: None,
             documents: None,
             problems: BTreeMap::new(),
@@ -159,6 +167,7 @@ impl Health {
         json!({
             "misses": self.misses.oldest_ordered().map(miss).collect::<Vec<_>>(),
             "missed": self.missed,
+            "notices": self.notices,
             "is_learning": self.is_learning,
             "latencies": self.plotted.oldest_ordered().collect::<Vec<_>>(),
         })
@@ -195,7 +204,8 @@ impl Health {
             "latency_ms": latencies.collect::<Map<_, _>>(),
             "commands": self.commands,
             "documents": self.documents,
-            "timers": { "running": self.running_timers, "missed": self.missed_timers },
+            "timers": { "running": self.running_timers, "missed": self.missed_timers, "owed": self.owed_ends },
+            "notices": { "waiting": self.notices.len(), "dropped": self.dropped_notices },
             "problems": self.problems,
         });
         let fields = report.as_object_mut().expect("it is an object");

@@ -6,7 +6,9 @@
 
 mod clock;
 mod commands;
+mod contents;
 mod coordinator;
+pub mod dependents;
 mod documents;
 mod escalation;
 #[cfg(test)]
@@ -26,6 +28,8 @@ mod stalls;
 mod storage;
 pub mod watchdog;
 
+pub use clock::{Clock, Told};
+pub use contents::{contents, empty};
 pub use coordinator::Message;
 pub use documents::Documents;
 pub use escalation::Upstream;
@@ -38,7 +42,9 @@ pub use request::{MAX_FIELD_BYTES, MAX_REQUEST_BYTES, Operation, Request};
 pub use sessions::{LIFETIME as SESSION_LIFETIME, issuer};
 
 use crate::config::{self, Config};
-use crate::home::{DeviceSource, Home, Outlet, State, StateCache, TimerView};
+use crate::engine::Pace;
+use crate::home::{DeviceSource, Home, Intent, Outlet, OwnerFiles, State, StateCache, TimerView};
+use crate::understand::Holder;
 use job::Job;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -62,8 +68,6 @@ pub enum Announcement {
     Escalated(String),
     /// The id of a command that has passed the gate.
     Acted(String),
-    /// A command that brought no change, as JSON.
-    Unchanged(String),
 }
 
 /// Health names no more of the devices that are left out. The page names all.
@@ -202,18 +206,66 @@ impl Daemon {
         states.await.unwrap_or_default()
     }
 
+    /// Has the parser do something for the daemon itself.
+    fn with_commands<T: Send + 'static, Work>(
+        &self,
+        work: Work,
+    ) -> impl Future<Output = anyhow::Result<T>> + use<T, Work>
+    where
+        Work: FnOnce(&mut commands::Commands, &mut Pace) -> anyhow::Result<T> + Send + 'static,
+    {
+        let (reply, result) = oneshot::channel();
+        self.queue
+            .push_command(Box::new(move |commands, pace| drop(reply.send(work(commands, pace)))));
+        async {
+            result.await.unwrap_or_else(|_| {
+                Err(anyhow::anyhow!("piwit is busy or starting; try again shortly."))
+            })
+        }
+    }
+
     /// Fails with the reason if any of a routine's steps is not understood.
     pub async fn check_steps(&self, routine: String, steps: Vec<String>) -> anyhow::Result<()> {
         if steps.is_empty() {
             return Ok(());
         }
-        let (reply, problems) = oneshot::channel();
-        self.queue.push_command(Box::new(move |commands, pace| {
-            drop(reply.send(commands.check_steps(&routine, &steps, pace)))
-        }));
-        problems.await.unwrap_or_else(|_| {
-            Err(anyhow::anyhow!("piwit is busy or starting; try again shortly."))
+        self.with_commands(move |commands, pace| commands.check_steps(&routine, &steps, pace)).await
+    }
+
+    /// Has sentences that the owner has just saved mean what their words name today. Without
+    /// `anew`, that is only done for those that no longer work.
+    pub async fn rebind(
+        &self,
+        holder: Holder,
+        sentences: Vec<String>,
+        anew: bool,
+    ) -> anyhow::Result<()> {
+        self.with_commands(move |commands, pace| {
+            commands.ready_parser()?.rebind(&holder, &sentences, anew, pace)
         })
+        .await
+    }
+
+    /// The steps of a routine that is due, or a sentence on why it can't run. None if the parser
+    /// can't tell yet.
+    fn read_routine(
+        &self,
+        routine: String,
+        area: Option<String>,
+    ) -> impl Future<Output = Option<Result<Vec<Intent>, String>>> + use<> {
+        let read = move |commands: &mut commands::Commands, pace: &mut Pace| {
+            let parser = commands.ready_parser()?;
+            anyhow::ensure!(parser.is_up_to_date(), "the intents are being learnt");
+            Ok(parser.read_routine(&routine, area.as_deref(), pace)?.map_err(|why| why.to_string()))
+        };
+        futures_util::FutureExt::map(self.with_commands(read), Result::ok)
+    }
+
+    /// What is stored for later and would stop working if the owner's files were these, a sentence each.
+    pub async fn would_break(&self, files: OwnerFiles) -> Vec<String> {
+        let (reply, broken) = oneshot::channel();
+        self.tell(Message::WouldBreak(files.into(), reply)).await;
+        broken.await.unwrap_or_default()
     }
 
     /// For words that have been taught.
@@ -239,10 +291,14 @@ impl Daemon {
         self.queue.close();
     }
 
-    /// Returns when each request has had its reply, or after a short while.
+    /// Returns when each request has had its reply, or after a short while, and what is unsaved
+    /// has had a last try.
     pub async fn drain(&self) {
         self.requests.close();
         let _ = tokio::time::timeout(LAST_REPLIES, self.requests.wait()).await;
+        let (done, flushed) = oneshot::channel();
+        self.mailbox.follow_up(coordinator::FollowUp::Flush(done));
+        let _ = tokio::time::timeout(LAST_REPLIES, flushed).await;
     }
 
     pub fn health(&self) -> serde_json::Value {

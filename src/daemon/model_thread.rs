@@ -80,7 +80,7 @@ impl<'a> ModelThread<'a> {
                 fitting |= self.reload()?;
                 lock(&self.daemon.health).is_learning = false;
             }
-            let checking = self.check_a_routine()?;
+            let checking = self.review_stored()?;
             fitting = fitting && self.fit_probe()?;
             let has_cause = self.documents.shelf.as_ref().is_some_and(|shelf| shelf.needs_rescan());
             let rescan = is_due(&mut rescanned, RESCAN_EVERY) || has_cause;
@@ -119,16 +119,13 @@ impl<'a> ModelThread<'a> {
     }
 
     /// Returns whether there is more to do.
-    fn check_a_routine(&mut self) -> Result<bool, Cancelled> {
+    fn review_stored(&mut self) -> Result<bool, Cancelled> {
         let (daemon, Some(parser)) = (self.daemon, &mut self.commands.parser) else {
             return Ok(false);
         };
         let mut give_way = || give_way(daemon);
-        let step = parser.check_a_routine(&mut Pace::new(&mut give_way));
-        if matches!(step, Ok(false)) {
-            daemon.set_problem("routines", parser.routine_problem());
-        }
-        self.settle("routine check", step.or_else(|error| error.downcast().map(|Cancelled| true)))
+        let step = parser.review_stored(&mut Pace::new(&mut give_way));
+        self.settle("review", step.or_else(|error| error.downcast().map(|Cancelled| true)))
     }
 
     /// Returns whether there is more to do.

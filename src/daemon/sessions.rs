@@ -1,6 +1,6 @@
 //! The one table of sessions: each one's dialogue, and the question that a yes in it would answer.
 
-use crate::act::{Event, Origin};
+use crate::act::{Event, Origin, QUESTION_LIFE};
 use crate::library::Topic;
 use crate::understand::Dialogue;
 use indexmap::IndexMap;
@@ -8,6 +8,8 @@ use std::time::{Duration, Instant};
 
 /// Beyond this many, the one that was used longest ago ends.
 const MAX_SESSIONS: usize = 256;
+/// Of one session. Beyond this many, the oldest is forgotten.
+const MAX_DISPLACED: usize = 16;
 pub const LIFETIME: Duration = Duration::from_secs(120);
 
 /// A random text that names the box which issued it, for a session or a confirmation.
@@ -43,6 +45,9 @@ pub enum Hearing {
     Yes(Event),
     /// A no, which withdraws these questions.
     No(Vec<String>),
+    /// A yes without a token, where another question has taken the place of an open one at the same
+    /// address. Two clients may share that, so the question with this token is asked again.
+    Doubted(String),
     /// A yes from a client whose question was ended by another client's in the same session.
     Displaced,
     /// A new request, which withdraws these questions.
@@ -56,12 +61,13 @@ struct Session {
     topic: Option<Topic>,
     /// It stays when the gate has let it lapse, so that a late yes is told so.
     question: Option<Question>,
-    /// The address of a client whose question was ended by what another client said.
-    displaced: Option<Option<String>>,
+    /// The questions that were ended by other words than an answer, oldest first.
+    displaced: Vec<Question>,
 }
 
 struct Question {
     token: String,
+    text: String,
     asked: Instant,
     address: Option<String>,
 }
@@ -85,7 +91,7 @@ impl Sessions {
             dialogue: Dialogue::default(),
             topic: None,
             question: None,
-            displaced: None,
+            displaced: Vec::new(),
         };
         self.all.entry(name.into()).or_insert(Session { used: now, ..known.unwrap_or_else(fresh) })
     }
@@ -103,12 +109,16 @@ impl Sessions {
         &mut self,
         name: &str,
         token: String,
+        text: &str,
         address: Option<String>,
         now: Instant,
     ) -> Option<String> {
         let session = self.touch(name, now);
-        let replaced = session.end_question(&address);
-        session.question = Some(Question { token, asked: now, address });
+        session.question.take_if(|question| question.token == token);
+        let replaced = session.end_question();
+        // A yes to either would be for the same thing.
+        session.displaced.retain(|it| (&*it.text, &it.address) != (text, &address));
+        session.question = Some(Question { token, text: text.into(), asked: now, address });
         replaced
     }
 
@@ -129,18 +139,22 @@ impl Sessions {
         let mut ended = None;
         let token = match (agreement, token, session) {
             (None, token, session) => {
-                let ended = session.and_then(|session| session.end_question(&speaker.address));
+                let ended = session.and_then(|session| session.end_question());
                 return Hearing::Other(token.into_iter().chain(ended).collect());
             }
             (Some(false), Some(token), Some(session)) => {
-                ended = session.end_question(&speaker.address);
+                ended = session.end_question();
                 token
             }
             (_, Some(token), _) => token,
             (_, None, Some(Session { question: Some(question), displaced, .. })) => {
-                let is_displaced = displaced.take_if(|it| *it == speaker.address).is_some();
-                if is_displaced && question.address != speaker.address {
-                    return Hearing::Displaced;
+                let own = displaced.extract_if(.., |it| it.address == speaker.address).last();
+                match own.filter(|it| now - it.asked < QUESTION_LIFE) {
+                    Some(_) if question.address != speaker.address => return Hearing::Displaced,
+                    Some(_) if agreement == Some(true) => {
+                        return Hearing::Doubted(question.token.clone());
+                    }
+                    _ => {}
                 }
                 question.token.clone()
             }
@@ -165,13 +179,13 @@ impl Sessions {
 }
 
 impl Session {
-    /// Ends the question for something that the client at this address said. Returns its token.
-    fn end_question(&mut self, by: &Option<String>) -> Option<String> {
-        self.displaced.take_if(|displaced| displaced == by);
-        let Question { token, address, .. } = self.question.take()?;
-        if address != *by {
-            self.displaced = Some(address);
-        }
+    /// Ends the question for something else that was said. Returns its token.
+    fn end_question(&mut self) -> Option<String> {
+        let question = self.question.take()?;
+        let token = question.token.clone();
+        self.displaced.retain(|it| question.asked - it.asked < QUESTION_LIFE);
+        self.displaced.push(question);
+        self.displaced.drain(..self.displaced.len().saturating_sub(MAX_DISPLACED));
         Some(token)
     }
 }

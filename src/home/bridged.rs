@@ -62,6 +62,7 @@ pub(super) fn join(home_assistant: Vec<Device>, others: Vec<Device>) -> Vec<Devi
         twin.confirm |= device.confirm;
         let (ours, theirs) = (&mut twin.discovery, device.discovery);
         ours.keys.extend(theirs.keys.into_iter().chain([device.id.clone()]));
+        ours.serials.extend(theirs.serials);
         ours.former_keys.extend(theirs.former_keys);
         ours.topics.extend(theirs.topics);
         ours.command_topics.extend(theirs.command_topics);

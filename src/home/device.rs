@@ -58,6 +58,8 @@ pub struct Device {
 pub struct Discovery {
     /// What stays the same when the device is renamed.
     pub identity: Option<String>,
+    /// What never passes to other hardware, one from each bridge that knows such a thing.
+    pub serials: Vec<String>,
     /// The radio address of its hardware, which may be several devices.
     pub address: Option<String>,
     /// What the devices file may give in place of its id.

@@ -21,9 +21,9 @@ struct File {
     devices: Vec<Spanned<Device>>,
 }
 
-/// The devices, each with its place in the file. `bridged` allows entries that only add to a
-/// device which a bridge finds.
-pub fn read(source: &Source, bridged: bool) -> Result<Vec<Spanned<Device>>> {
+/// The entries, each with its place in the file. One that is not a whole device adds to a device
+/// which a bridge finds, and waits while there is none.
+pub fn read(source: &Source) -> Result<Vec<Spanned<Device>>> {
     let is_table =
         [".csv", ".tsv"].iter().any(|ending| source.name.to_lowercase().ends_with(ending));
     let File { version, devices: written } = if is_table {
@@ -37,8 +37,7 @@ pub fn read(source: &Source, bridged: bool) -> Result<Vec<Spanned<Device>>> {
     let mut ids = HashSet::new();
     let check = |device: Spanned<Device>| {
         let at = device.span().start;
-        let device =
-            tidy(device.into_inner(), bridged).map_err(|problem| source.mistake(at, problem))?;
+        let device = tidy(device.into_inner()).map_err(|problem| source.mistake(at, problem))?;
         ensure!(
             ids.insert(device.id.clone()),
             source.mistake(at, format!("the id {} is used twice", device.id))
@@ -48,7 +47,7 @@ pub fn read(source: &Source, bridged: bool) -> Result<Vec<Spanned<Device>>> {
     written.into_iter().map(check).collect()
 }
 
-fn tidy(mut device: Device, bridged: bool) -> Result<Device> {
+fn tidy(mut device: Device) -> Result<Device> {
     for text in [&mut device.area, &mut device.floor, &mut device.class] {
         *text = text.take().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());
     }
@@ -63,14 +62,7 @@ fn tidy(mut device: Device, bridged: bool) -> Result<Device> {
     device.readings = device.readings.into_iter().map(|(name, it)| (key(&name), it)).collect();
     device.ranges = device.ranges.into_iter().map(|(name, it)| (key(&name), it)).collect();
     let device = presets::apply(device)?;
-    let Device { id, name, domain, topic, payload, .. } = &device;
-    if !bridged {
-        ensure!(name.contains(char::is_alphanumeric), "{id} has no name");
-        ensure!(
-            id.contains('.') || !domain.is_empty(),
-            "{id} needs a domain, such as light or switch"
-        );
-    }
+    let Device { id, topic, payload, .. } = &device;
     ensure!(device.is_wired() || payload.is_none(), "{id} has a payload but no topic");
     topic.iter().chain(device.topics.values()).try_for_each(Template::check_topic)?;
     ensure!(
@@ -99,7 +91,7 @@ mod tests {
     use super::*;
 
     fn devices(name: &str, text: &str) -> Result<Vec<Device>> {
-        let devices = read(&Source { name: name.into(), text: text.into() }, false)?;
+        let devices = read(&Source { name: name.into(), text: text.into() })?;
         Ok(devices.into_iter().map(Spanned::into_inner).collect())
     }
 
@@ -134,7 +126,6 @@ mod tests {
     fn a_mistake_names_its_line() {
         for (csv, message) in [
             ("id,name\nfan.a,A\n\nfan.a,B\n", "d.csv, line 4: the id fan.a is used twice"),
-            ("id,name\nfan,A\n", "d.csv, line 2: fan needs a domain"),
             ("id,name\nfan.a,A, big\n", "d.csv, line 2: the row has more cells"),
             ("fan.a,A\n", "d.csv has no header row"),
         ] {

@@ -74,14 +74,12 @@ pub(super) struct Guard {
     /// By the devices' numbers.
     traits: Vec<Traits>,
     listeners: Vec<Listener>,
-    /// The keys of the owner's intents that have `confirm = true`.
-    intents: HashSet<String>,
     /// The base topic of a bridge whose devices are not known yet, so any of them may be protected.
     pub unlisted_base: Option<String>,
 }
 
 impl Guard {
-    pub fn new(home: &Home, intents: HashSet<String>, hints: &dyn NameHints) -> Self {
+    pub fn new(home: &Home, hints: &dyn NameHints) -> Self {
         let traits_of = |device: &Device| {
             let purposes = kinds::purposes(device, hints);
             let seems_essential =
@@ -97,7 +95,7 @@ impl Guard {
             |at: &usize| home.reach(*at).iter().any(|it| traits[*it].protection.covers(None));
         let listener = |device| Listener { device, wired_topics: wired::topics(&home.all[device]) };
         let listeners = (0..home.all.len()).filter(is_protected).map(listener).collect();
-        Self { traits, listeners, intents, unlisted_base: None }
+        Self { traits, listeners, unlisted_base: None }
     }
 }
 
@@ -110,21 +108,36 @@ impl Home {
     /// Sets `confirm` on each intent that needs it. `area` is the speaker's room.
     pub fn mark(&self, intents: &mut [Intent], area: Option<&str>) {
         for intent in intents {
-            self.mark(&mut intent.later, area);
-            let mut targets = intent.targets.iter().filter_map(|id| self.number(id));
-            let is_marked = intent.own.as_ref().is_some_and(|own| {
-                self.is_marked(own.key.as_deref().unwrap_or(intent.action.name()))
-            });
-            intent.confirm |= is_marked
-                || intent.later.iter().any(|later| later.confirm)
-                || intent.targets.is_empty() && self.guards(intent, None, area)
-                || targets.any(|target| self.guards(intent, Some(target), area));
+            self.mark_for_later(&mut intent.later, area);
+            let ends =
+                intent.period.iter().flat_map(|period| &period.returns).flat_map(|it| &it.commands);
+            intent.confirm |= intent.later.iter().any(|later| later.confirm)
+                || ends.chain([&*intent]).any(|it| self.asks_for(it, area));
         }
+    }
+
+    /// The same for commands that wait. How a device will be when its period starts is not known
+    /// yet, so it may have to be switched back.
+    pub fn mark_for_later(&self, intents: &mut [Intent], area: Option<&str>) {
+        self.mark(intents, area);
+        let is_unplanned =
+            |it: &&mut Intent| it.period.as_ref().is_some_and(|it| it.returns.is_empty());
+        for intent in intents.iter_mut().filter(is_unplanned) {
+            intent.confirm |= intent.opposite().is_some_and(|end| self.asks_for(&end, area));
+        }
+    }
+
+    /// Whether an intent by itself needs confirmation, whatever it holds for later.
+    pub fn asks_for(&self, intent: &Intent, area: Option<&str>) -> bool {
+        let mut targets = intent.targets.iter().filter_map(|id| self.number(id));
+        intent.own_key().is_some_and(|key| self.is_marked(key))
+            || intent.targets.is_empty() && self.guards(intent, None, area)
+            || targets.any(|target| self.guards(intent, Some(target), area))
     }
 
     /// Whether the owner's intent with this key has `confirm = true`.
     pub fn is_marked(&self, key: &str) -> bool {
-        self.guard.intents.contains(key)
+        self.intents.get(key).is_some_and(|intent| intent.confirm)
     }
 
     /// Whether an intent's message for one of its targets needs confirmation.

@@ -1,9 +1,10 @@
 //! The devices as they are now: who drives each, and what was last heard from it.
 
+use super::{Definition, bridged, readings};
 use super::{Device, Discovered, Driver, Home, Intent, NameHints, Names, Room, State, StateCache};
-use super::{bridged, readings};
 use crate::config::Config;
-use std::collections::{HashMap, HashSet};
+use indexmap::IndexMap;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -17,8 +18,8 @@ pub enum DeviceSource {
 #[derive(Clone, Default, PartialEq)]
 pub struct OwnerFiles {
     pub devices: Vec<Device>,
-    /// The keys of the owner's intents that have `confirm = true`.
-    pub guarded_intents: HashSet<String>,
+    /// The owner's intents and routines, by their headings.
+    pub intents: IndexMap<String, Definition>,
     /// The MQTT filters under which the owner's intents find their answers.
     pub answer_filters: Vec<String>,
 }
@@ -105,9 +106,12 @@ impl House {
         let listing = &mut self.listings[source as usize];
         listing.drivers = drivers.collect();
         let devices: Vec<_> = discovered.into_iter().map(|it| it.device).collect();
-        if devices != listing.devices {
+        // It is usual that nothing announces itself, but a hub with no devices is still starting.
+        let is_awaited =
+            listing.is_awaited && devices.is_empty() && source != DeviceSource::MqttDiscovery;
+        if devices != listing.devices || is_awaited != listing.is_awaited {
             self.names.follow(&listing.devices, &devices);
-            listing.is_awaited &= devices.is_empty();
+            listing.is_awaited = is_awaited;
             listing.devices = devices;
             self.rebuild();
         }
@@ -140,26 +144,27 @@ impl House {
         self.rebuild();
     }
 
-    /// Whether a bridge that is configured has yet to list its devices.
-    pub fn awaits_devices(&self) -> bool {
-        self.listings.iter().any(|listing| listing.is_awaited)
-    }
-
     pub fn has_any_list(&self) -> bool {
         self.listings.iter().any(|listing| !listing.devices.is_empty())
     }
 
-    fn rebuild(&mut self) {
+    /// The home as it is, or would be, with these files.
+    pub fn with_files(&self, files: &OwnerFiles) -> Home {
         let [home_assistant, mut zigbee, mut announced]: [Vec<_>; 3] =
             self.listings.each_ref().map(|listing| {
                 listing.devices.iter().map(|device| self.names.with_former_keys(device)).collect()
             });
-        bridged::yield_to_known(&mut announced, &self.files.devices, &zigbee);
-        self.names.hold_guards(&mut announced, &self.files.devices, self.hints);
+        bridged::yield_to_known(&mut announced, &files.devices, &zigbee);
+        self.names.hold_guards(&mut announced, &files.devices, self.hints);
         zigbee.append(&mut announced);
-        let mut home = Home::new(&self.files, &bridged::join(home_assistant, zigbee), self.hints);
+        Home::new(files, &bridged::join(home_assistant, zigbee), self.hints)
+    }
+
+    fn rebuild(&mut self) {
+        let mut home = self.with_files(&self.files);
         self.names.note_guards(&home);
         home.rooms.clone_from(&self.rooms);
+        home.is_complete = !self.listings.iter().any(|listing| listing.is_awaited);
         let has_zigbee_list = !self.listings[DeviceSource::Zigbee2mqtt as usize].devices.is_empty();
         home.guard.unlisted_base = self.zigbee_base.clone().filter(|_| !has_zigbee_list);
         self.thermostats.clear();
@@ -177,6 +182,11 @@ impl House {
     /// Sets `confirm` on each intent that needs it. `area` is the speaker's room.
     pub fn mark(&self, intents: &mut [Intent], area: Option<&str>) {
         self.before_edit.iter().chain([&self.home]).for_each(|home| home.mark(intents, area));
+    }
+
+    /// Whether an intent by itself needs confirmation.
+    pub fn asks_for(&self, intent: &Intent, area: Option<&str>) -> bool {
+        self.before_edit.iter().chain([&self.home]).any(|home| home.asks_for(intent, area))
     }
 
     /// The bridge that has found each device, by its id.

@@ -1,8 +1,8 @@
 //! A command as it was understood: an action, its devices and its values.
 
-use super::{Action, Appointment, Failure, When};
+use super::{Action, Appointment, Failure, State, When};
 use crate::base::template::Template;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::{Map, Value};
 use std::fmt;
 
@@ -16,6 +16,9 @@ pub struct Intent {
     /// The ids of devices that the words take in, and that are left on since they should stay on.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub spared: Vec<String>,
+    /// The targets that the words only take in with others, so that `keep_on` would spare them.
+    #[serde(skip)]
+    pub swept: Vec<String>,
     pub slots: Map<String, Value>,
     #[serde(serialize_with = "crate::base::json::two_places")]
     pub confidence: f32,
@@ -30,12 +33,15 @@ pub struct Intent {
     /// What a timer carries out when it ends.
     #[serde(skip)]
     pub later: Vec<Intent>,
-    /// The timer is to take `later` back, and the gate has yet to work out how.
+    /// It holds only for a while.
     #[serde(skip)]
-    pub reverts: bool,
-    /// The action whose period it ends.
+    pub period: Option<Period>,
+    /// It is a step of the routine before it.
     #[serde(skip)]
-    pub ends: Option<Action>,
+    pub is_step: bool,
+    /// Its text is just one item or note, word for word, as an undo gives it.
+    #[serde(skip)]
+    pub is_verbatim: bool,
     /// It takes back a mistake that the rest of its order corrects.
     #[serde(skip)]
     pub amends: bool,
@@ -47,12 +53,34 @@ pub struct Intent {
     pub appointment: Option<Appointment>,
 }
 
-/// What it takes to carry out one of the owner's intents. Timers store it.
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
-#[serde(default)]
+/// How long a command holds, as in "for ten minutes" or "until 7".
+#[derive(Clone, Debug, Default)]
+pub struct Period {
+    /// Its length, unless it lasts `until` a time.
+    pub seconds: f64,
+    pub until: Option<When>,
+    /// What the gate has made of that time.
+    pub appointment: Option<Appointment>,
+    /// The command was given just before, so a device that has obeyed is not sent it again.
+    pub has_begun: bool,
+    /// One for each target, once the gate has worked them out.
+    pub returns: Vec<Return>,
+}
+
+/// How one device goes back at the end of a period.
+#[derive(Clone, Debug)]
+pub struct Return {
+    pub target: String,
+    /// How it was before, if that is known.
+    pub before: Option<State>,
+    /// There are none if the period leaves it as it was before.
+    pub commands: Vec<Intent>,
+}
+
+/// What it takes to carry out one of the owner's intents.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct OwnIntent {
     /// Its heading in the intents file, where that is not its name.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
     /// What it does, with its values, as an order in words.
     pub label: String,
@@ -78,24 +106,67 @@ impl OwnIntent {
 
 impl Intent {
     pub fn new(action: Action, targets: Vec<String>, slots: Map<String, Value>) -> Self {
-        let (spared, confirm, question, own, later, reverts, ends, amends, when, appointment) =
-            Default::default();
         Self {
             action,
             targets,
-            spared,
+            spared: Vec::new(),
+            swept: Vec::new(),
             slots,
             confidence: 1.0,
-            confirm,
-            question,
-            own,
-            later,
-            reverts,
-            ends,
-            amends,
-            when,
-            appointment,
+            confirm: false,
+            question: false,
+            own: None,
+            later: Vec::new(),
+            period: None,
+            is_step: false,
+            is_verbatim: false,
+            amends: false,
+            when: None,
+            appointment: None,
         }
+    }
+
+    /// The same commands, with those that differ only in their devices made one.
+    pub fn merged(commands: impl IntoIterator<Item = Self>) -> Vec<Self> {
+        let mut all = Vec::<Self>::new();
+        for command in commands {
+            let is_alike = |it: &&mut Self| {
+                it.does_the_same(&command) && it.period.is_none() && command.period.is_none()
+            };
+            match all.iter_mut().find(is_alike) {
+                Some(alike) => {
+                    alike.targets.extend(command.targets);
+                    alike.targets.sort();
+                    alike.targets.dedup();
+                }
+                None => all.push(command),
+            }
+        }
+        all
+    }
+
+    /// Whether the two differ at most in their devices.
+    pub fn does_the_same(&self, other: &Self) -> bool {
+        self.action == other.action && self.slots == other.slots
+    }
+
+    /// What switches its devices the other way, if it switches them.
+    pub fn opposite(&self) -> Option<Self> {
+        let action = match self.action {
+            Action::TurnOn => Action::TurnOff,
+            Action::TurnOff => Action::TurnOn,
+            _ => return None,
+        };
+        Some(Self::new(action, self.targets.clone(), Map::new()))
+    }
+
+    /// Its heading in the intents file, if it is one of the owner's.
+    pub fn own_key(&self) -> Option<&str> {
+        Some(self.own.as_ref()?.key.as_deref().unwrap_or(self.action.name()))
+    }
+
+    pub fn starts_a_timer(&self) -> bool {
+        matches!(self.action, Action::StartTimer | Action::Schedule | Action::Remind)
     }
 
     pub fn is_routine(&self) -> bool {

@@ -66,6 +66,11 @@ impl Switching {
         }
     }
 
+    /// The action that switches off, closes or locks.
+    pub fn securing(self) -> Action {
+        if self == Self::LockUnlock { Action::TurnOn } else { Action::TurnOff }
+    }
+
     /// The key of a payload table for an action, if that switches.
     pub fn command(self, action: &Action) -> Option<&'static str> {
         let [on, off] = self.commands();

@@ -7,6 +7,8 @@
 mod action;
 mod bridged;
 pub mod colour;
+mod definition;
+mod dependent;
 mod device;
 mod devices_csv;
 pub mod devices_file;
@@ -14,6 +16,7 @@ mod driver;
 pub mod effect;
 mod guard;
 mod house;
+mod identity;
 mod intent;
 mod kinds;
 mod merge;
@@ -30,22 +33,27 @@ mod when;
 pub mod wired;
 
 pub use action::Action;
+pub use definition::{Definition, IntentRef, SlotRule};
+pub use dependent::{Dependent, Need};
 pub use device::{Device, Discovery, LeftOut, MAX_DEVICES, Room};
 pub use driver::{Discovered, Driver, Outgoing, Outlet, Plan, Publication};
 pub use house::{DeviceSource, House, OwnerFiles};
-pub use intent::{Intent, OwnIntent};
+pub use identity::DeviceRef;
+pub use intent::{Intent, OwnIntent, Period, Return};
 pub use kinds::{NameHints, Purpose, Switching, is_known_domain, nearest_domain};
 pub use names::Names;
 pub use outcome::{
-    DeviceReport, Failure, IntentReport, MissCause, NotebookReply, Outcome, TimerReply, TimerView,
+    Arrival, DeviceReport, Failure, IntentReport, MissCause, NotebookReply, Outcome, TimerReply,
+    TimerView,
 };
 pub use readings::{Reading, Several};
 pub use relative::Step;
 pub use states::{State, StateCache};
 pub use when::{Appointment, Day, DayPart, Weekdays, When};
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
 /// Devices by their number in `Home::devices`, ascending.
 pub type Ids = Vec<usize>;
@@ -56,7 +64,13 @@ pub struct Home {
     all: Vec<Device>,
     offered: usize,
     by_id: HashMap<String, usize>,
+    /// One for each device that is offered, made when something stored first looks for one.
+    refs: OnceLock<Vec<DeviceRef>>,
     guard: guard::Guard,
+    /// The owner's intents and routines, by their headings.
+    pub intents: IndexMap<String, Definition>,
+    /// Every bridge has listed its devices, so one that is missing is not just still to come.
+    pub is_complete: bool,
     /// The ids of entries in the devices file that add to a device which no bridge has.
     pub unmatched: Vec<String>,
     /// The ids of entries that were meant to guard a device, and guard nothing.
@@ -80,13 +94,16 @@ impl Home {
             all,
             offered,
             by_id,
+            refs: OnceLock::new(),
             guard,
+            intents: files.intents.clone(),
+            is_complete: true,
             unmatched,
             idle_marks,
             rooms: Vec::new(),
             answer_filters: files.answer_filters.clone(),
         };
-        home.guard = guard::Guard::new(&home, files.guarded_intents.clone(), hints);
+        home.guard = guard::Guard::new(&home, hints);
         home
     }
 
@@ -109,6 +126,10 @@ impl Home {
     }
 
     /// A device and all that it sets as a group or a scene, however deeply that is nested.
+    pub fn reached_by(&self, device: usize) -> impl Iterator<Item = &Device> {
+        self.reach(device).into_iter().map(|at| &self.all[at])
+    }
+
     fn reach(&self, device: usize) -> IndexSet<usize> {
         let (mut reached, mut next) = (IndexSet::from([device]), 0);
         while let Some(&group) = reached.get_index(next) {

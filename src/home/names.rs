@@ -2,10 +2,9 @@
 //! name must not lose hold of it in a rename, also if piwit was off or is restored from a backup.
 
 use super::{Device, Home, MAX_DEVICES, NameHints, kinds};
-use crate::base::versioned::Versioned;
+use crate::base::{stores::Store, versioned::Versioned};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::{Path, PathBuf};
 
 /// How many former keys of one device are kept. The oldest go first.
 const MAX_FORMER: usize = 16;
@@ -28,33 +27,10 @@ pub struct Names {
 }
 
 impl Versioned for Names {
-    const VERSION: u32 = 1;
-    const CONTENT: &str = "devices' former names";
+    const STORE: Store = Store::Names;
 }
 
 impl Names {
-    pub fn path(state_dir: &Path, node: &str) -> PathBuf {
-        state_dir.join(format!("names/{node}.json"))
-    }
-
-    /// Where a restore puts a backup's names. Every node adds these to its own.
-    pub fn restored_path(state_dir: &Path) -> PathBuf {
-        state_dir.join("names/restored/names.json")
-    }
-
-    /// Those of every node in a state folder, for a backup. None if there are none.
-    pub fn gather(state_dir: &Path) -> Option<Self> {
-        let entries = std::fs::read_dir(state_dir.join("names")).ok()?.flatten();
-        let own = entries
-            .map(|entry| entry.path())
-            .filter(|path| path.extension().is_some_and(|it| it == "json"));
-        let mut all = Self::default();
-        for path in own.chain([Self::restored_path(state_dir)]) {
-            all.absorb(Self::read(&path).unwrap_or_default());
-        }
-        (!all.keys.is_empty()).then_some(all)
-    }
-
     /// Records the present keys of a bridge's devices. `before` is its last list.
     pub(super) fn follow(&mut self, before: &[Device], listed: &[Device]) {
         // A list that was cleared is no sign that the devices are gone.
@@ -90,7 +66,7 @@ impl Names {
     }
 
     /// Adds another box's records to ours.
-    pub(super) fn absorb(&mut self, other: Self) {
+    pub fn absorb(&mut self, other: Self) {
         for (topic, nature) in other.guarded {
             self.is_unsaved |= !self.guarded.contains_key(&topic);
             self.guarded.entry(topic).or_insert(nature);

@@ -11,9 +11,36 @@ pub struct IntentReport {
     pub was_announced: bool,
     /// The message from which the reply to one of the owner's intents is filled.
     pub heard: Option<Value>,
+    /// The periods that it ends, each as the device by which it does so and that period's end.
+    pub ends_periods: Vec<(Option<String>, Vec<Intent>)>,
 }
 
 impl IntentReport {
+    /// For an intent that has not been tried on these devices.
+    pub fn failed(intent: Intent, devices: Vec<Option<Device>>, why: &Failure) -> Self {
+        let report = |device| DeviceReport {
+            device,
+            slots: intent.slots.clone(),
+            outcome: Outcome::Failed(why.clone()),
+        };
+        let devices = devices.into_iter().map(report).collect();
+        Self { intent, devices, was_announced: false, heard: None, ends_periods: Vec::new() }
+    }
+
+    /// The ids of the devices whose command has failed.
+    pub fn failures(reports: &[Self]) -> impl Iterator<Item = &String> {
+        let all = reports.iter().flat_map(|report| &report.devices);
+        let failed = all.filter(|it| matches!(it.outcome, Outcome::Failed(_)));
+        failed.filter_map(|it| Some(&it.device.as_ref()?.id))
+    }
+
+    /// Whether its command has reached a device or, for None, its own topic.
+    pub fn arrival(&self, target: Option<&str>) -> Arrival {
+        let reports =
+            self.devices.iter().filter(|it| it.device.as_ref().map(|it| &*it.id) == target);
+        reports.map(|report| report.outcome.arrival()).max().unwrap_or(Arrival::No)
+    }
+
     /// The ids of the devices that are as was asked, if it asks that of several and any is.
     pub fn found(&self) -> Option<Vec<String>> {
         let asked = match self.intent.action {
@@ -63,6 +90,24 @@ pub enum Outcome {
     Failed(Failure),
 }
 
+/// Whether a command has reached its device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Arrival {
+    No,
+    Maybe,
+    Yes,
+}
+
+impl Outcome {
+    pub fn arrival(&self) -> Arrival {
+        match self {
+            Self::Failed(Failure::Unacknowledged(_)) => Arrival::Maybe,
+            Self::Failed(why) if *why != Failure::AlreadySo => Arrival::No,
+            _ => Arrival::Yes,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Failure {
     /// The device has no such function.
@@ -88,7 +133,7 @@ pub enum Failure {
     Unavailable,
     DeviceOffline,
     ZigbeeOffline,
-    /// No device has this id any more.
+    /// The device that it was meant for is not there.
     DeviceGone,
     /// There is no topic or service for it, and nothing subscribes to its event.
     NoRoute,
@@ -103,6 +148,8 @@ pub enum Failure {
     NoSubscriber,
     /// With the other side's own words.
     Refused(Outlet, String),
+    /// It could be written down nowhere that it is being sent, so a restart might send it again.
+    NotRecorded,
     NoSuchTimer,
     SeveralTimers,
     /// A timer whose time a person has agreed to can't be moved.
@@ -149,6 +196,7 @@ impl Failure {
                 | Self::DeviceOffline
                 | Self::ZigbeeOffline
                 | Self::Expired
+                | Self::NotRecorded
         )
     }
 }
@@ -168,6 +216,10 @@ pub struct TimerView {
     pub seconds: f64,
     pub seconds_left: f64,
     pub is_paused: bool,
+    /// If it ends a period: the names of the devices that stay as they are without it.
+    pub held: Vec<String>,
+    /// Why its commands have not got through, if it is due and still trying.
+    pub hindrance: Option<Failure>,
 }
 
 #[derive(Clone, Debug)]
@@ -176,6 +228,8 @@ pub enum TimerReply {
         timer: TimerView,
         /// One of its commands has no topic or service, and will only be published as an event.
         only_as_event: bool,
+        /// Just the same was set already.
+        is_repeat: bool,
     },
     Status(Vec<TimerView>),
     Scheduled {
@@ -184,7 +238,7 @@ pub enum TimerReply {
         is_stalled: bool,
     },
     Cancelled(Vec<TimerView>),
-    CancelledAll(usize),
+    CancelledAll(Vec<TimerView>),
 }
 
 #[derive(Clone, Debug)]
@@ -210,6 +264,7 @@ pub enum NotebookReply {
         items: Vec<String>,
     },
     Noted(String),
+    AlreadyNoted(String),
     Forgotten(String),
     /// Oldest first.
     Notes(Vec<String>),
@@ -227,4 +282,11 @@ pub enum MissCause {
     NewlyGuarded,
     /// Its devices are not the ones that it was set for.
     DevicesChanged,
+    /// The intent or routine with this heading has been removed.
+    IntentGone(String),
+    /// The intent with this heading no longer takes its values.
+    ValuesRefused(String),
+    /// A step of its routine can't be carried out. With a sentence that says why.
+    BadStep(String),
+    Failed(Failure),
 }

@@ -1,12 +1,13 @@
 //! What the devices last reported.
 
 use super::{Action, Device};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::HashMap;
 
 const MAX_TOTAL_BYTES: usize = 16 << 20;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct State {
     /// In Home Assistant's words: `on`, `closed`, `locked`, `unavailable`, or a reading.
     pub value: String,

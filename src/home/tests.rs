@@ -5,9 +5,9 @@ use crate::base::files::Source;
 use crate::language::LANGUAGE;
 use serde_json::Map;
 
-fn home(devices: &str) -> Home {
+pub(super) fn home(devices: &str) -> Home {
     let source = Source { name: "devices.toml".into(), text: format!("devices = [{devices}]") };
-    let devices = devices_file::read(&source, false).unwrap();
+    let devices = devices_file::read(&source).unwrap();
     let devices = devices.into_iter().map(toml::Spanned::into_inner).collect();
     Home::new(&OwnerFiles { devices, ..OwnerFiles::default() }, &[], LANGUAGE)
 }

@@ -60,8 +60,6 @@ pub struct When {
     pub is_exact: bool,
     pub part: Option<DayPart>,
     pub day: Day,
-    /// So many seconds after that time, for the end of something that starts at it.
-    pub offset: u32,
     /// The time that is meant is the first of these after the one that the other fields give.
     pub then: Option<TimeOfDay>,
 }
@@ -101,7 +99,6 @@ impl When {
             is_exact: self.is_exact || other.is_exact,
             part: self.part.or(other.part),
             day: if self.day == Day::Any { other.day } else { self.day },
-            offset: self.offset + other.offset,
             then: None,
         })
     }
@@ -115,7 +112,7 @@ impl When {
         });
         let part = other.part.or(own_part).or(self.part);
         match (other.minute, other.part) {
-            (Some(_), _) => Self { day, part, offset: self.offset, ..other },
+            (Some(_), _) => Self { day, part, ..other },
             (None, Some(_)) => {
                 let minute = self.minute.map(|minute| (minute + NOON - 60) % NOON + 60);
                 Self { minute, is_exact: false, part, day, ..self }
@@ -129,7 +126,7 @@ impl When {
         let minutes = self.minutes();
         if let (Day::Any, Some(&minute), Some(_)) = (self.day, minutes.first(), earlier.minute) {
             let recurs_after = 2 * NOON / minutes.len() as u32;
-            *self = Self { then: Some(TimeOfDay { minute, recurs_after }), offset: 0, ..earlier };
+            *self = Self { then: Some(TimeOfDay { minute, recurs_after }), ..earlier };
         }
     }
 
@@ -174,7 +171,7 @@ impl When {
         let next = today.series(1.day()).take(MAX_DAYS_AHEAD).flat_map(on).find(is_ahead);
         let start = next.ok_or(Failure::TimePassed)?;
         let minutes_on = self.then.map_or(0, |then| then.minutes_after(start.time()));
-        let next = start.saturating_add(i64::from(self.offset + 60 * minutes_on).seconds());
+        let next = start.saturating_add(i64::from(60 * minutes_on).seconds());
         let named_day = eve_of(start.date(), start.hour() as u32 * 60);
         let Weekdays(days) =
             if let Day::Every(days) = self.day { days } else { Weekdays::default() };

@@ -2,8 +2,8 @@
 
 use super::colour::Colour;
 use super::{
-    Action, Device, Failure, Intent, NameHints, Outgoing, OwnIntent, Plan, Switching, guard,
-    settings,
+    Action, Device, Failure, Intent, NameHints, Outgoing, OwnIntent, Plan, Publication, Switching,
+    guard, settings,
 };
 use crate::base::template::{Payload, Template};
 use indexmap::IndexMap;
@@ -57,11 +57,28 @@ pub(super) fn topics(device: &Device) -> Vec<String> {
     own.chain(device.discovery.command_topics.iter().cloned()).collect()
 }
 
+/// What tells a device that has topics of its own from any other: how it is switched on.
+pub(super) fn address(device: &Device) -> Option<String> {
+    let topic = device.topic.iter().chain(device.topics.values()).next()?;
+    let on = switch_message(device, &Action::TurnOn, None);
+    Some(on.map_or(topic.as_str().into(), |it| format!("{} {}", it.topic, it.payload)))
+}
+
+/// Whether a message is one of the two that switch a device which has topics of its own.
+pub fn switches(message: &Publication, device: &Device, area: Option<&str>) -> bool {
+    [Action::TurnOn, Action::TurnOff]
+        .iter()
+        .any(|it| switch_message(device, it, area).as_ref() == Some(message))
+}
+
+fn switch_message(device: &Device, action: &Action, area: Option<&str>) -> Option<Publication> {
+    let intent = Intent::new(action.clone(), Vec::new(), Map::new());
+    device_plan(&intent, device, area)?.ok()?.outgoing.publications().first().cloned()
+}
+
 /// What a device is sent to switch it on or off.
 pub(super) fn switch_payload(device: &Device, action: &Action) -> Option<String> {
-    let intent = Intent::new(action.clone(), Vec::new(), Map::new());
-    let plan = device_plan(&intent, device, None)?.ok()?;
-    Some(plan.outgoing.publications().first()?.payload.clone())
+    Some(switch_message(device, action, None)?.payload)
 }
 
 fn command(intent: &Intent, device: &Device) -> Option<&'static str> {

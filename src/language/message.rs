@@ -105,6 +105,37 @@ pub enum Message<'a> {
     Failure(&'a Failure),
     /// Intents as an order, as part of a sentence.
     Commands(&'a Home, &'a [Intent]),
+    /// One command for a device that may no longer be there, as part of a sentence.
+    CommandFor(&'a Intent, &'a Device),
+    /// A schedule has switched nothing off, since all its devices are to be kept on.
+    AllKeptOn(&'a TimerView),
+    /// The devices of these names have lost their periods, since piwit stopped at a bad moment.
+    PeriodsInDoubt(&'a [String]),
+    /// The end of a period has not got through yet.
+    Owed(&'a TimerView, &'a Failure),
+    /// As a sentence.
+    MissCause(&'a MissCause),
+    /// Something stored, by its title, can't work. With what it misses, or else a sentence on why.
+    Broken {
+        title: &'a str,
+        missing: &'a [String],
+        problem: Option<&'a str>,
+    },
+    /// These are titles of what is stored.
+    StepTitle {
+        routine: &'a str,
+        step: &'a str,
+    },
+    LessonTitle {
+        said: &'a str,
+        meant: Option<&'a str>,
+    },
+    GuessTitle(&'a str),
+    NoteTitle(&'a str),
+    ListItem {
+        list: &'a str,
+        item: &'a str,
+    },
     TimerTitle(&'a TimerView),
     TimerStatus(&'a TimerView),
     TimerFinished(&'a TimerView),

@@ -57,6 +57,8 @@ pub enum Reason {
         step: String,
         why: Box<Reason>,
     },
+    /// What a stored sentence was made for, by these names, is missing, or its words now mean something else.
+    MadeForOther(Vec<String>),
     /// It would have to be asked about, or it is a routine itself.
     NoPlainCommand,
 }

@@ -36,6 +36,7 @@ pub use readers::{Format, draw_page};
 pub use report::{Counts, Listed, Source};
 pub use scan::files;
 
+use crate::base::stores::Store;
 use crate::engine::{Embedder, Pace};
 use anyhow::{Context, Result, ensure};
 use follow::Follower;
@@ -53,7 +54,7 @@ const RESTS_PER_SCAN: u32 = 20;
 
 /// A restore touches this file, so that a running piwit looks at the folder before its next answer.
 pub fn restore_marker(state_dir: &Path) -> PathBuf {
-    state_dir.join("restored")
+    state_dir.join(Store::RestoreMarker.entry())
 }
 
 /// One folder of documents with its index.
@@ -75,7 +76,8 @@ pub struct Shelf {
 /// Each folder has its own index, under a name that comes from its full path.
 fn open_index(folder: &Path, state_dir: &Path, embedder: &Embedder) -> Result<(Index, Follower)> {
     let name = hex::encode(&Sha256::digest(folder.as_os_str().as_encoded_bytes())[..8]);
-    let index = Index::open(&state_dir.join("index").join(name + ".sqlite"), embedder.id())?;
+    let index =
+        Index::open(&state_dir.join(Store::Index.entry()).join(name + ".sqlite"), embedder.id())?;
     let follower = Follower::new(&index)?;
     Ok((index, follower))
 }
@@ -187,6 +189,7 @@ impl Shelf {
     pub fn remove(&mut self, name: &str, pace: &mut Pace) -> Result<()> {
         folder::remove(&self.folder, name)?;
         self.follower.absences.note_removal(name);
+        self.with_index(pace, |shelf, pace| shelf.index.erase(name, pace))?;
         self.rescan(pace)
     }
 

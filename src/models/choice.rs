@@ -4,6 +4,7 @@
 use crate::base::board;
 use crate::base::cache::Cache;
 use crate::base::files;
+use crate::base::stores;
 use crate::config::Config;
 use crate::engine::Pace;
 use crate::models::Store;
@@ -15,7 +16,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fs, path::PathBuf, thread};
 
-const VERSION: u32 = 1;
+const VERSION: u32 = stores::Store::Serving.version();
 /// A first self-test includes learning the built-in intents.
 const PATIENCE: Duration = Duration::from_secs(30 * 60);
 
@@ -40,7 +41,7 @@ fn record(config: &Config) -> Option<PathBuf> {
     let place = std::path::absolute(file).ok()?;
     let hash = Sha256::digest(place.as_os_str().as_encoded_bytes());
     let name = if config.on_box { "box".into() } else { hex::encode(&hash[..8]) };
-    Some(config.state_dir().ok()?.join(format!("serving/{name}.json")))
+    Some(config.state_dir().ok()?.join(stores::Store::Serving.entry()).join(format!("{name}.json")))
 }
 
 /// The model that last served under this configuration file.

@@ -15,6 +15,7 @@ pub use crate::base::model_name::{DEFAULT_MODEL, is_name, is_path, name_for};
 
 use crate::base::cache::Cache;
 use crate::base::files;
+use crate::base::stores;
 use crate::config::Config;
 use crate::engine::{Chat, Embedder, ExtractiveReader, Model, Reranker, gguf::Quant, side_by_side};
 use anyhow::{Context, Result, bail, ensure};
@@ -90,7 +91,7 @@ impl Store {
     }
 
     pub fn new(state_dir: &Path) -> Self {
-        Self { state_dir: state_dir.into(), folder: state_dir.join("models") }
+        Self { state_dir: state_dir.into(), folder: state_dir.join(stores::Store::Models.entry()) }
     }
 
     /// The file of an installed model, or of one that is given by its path.

@@ -72,7 +72,7 @@ impl CatalogueFiles {
         let has_home = self.bridged || !devices.is_empty();
         let owner_files = OwnerFiles {
             devices,
-            guarded_intents: own.guarded_keys(),
+            intents: own.definitions(),
             answer_filters: own.answer_filters(),
         };
         let mut catalogues = Vec::new();
@@ -104,14 +104,14 @@ impl CatalogueFiles {
             owner_files.devices = devices;
         }
         if let Ok(own) = self.read_intents(&Source::read) {
-            owner_files.guarded_intents = own.guarded_keys();
+            owner_files.intents = own.definitions();
             owner_files.answer_filters = own.answer_filters();
         }
     }
 
     fn read_devices(&self, read: Reader) -> Result<Vec<Device>> {
         let Some(path) = &self.devices else { return Ok(Vec::new()) };
-        let devices = devices_file::read(&read(path)?, self.bridged)?;
+        let devices = devices_file::read(&read(path)?)?;
         Ok(devices.into_iter().map(Spanned::into_inner).collect())
     }
 

@@ -3,7 +3,7 @@
 use super::draft::{Draft, Setting};
 use super::follow_up::Last;
 use super::mentions::{HomeIndex, Item, Mark, plain_items};
-use super::timing::{self, Timed, Timing};
+use super::timing::{self, Timing};
 use super::{agreement, catalogue::SlotType, clauses, dictation, skill::Skill, slots};
 use crate::base::json::plain;
 use crate::home::{Action, Ids};
@@ -171,13 +171,8 @@ pub fn answer(
         let delay = dictation::loose_time_of(items)
             .filter(|it| is_reminder && matches!(it, Timing::After(_)));
         let time = delay.or(timing::hour_of(items).map(|when| Timing::At(open.revised(when))))?;
-        // The end of a period goes by the same time.
         let is_open = |it: &&mut Draft| it.when.is_some_and(|when| when.minute.is_none());
-        for draft in drafts.iter_mut().filter(is_open) {
-            let offset = draft.when.map_or(0, |when| when.offset);
-            draft.set_timing(time, skills);
-            draft.when.iter_mut().for_each(|when| when.offset = offset);
-        }
+        drafts.iter_mut().filter(is_open).for_each(|draft| draft.set_timing(time, skills));
         return Some(Ok(drafts));
     }
     match (slot, value) {
@@ -189,13 +184,9 @@ pub fn answer(
         (None, _) => {
             (draft.targets, draft.ambiguous) = pick(&draft.targets, items, setting.home)?;
             if draft.targets.len() == 1 && PHRASES.all.find(items).is_none() {
-                draft.kept_on.clear();
+                (draft.kept_on, draft.swept) = Default::default();
             }
         }
-    }
-    // The timer for the end of a period holds the same command.
-    if let Some(timed) = Timed::of(&drafts, skills).filter(|timed| timed.end.is_some()) {
-        drafts = timed.drafts(skills)?;
     }
     Some(Ok(drafts))
 }

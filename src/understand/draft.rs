@@ -8,7 +8,7 @@ use super::skill::Skill;
 use super::timing::Timing;
 use super::{grammar, guards, lists, obstacle::Obstacle, slots, units};
 use crate::home::Ids;
-use crate::home::{Action, Intent, When};
+use crate::home::{Action, Intent, Period, When};
 use crate::language::{CUES, Reason, Unit};
 use serde_json::Value;
 use std::ops::Range;
@@ -51,15 +51,20 @@ pub struct Draft {
     /// The devices that should stay on, and that the words only take in with others. They leave
     /// `targets` once it is clear that all are meant.
     pub kept_on: Ids,
+    /// All that would be among those if they should stay on.
+    pub swept: Ids,
     pub confidence: f32,
     /// A timer's commands.
     pub later: Vec<Draft>,
     /// The time of a schedule or a reminder.
     pub when: Option<When>,
-    /// For a timer that takes its commands back: how long they were to last.
+    /// How long it is to hold.
     pub period: Option<Timing>,
+    /// It was carried out just before, and only gets its period now.
+    pub has_begun: bool,
     /// If it is a routine, its steps have been put after it.
     pub has_steps: bool,
+    pub is_step: bool,
 }
 
 impl Draft {
@@ -79,11 +84,14 @@ impl Draft {
             lacks_direction: false,
             is_guess: false,
             kept_on,
+            swept: Ids::new(),
             confidence,
             later: Vec::new(),
             when: None,
             period: None,
+            has_begun: false,
             has_steps: false,
+            is_step: false,
         }
     }
 
@@ -255,7 +263,8 @@ impl Draft {
 
     pub fn note_kept_on(&mut self, entry: &Entry, items: &[Item], home: &HomeIndex) {
         if entry.action() == Action::TurnOff {
-            self.kept_on = home.kept_on(items, &self.targets);
+            self.swept = home.swept(items, &self.targets);
+            self.kept_on = self.swept.iter().copied().filter(|id| home.keeps_on(*id)).collect();
         }
     }
 
@@ -297,13 +306,15 @@ impl Draft {
             action,
             targets: sorted_ids(&self.targets),
             spared: sorted_ids(&self.kept_on),
+            swept: sorted_ids(&self.swept),
             slots,
             confidence: self.confidence,
             confirm: entry.confirm,
             question: entry.question,
             own: (!entry.built_in).then(|| entry.own_intent(&self.values)),
-            reverts: self.period.is_some(),
-            ends: None,
+            period: self.period.map(|end| Period { has_begun: self.has_begun, ..end.period() }),
+            is_step: self.is_step,
+            is_verbatim: false,
             amends: false,
             when: self.when,
             appointment: None,

@@ -21,7 +21,7 @@ static HOME: LazyLock<(HomeIndex, Catalogue)> = LazyLock::new(|| {
 });
 
 fn index(source: &Source) -> anyhow::Result<HomeIndex> {
-    let devices = devices_file::read(source, false)?;
+    let devices = devices_file::read(source)?;
     let devices = devices.into_iter().map(toml::Spanned::into_inner).collect();
     Ok(HomeIndex::new(
         Home::new(&OwnerFiles { devices, ..OwnerFiles::default() }, &[], LANGUAGE).into(),

@@ -30,8 +30,9 @@ impl CatalogueFiles {
             Lint { entries: BUILT_IN.entries.iter().chain(&own.entries).collect(), is_own_topic };
         let mut slips = own.left_out.clone();
         if let Some(source) = &devices {
-            for device in devices_file::read(source, self.bridged)? {
-                let found = lint.device(device.get_ref());
+            for device in devices_file::read(source)? {
+                let mut found = lint.device(device.get_ref());
+                found.extend(unfinished(device.get_ref()).filter(|_| !self.bridged));
                 slips.extend(
                     found.into_iter().map(|slip| located(source, device.span().start, slip)),
                 );
@@ -114,6 +115,22 @@ impl Lint<'_> {
         (self.is_own_topic)(topic)
             .then(|| (format!("{topic} is one of piwit's own topics"), topic.into()))
     }
+}
+
+/// Where no bridge finds devices, an entry that is not a whole one is a slip, unless it marks or
+/// places a device, as is done for those of a bridge that is only turned off.
+fn unfinished(device: &Device) -> Option<Slip> {
+    let Device { id, name, area, floor, class, aliases, confirm, keep_on, .. } = device;
+    let adds = *confirm
+        || keep_on.is_some()
+        || !aliases.is_empty()
+        || [area, floor, class].iter().any(|it| it.is_some());
+    let lack = match name.contains(char::is_alphanumeric) {
+        true => "needs a domain, such as light or switch",
+        false => "has no name",
+    };
+    let waits = adds && !device.is_wired();
+    (!device.is_whole() && !waits).then(|| (format!("{id} {lack}"), id.clone()))
 }
 
 /// Home Assistant's add-ons have domains of their own, so only one near a known domain is a slip.

@@ -6,6 +6,7 @@
 //! full, or has the model `check` the likeliest.
 
 mod allowance;
+mod bindings;
 mod catalogue;
 mod catalogue_files;
 mod clauses;
@@ -37,6 +38,7 @@ mod routing;
 mod skill;
 mod slots;
 mod stages;
+mod stored;
 mod taught;
 mod text_answer;
 mod timed;
@@ -45,6 +47,7 @@ mod turn;
 mod units;
 mod weigh;
 
+pub use bindings::{Bindings, Holder};
 pub use catalogue::plain_example;
 pub use catalogue_files::{CatalogueFiles, Loaded, Reader, Stamps};
 pub use dialogue::Dialogue;
@@ -55,12 +58,12 @@ pub use taught::{Lesson, Lessons, Taught};
 
 use crate::config::{self, Config};
 use crate::engine::{Context, Pace};
-use crate::home::{Action, Home};
+use crate::home::{Action, Definition, Home};
 use crate::models::Models;
 use crate::probe::Checker;
 use anyhow::Result;
 use draft::Draft;
-
+use indexmap::IndexMap;
 use mentions::HomeIndex;
 use serde::Serialize;
 use serde_json::json;
@@ -96,13 +99,16 @@ pub struct ParserStatus {
 /// All that is learnt from the intents. A change replaces it whole.
 pub struct Knowledge {
     skills: Vec<Skill>,
+    /// The owner's intents and routines that it was learnt from.
+    definitions: IndexMap<String, Definition>,
 }
 
 impl Knowledge {
     /// This needs no `Parser`, so one can go on answering from `pace` meanwhile.
     pub fn learn(loaded: Loaded, models: &Models, pace: &mut Pace) -> Result<Self> {
         let learn = |(scope, catalogue)| Skill::learn(catalogue, scope, models, pace);
-        Ok(Self { skills: loaded.catalogues.into_iter().map(learn).collect::<Result<_>>()? })
+        let skills = loaded.catalogues.into_iter().map(learn).collect::<Result<_>>()?;
+        Ok(Self { skills, definitions: loaded.owner_files.intents })
     }
 
     /// Those for a request that `acts`, or for one that is only parsed.
@@ -143,8 +149,7 @@ pub struct Parser {
     /// None unless the owner allows it.
     remembered: Option<Remembered>,
     taught: Taught,
-    /// For each routine that has been checked since the last change, what is wrong with it.
-    routine_problems: Vec<Option<String>>,
+    stored: stored::Stored,
 }
 
 impl Parser {
@@ -159,6 +164,7 @@ impl Parser {
         let checker = settings.stages.model.then(|| {
             Checker::new(&crate::language::PROMPTS.check_command, models, &mut context, pace)
         });
+        let state = config.state()?;
         let mut parser = Self {
             knowledge,
             home: HomeIndex::new(home),
@@ -166,9 +172,9 @@ impl Parser {
             fingerprint: 0,
             models: models.clone(),
             checker: checker.transpose()?,
-            remembered: settings.remember.then(|| Remembered::new(&models.state_dir)),
-            taught: Taught::new(&models.state_dir),
-            routine_problems: Vec::new(),
+            remembered: settings.remember.then(|| Remembered(state.clone())),
+            taught: Taught(state.clone()),
+            stored: stored::Stored::new(state),
             settings,
             context,
         };
@@ -200,7 +206,7 @@ impl Parser {
         let sums = described.chain(texts).map(|text| crc32fast::hash(text.as_bytes()));
         self.fingerprint = sums.fold(0, u32::wrapping_add);
         self.revision += 1;
-        self.routine_problems.clear();
+        self.stored.note_change();
     }
 
     pub fn lacks_probe(&self) -> bool {
@@ -223,6 +229,11 @@ impl Parser {
     /// A home's first devices can't be spoken to until the built-in intents are learnt.
     pub fn is_behind_home(&self) -> bool {
         self.home.has_devices() && !self.knowledge.knows_home()
+    }
+
+    /// Whether it has learnt the owner's intents as the home has them.
+    pub fn is_up_to_date(&self) -> bool {
+        self.knowledge.definitions == self.home.intents && !self.is_behind_home()
     }
 
     pub fn has_intents(&self) -> bool {

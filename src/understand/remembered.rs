@@ -1,17 +1,15 @@
 //! Guesses that someone has agreed to, which are not asked about again if the owner allows that.
 
-use crate::base::files;
-use crate::base::versioned::Versioned;
+use crate::base::{state_folder::StateFolder, stores::Store, versioned::Versioned};
 use crate::home::Intent;
-use crate::language::{join, words};
+use crate::language::{Message, join, words};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use std::path::{Path, PathBuf};
 
 /// Beyond this many, the oldest is forgotten.
 const MAX_GUESSES: usize = 500;
 
-/// It holds only for the same words and the same reading, so not once a device has changed.
+/// It holds only for the same words and the same reading, on the same hardware.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub struct Guess {
     pub said: String,
@@ -19,57 +17,51 @@ pub struct Guess {
 }
 
 impl Guess {
+    pub fn title(&self) -> String {
+        Message::GuessTitle(&self.said).to_string()
+    }
+
     pub fn new(text: &str, intents: &[Intent]) -> Self {
         let all = intents.iter().flat_map(|intent| [intent].into_iter().chain(&intent.later));
         Self { said: bare(text), meant: Vec::from_iter(all.map(Intent::to_string)).join("; ") }
     }
 }
 
-fn bare(text: &str) -> String {
+pub(super) fn bare(text: &str) -> String {
     join(&Vec::from_iter(words(text).into_iter().filter(|word| !word.is_pause())))
 }
 
 #[derive(Default, Deserialize, Serialize)]
 pub struct Guesses {
-    guesses: Vec<Guess>,
+    pub guesses: Vec<Guess>,
 }
 
 impl Versioned for Guesses {
-    const VERSION: u32 = 1;
-    const CONTENT: &str = "remembered guesses";
+    const STORE: Store = Store::Guesses;
 }
 
 /// The file is read at each use, so what `piwit guesses forget` takes back is gone at once.
 #[derive(Clone)]
-pub struct Remembered(pub PathBuf);
+pub struct Remembered(pub StateFolder);
 
 impl Remembered {
-    pub fn new(state_dir: &Path) -> Self {
-        Self(state_dir.join("guesses.json"))
-    }
-
-    pub fn all(&self) -> Result<Vec<Guess>> {
-        Ok(Guesses::open(&self.0)?.guesses)
-    }
-
-    pub fn has(&self, guess: &Guess) -> bool {
-        self.all().inspect_err(|error| log::warn!("{error:#}")).is_ok_and(|all| all.contains(guess))
+    pub fn all(&self) -> Vec<Guess> {
+        self.0.open::<Guesses>().guesses
     }
 
     /// A failure costs only another question, so it is logged and no more.
     pub fn add(&self, guess: Guess) {
-        let added = self.all().and_then(|mut guesses| {
-            guesses.retain(|known| *known != guess);
-            guesses.push(guess);
-            guesses.drain(..guesses.len().saturating_sub(MAX_GUESSES));
-            self.save(guesses)
-        });
-        added.unwrap_or_else(|error| log::warn!("{error:#}; the guess is not remembered"));
+        let mut guesses = self.all();
+        guesses.retain(|known| *known != guess);
+        guesses.push(guess);
+        guesses.drain(..guesses.len().saturating_sub(MAX_GUESSES));
+        self.save(guesses)
+            .unwrap_or_else(|error| log::warn!("{error:#}; the guess is not remembered"));
     }
 
     /// Forgets those for these words, or all. Returns how many there were.
     pub fn forget(&self, said: Option<&str>) -> Result<usize> {
-        let (mut guesses, said) = (self.all()?, said.map(bare));
+        let (mut guesses, said) = (self.all(), said.map(bare));
         let before = guesses.len();
         guesses.retain(|guess| said.as_ref().is_some_and(|said| *said != guess.said));
         let forgotten = before - guesses.len();
@@ -80,6 +72,6 @@ impl Remembered {
     }
 
     fn save(&self, guesses: Vec<Guess>) -> Result<()> {
-        files::write(&self.0, &Guesses { guesses }.to_json())
+        self.0.keep(&Guesses { guesses })
     }
 }

@@ -1,10 +1,12 @@
 //! Routines: each step is a sentence, and is read as if the speaker had said it.
 
+use super::bindings::Holder;
 use super::clauses::without_courtesy;
 use super::decide::Decision;
 use super::draft::Draft;
 use super::{Parser, Said, dialogue, grammar, learn::Scope, skill::Skill};
 use crate::engine::Pace;
+use crate::home::Intent;
 use crate::language::{Reason, Word, words};
 use anyhow::Result;
 
@@ -46,36 +48,76 @@ impl Parser {
             let entry = draft.entry(self.knowledge.skills(said.acts));
             let (routine, steps) = (entry.key.clone(), entry.steps.clone());
             match self.with_steps(std::mem::take(&mut draft.later), said, pace)? {
-                // A timer holds no timers.
-                Ok(later) if later.iter().any(|it| !it.later.is_empty()) => {
-                    return Ok(Err(Reason::UnclearDelay));
-                }
                 Ok(later) => draft.later = later,
                 Err(reason) => return Ok(Err(reason)),
             }
             let has_steps = std::mem::replace(&mut draft.has_steps, true);
             all.push(draft);
-            for step in steps.into_iter().filter(|_| !has_steps) {
-                match self.step(&Said { text: &step, ..*said }, pace)? {
-                    Ok(drafts) => all.extend(drafts),
-                    Err(why) => return Ok(Err(Reason::BadStep { routine, step, why: why.into() })),
+            match self.steps(&routine, if has_steps { &[] } else { &steps }, said, pace)? {
+                Ok(drafts) => all.extend(drafts),
+                Err(reason) => return Ok(Err(reason)),
+            }
+        }
+        Ok(Ok(all))
+    }
+
+    fn steps(
+        &mut self,
+        routine: &str,
+        steps: &[String],
+        said: &Said,
+        pace: &mut Pace,
+    ) -> Result<Decision> {
+        let (holder, mut all) = (Holder::Routine(routine.into()), Vec::new());
+        for step in steps {
+            match self.stored_command(&holder, &Said { text: step, ..*said }, pace)? {
+                Ok(drafts) => {
+                    all.extend(drafts.into_iter().map(|it| Draft { is_step: true, ..it }))
+                }
+                Err(why) => {
+                    let (routine, step) = (routine.into(), step.clone());
+                    return Ok(Err(Reason::BadStep { routine, step, why: why.into() }));
                 }
             }
         }
         Ok(Ok(all))
     }
 
-    fn step(&mut self, said: &Said, pace: &mut Pace) -> Result<Decision> {
-        let decision = self.attempt(said, pace)?.decision;
+    /// Reads a step or a lesson's meaning, which must need no question. A step may be a taught
+    /// sentence, and must be no routine.
+    pub(super) fn stored_command(
+        &mut self,
+        holder: &Holder,
+        said: &Said,
+        pace: &mut Pace,
+    ) -> Result<Decision> {
+        let is_step = matches!(holder, Holder::Routine(_));
+        let taught = if is_step { self.as_taught(said, None, pace)? } else { None };
+        let decision = taught.map_or_else(|| self.read_stored(holder, said, pace), Ok)?.decision;
         let (skills, setting) = (self.knowledge.skills(said.acts), self.setting(said));
         let is_plain = |draft: &Draft| {
             let is_routine = Draft::innermost(std::slice::from_ref(draft))
                 .any(|it| !it.entry(skills).steps.is_empty());
-            !draft.is_guess && !is_routine && dialogue::question(draft, skills, setting).is_none()
+            let is_nested = is_routine && is_step;
+            !draft.is_guess && !is_nested && dialogue::question(draft, skills, setting).is_none()
         };
         Ok(decision.and_then(|drafts| {
             if drafts.iter().all(is_plain) { Ok(drafts) } else { Err(Reason::NoPlainCommand) }
         }))
+    }
+
+    /// The intents of a routine that is due, as its steps and the devices are now.
+    pub fn read_routine(
+        &mut self,
+        routine: &str,
+        area: Option<&str>,
+        pace: &mut Pace,
+    ) -> Result<Result<Vec<Intent>, Reason>> {
+        self.stored.catch_up();
+        let steps = self.home.intents.get(routine).map(|it| it.steps.clone()).unwrap_or_default();
+        let said = Said { text: "", area, acts: true };
+        let drafts = self.steps(routine, &steps, &said, pace)?;
+        Ok(drafts.and_then(|drafts| self.intents(drafts, &said)))
     }
 
     /// Why each of these steps could not be carried out, wherever it were said.
@@ -85,36 +127,11 @@ impl Parser {
         steps: &[String],
         pace: &mut Pace,
     ) -> Result<Vec<String>> {
-        let mut problems = Vec::new();
-        for step in steps {
-            if let Err(why) = self.step(&Said { text: step, area: None, acts: true }, pace)? {
-                let reason = Reason::BadStep {
-                    routine: routine.into(),
-                    step: step.clone(),
-                    why: why.into(),
-                };
-                problems.push(reason.to_string());
-            }
+        let (said, mut problems) = (Said { text: "", area: None, acts: true }, Vec::new());
+        for step in steps.chunks(1) {
+            problems
+                .extend(self.steps(routine, step, &said, pace)?.err().map(|why| why.to_string()));
         }
         Ok(problems)
-    }
-
-    /// Checks the next routine that has not been checked since the devices or intents changed.
-    /// Returns false when there was none left.
-    pub fn check_a_routine(&mut self, pace: &mut Pace) -> Result<bool> {
-        let entries = self.knowledge.skills(true).iter().flat_map(|skill| &skill.catalogue.entries);
-        let next = entries.filter(|entry| !entry.steps.is_empty()).nth(self.routine_problems.len());
-        let Some((name, steps)) = next.map(|entry| (entry.key.clone(), entry.steps.clone())) else {
-            return Ok(false);
-        };
-        let problems = self.check_steps(&name, &steps, pace)?;
-        self.routine_problems.push(problems.into_iter().next());
-        Ok(true)
-    }
-
-    /// What is wrong with the routines that have been checked.
-    pub fn routine_problem(&self) -> Option<String> {
-        Some(Vec::from_iter(self.routine_problems.iter().flatten().cloned()).join(" "))
-            .filter(|it| !it.is_empty())
     }
 }

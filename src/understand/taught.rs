@@ -2,12 +2,10 @@
 
 use super::clauses::without_courtesy;
 use super::routing::agreement;
-use crate::base::files;
-use crate::base::versioned::Versioned;
-use crate::language::words;
+use crate::base::{state_folder::StateFolder, stores::Store, versioned::Versioned};
+use crate::language::{Message, words};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
-use std::path::{Path, PathBuf};
 
 const MAX_LESSONS: usize = 1000;
 const MAX_SENTENCE_BYTES: usize = 1000;
@@ -22,19 +20,24 @@ pub struct Lesson {
     bare: String,
 }
 
+impl Lesson {
+    pub fn title(&self) -> String {
+        Message::LessonTitle { said: &self.said, meant: self.meant.as_deref() }.to_string()
+    }
+}
+
 #[derive(Default, Deserialize, Serialize)]
 pub struct Lessons {
-    lessons: Vec<Lesson>,
+    pub lessons: Vec<Lesson>,
 }
 
 impl Versioned for Lessons {
-    const VERSION: u32 = 1;
-    const CONTENT: &str = "taught sentences";
+    const STORE: Store = Store::Taught;
 }
 
 /// The file is read at each use, so a lesson holds, or ends, at once.
 #[derive(Clone)]
-pub struct Taught(pub PathBuf);
+pub struct Taught(pub StateFolder);
 
 /// Without case, punctuation and courtesy.
 fn bare(text: &str) -> String {
@@ -43,23 +46,22 @@ fn bare(text: &str) -> String {
 }
 
 impl Taught {
-    pub fn new(state_dir: &Path) -> Self {
-        Self(state_dir.join("taught.json"))
+    pub fn all(&self) -> Vec<Lesson> {
+        self.0.open::<Lessons>().lessons
     }
 
-    pub fn all(&self) -> Result<Vec<Lesson>> {
-        Ok(Lessons::open(&self.0)?.lessons)
+    pub(super) fn has_any(&self) -> bool {
+        self.0.stamp(Store::Taught).is_some()
     }
 
     pub(super) fn find(&self, text: &str) -> Option<Lesson> {
-        let (all, said) =
-            (self.all().inspect_err(|error| log::warn!("{error:#}")).ok()?, bare(text));
-        all.into_iter().find(|lesson| lesson.bare == said)
+        let said = bare(text);
+        self.all().into_iter().find(|lesson| lesson.bare == said)
     }
 
-    /// It takes the place of an earlier lesson for the same words.
-    pub fn add(&self, lesson: Lesson) -> Result<()> {
-        let (mut lessons, bare) = (self.all()?, bare(&lesson.said));
+    /// It takes the place of an earlier lesson for the same words. Returns it as it is kept.
+    pub fn add(&self, lesson: Lesson) -> Result<Lesson> {
+        let (mut lessons, bare) = (self.all(), bare(&lesson.said));
         ensure!(
             !bare.is_empty() && agreement(&lesson.said).is_none(),
             "A yes, a no or a thanks can't be taught."
@@ -77,13 +79,14 @@ impl Taught {
             lessons.len() < MAX_LESSONS,
             "{MAX_LESSONS} sentences have been taught already. Remove some first."
         );
-        lessons.push(Lesson { bare, meant, said: lesson.said });
-        files::write(&self.0, &Lessons { lessons }.to_json())
+        let lesson = Lesson { bare, meant, said: lesson.said };
+        lessons.push(lesson.clone());
+        self.0.keep(&Lessons { lessons }).map(|()| lesson)
     }
 
     pub fn forget(&self, said: &str) -> Result<()> {
-        let mut lessons = self.all()?;
+        let mut lessons = self.all();
         lessons.retain(|lesson| lesson.said != said);
-        files::write(&self.0, &Lessons { lessons }.to_json())
+        self.0.keep(&Lessons { lessons })
     }
 }

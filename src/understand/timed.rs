@@ -51,7 +51,7 @@ impl Decider<'_, '_> {
             let ends_in_text = trails && command.last().is_some_and(|it| draft.quotes(it));
             let is_instant = entry.question
                 || entry.action().is_about_timers()
-                || entry.action().is_piwits_own();
+                || entry.action().is_piwits_own() && entry.action() != Action::ClearList;
             let is_own_time = match start {
                 Timing::After(_) => !entry.built_in && (entry.habits.has_periods || ends_in_text),
                 Timing::At(when) => {
@@ -85,22 +85,17 @@ impl Decider<'_, '_> {
 
     /// Commands for devices that are to hold for a while, as in "fan on for ten minutes".
     fn lasting(&mut self, items: &[Item]) -> Result<Option<Timed>> {
-        let split = timing::trailing(items, timing::period_of)
-            .or_else(|| timing::leading(items, timing::period_of));
-        let Some((end, command)) = split.filter(|_| self.setting.acts) else { return Ok(None) };
-        let command = clauses::trimmed(command);
+        let Some((end, command)) = timing::split_period(items).filter(|_| self.setting.acts) else {
+            return Ok(None);
+        };
         let is_for_timer = command.iter().any(|item| item.is(CUES.timers));
         if command.is_empty() || is_for_timer || !self.setting.home.has_devices() {
             return Ok(None);
         }
-        let has_no_period = |draft: &Draft| {
-            let entry = draft.entry(self.skills);
-            let has_own_end =
-                draft.missing(entry).is_some() || entry.action() == Action::StopMoving;
-            entry.built_in && !entry.question && !draft.targets.is_empty() && !has_own_end
-        };
-        let commands =
-            self.command(command)?.ok().filter(|drafts| drafts.iter().all(has_no_period));
+        let commands = self
+            .command(command)?
+            .ok()
+            .filter(|drafts| drafts.iter().all(|it| it.can_last(self.skills)));
         Ok(commands.map(|commands| Timed { commands, start: None, end: Some(end) }))
     }
 

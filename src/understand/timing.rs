@@ -6,7 +6,7 @@ use super::draft::Draft;
 use super::learn::Scope;
 use super::mentions::{Item, Mark};
 use super::skill::Skill;
-use crate::home::{Action, When};
+use crate::home::{Action, Period, When};
 use crate::language::{CUES, Duration, LANGUAGE, Quantity};
 
 /// "On Mondays and Fridays at half past 7 in the evening" has no more.
@@ -16,6 +16,16 @@ const MAX_TIME_ITEMS: usize = 16;
 pub enum Timing {
     After(Duration),
     At(When),
+}
+
+impl Timing {
+    /// The period that ends so.
+    pub fn period(self) -> Period {
+        match self {
+            Self::After(length) => Period { seconds: length.seconds(), ..Period::default() },
+            Self::At(when) => Period { until: Some(when), ..Period::default() },
+        }
+    }
 }
 
 /// Commands with their times.
@@ -30,35 +40,25 @@ pub struct Timed {
 impl Timed {
     /// None if the drafts have several starts.
     pub fn of(drafts: &[Draft], skills: &[Skill]) -> Option<Self> {
-        let end = drafts.iter().find_map(|draft| draft.period);
-        let starts: Vec<_> =
-            drafts.iter().filter(|draft| draft.period.is_none()).cloned().collect();
-        match &starts[..] {
+        let end = Draft::innermost(drafts).find_map(|draft| draft.period);
+        match drafts {
             [timer] if !timer.later.is_empty() => {
                 Some(Self { commands: timer.later.clone(), start: timer.timing(skills), end })
             }
-            _ if starts.iter().any(|draft| !draft.later.is_empty()) => None,
-            _ => Some(Self { commands: starts, start: None, end }),
+            _ if drafts.iter().any(|draft| !draft.later.is_empty()) => None,
+            _ => Some(Self { commands: drafts.to_vec(), start: None, end }),
         }
     }
 
-    /// The commands or their timer, and then the timer for their end. None if the two times don't
-    /// go together.
+    /// The commands, or their timer. None if the two times don't go together.
     pub fn drafts(self, skills: &[Skill]) -> Option<Vec<Draft>> {
-        let end = match (self.start, self.end) {
-            (_, None) | (None, _) => self.end,
-            (Some(Timing::After(delay)), Some(Timing::After(length))) => {
-                Some(Timing::After(Duration([0, 1, 2].map(|part| delay.0[part] + length.0[part]))))
-            }
-            (Some(Timing::At(when)), Some(Timing::After(length))) => {
-                Some(Timing::At(When { offset: length.seconds() as u32, ..when }))
-            }
-            (Some(_), Some(Timing::At(_))) => return None,
-        };
-        let timer = |timing| Draft::waiting(self.commands.clone(), timing, skills);
-        let mut drafts = self.start.map_or(self.commands.clone(), |start| vec![timer(start)]);
-        drafts.extend(end.map(|end| Draft { period: self.end, ..timer(end) }));
-        Some(drafts)
+        let lasting = |command| Draft { period: self.end, has_begun: false, ..command };
+        let commands = self.commands.into_iter().map(lasting).collect();
+        match (self.start, self.end) {
+            (None, _) => Some(commands),
+            (Some(_), Some(Timing::At(_))) => None,
+            (Some(start), _) => Some(vec![Draft::waiting(commands, start, skills)]),
+        }
     }
 }
 
@@ -76,6 +76,13 @@ impl Draft {
         };
         timer.set_timing(timing, skills);
         timer
+    }
+
+    /// Whether it is a command for devices that a period can take back.
+    pub fn can_last(&self, skills: &[Skill]) -> bool {
+        let entry = self.entry(skills);
+        let has_own_end = self.missing(entry).is_some() || entry.action() == Action::StopMoving;
+        entry.built_in && !entry.question && !self.targets.is_empty() && !has_own_end
     }
 
     /// Of a timer, a schedule or a reminder.
@@ -161,6 +168,12 @@ fn split_when(items: &[Item]) -> Option<(When, &[Item])> {
     let keeps_on = rest[command.len()].is(CUES.on) && lacks_state;
     let when = first.map_or(Some(last), |first| first.joined(last))?;
     Some((when, &rest[..command.len() + usize::from(keeps_on)]))
+}
+
+/// Takes off how long a command is to hold.
+pub fn split_period(items: &[Item]) -> Option<(Timing, &[Item])> {
+    let (end, command) = trailing(items, period_of).or_else(|| leading(items, period_of))?;
+    Some((end, trimmed(command)))
 }
 
 /// Takes off when a command is to start. A period may follow that, and stays with the command.

@@ -1,5 +1,6 @@
 //! One request within its session: an answer, a follow-up or a new command.
 
+use super::bindings::Holder;
 use super::catalogue::SlotType;
 use super::decide::{self, Decider, Decision};
 use super::draft::{Draft, Setting};
@@ -7,7 +8,8 @@ use super::follow_up::{FollowUp, Last};
 use super::learn::Scope;
 use super::mentions::Item;
 use super::text_answer::TextAnswer;
-use super::{Dialogue, Guess, Parsed, Parser, Referral, Remembered, Said, Scored, Verdict};
+use super::timing::{self, Timed};
+use super::{Dialogue, Guess, Parsed, Parser, Referral, Said, Scored, Verdict};
 use super::{clauses, dialogue, reading, remarks, routing, skill::Skill};
 use crate::engine::Pace;
 use crate::home::{Action, Ids, Intent};
@@ -39,6 +41,12 @@ impl Parser {
         dialogue: &mut Dialogue,
         pace: &mut Pace,
     ) -> Result<Parsed> {
+        self.stored.catch_up();
+        let guessed = self.guessed_devices(said.text);
+        self.among(&guessed, |parser| parser.turn(said, dialogue, pace))
+    }
+
+    fn turn(&mut self, said: &Said, dialogue: &mut Dialogue, pace: &mut Pace) -> Result<Parsed> {
         let (skills, setting) = (self.knowledge.skills(said.acts), self.setting(said));
         let open = dialogue.begin(self.revision, skills, setting);
         let was_guess = open.iter().any(|draft| draft.is_guess);
@@ -51,9 +59,8 @@ impl Parser {
         let Attempt { mut decision, candidates, aside } = match answered {
             Some(decision) => decision.into(),
             None if routing::is_thanks(said.text) => Err(Reason::Thanks).into(),
-            None => match self.taught.find(said.text).map(|lesson| lesson.meant) {
-                Some(Some(text)) => self.attempt(&Said { text: &text, ..*said }, pace)?,
-                Some(None) => Err(Reason::TaughtToIgnore).into(),
+            None => match self.as_taught(said, Some(&items), pace)? {
+                Some(attempt) => attempt,
                 None => self.in_context(said, &items, dialogue, pace)?,
             },
         };
@@ -91,6 +98,68 @@ impl Parser {
             aside,
             asks,
         })
+    }
+
+    /// None unless the words have been taught, alone or with a time or a period.
+    pub(super) fn as_taught(
+        &mut self,
+        said: &Said,
+        items: Option<&[Item]>,
+        pace: &mut Pace,
+    ) -> Result<Option<Attempt>> {
+        let (mut lesson, mut timed) = (self.taught.find(said.text), Timed::default());
+        if lesson.is_none() && self.taught.has_any() {
+            let read = || {
+                reading::items(
+                    self.knowledge.skills(said.acts),
+                    &self.models,
+                    self.setting(said),
+                    pace,
+                )
+            };
+            let items = items.map(<[Item]>::to_vec).map_or_else(read, Ok)?;
+            let started = timing::split_start(clauses::trimmed(&items), said.acts);
+            let (start, rest) = started.map_or((None, items), |(start, rest)| (Some(start), rest));
+            let lasting = timing::split_period(&rest).filter(|_| said.acts);
+            let (end, command) = lasting.map_or((None, &rest[..]), |(end, rest)| (Some(end), rest));
+            // Words that were trimmed, such as a first "now", may be a part of what was taught.
+            let own = (!command.is_empty()).then(|| extent(command.iter().map(|item| &item.word)));
+            let texts =
+                own.into_iter().flat_map(|own| [&said.text[own.clone()], &said.text[..own.end]]);
+            lesson =
+                texts.filter(|_| start.or(end).is_some()).find_map(|text| self.taught.find(text));
+            timed = Timed { start, end, ..timed };
+        }
+        let Some(lesson) = lesson else { return Ok(None) };
+        let Some(meant) = &lesson.meant else {
+            return Ok(Some(Err(Reason::TaughtToIgnore).into()));
+        };
+        let mut attempt = self.read_stored(
+            &Holder::Lesson(lesson.said.clone()),
+            &Said { text: meant, ..*said },
+            pace,
+        )?;
+        if timed.start.or(timed.end).is_some() {
+            let skills = self.knowledge.skills(said.acts);
+            let fits = |it: &Draft| {
+                let entry = it.entry(skills);
+                !entry.question
+                    && !entry.action().is_about_timers()
+                    && it.period.is_none()
+                    && (timed.end.is_none() || it.can_last(skills))
+            };
+            attempt.decision = attempt.decision.and_then(|commands| {
+                let drafts = commands
+                    .iter()
+                    .all(fits)
+                    .then(|| Timed { commands, ..timed.clone() }.drafts(skills));
+                let mut drafts = drafts.flatten().ok_or(Reason::UnclearDelay)?;
+                // A caller that only parses gets a delayed command as words.
+                drafts[0].set("conversation_command", Value::from(&**meant).into(), skills);
+                Ok(drafts)
+            });
+        }
+        Ok(Some(attempt))
     }
 
     /// Takes a request as the answer to the question on `open`. None means that it is a new request.
@@ -174,9 +243,11 @@ impl Parser {
         for draft in attempt.decision.iter_mut().flatten() {
             draft.is_guess |=
                 dialogue.doubts_pronoun && has_pronoun && !draft.entry(skills).question;
-            // "Add rope" goes on with the list that was named last.
+            // "Add rope" and "clear the list" go on with the list that was named last.
             let list = last.drafts.last().and_then(|it| it.value("list", skills));
-            if let Some(list) = list.filter(|_| !items.iter().any(|item| item.is(CUES.list))) {
+            let names_a_list = draft.value("list", skills).is_some()
+                || items.iter().any(|it| it.word.is(CUES.shopping));
+            if let Some(list) = list.filter(|_| !names_a_list && draft.targets.is_empty()) {
                 draft.set("list", list.clone(), skills);
             }
             // "Pause it" goes on with the timer that was named last.
@@ -311,7 +382,7 @@ impl Parser {
 
     /// Notes in `dialogue` what the next words may refer to.
     fn verdict(
-        &self,
+        &mut self,
         mut drafts: Vec<Draft>,
         said: &Said,
         dialogue: &mut Dialogue,
@@ -334,8 +405,7 @@ impl Parser {
         }
         let intents = self.intents(drafts.clone(), said)?;
         dialogue.note_command(&drafts, skills);
-        let is_remembered = |all: &Remembered| all.has(&Guess::new(&dialogue.said, &intents));
-        if !drafts.iter().any(|it| it.is_guess) || self.remembered.iter().any(is_remembered) {
+        if !drafts.iter().any(|it| it.is_guess) || self.is_remembered(&dialogue.said, &intents) {
             return Ok(Verdict::Intents(intents));
         }
         // A guess that would be carried out waits at the gate.
@@ -354,7 +424,7 @@ impl Parser {
         let drafts = drafts.into_iter().flat_map(|draft| draft.finished(skills, home));
         let mut intents: Vec<_> = drafts.map(|draft| draft.intent(skills, home)).collect();
         // A routine's steps have a limit of their own, and so has a list of things to note down.
-        let is_own_limit = |it: &Intent| it.is_routine() || said.acts && it.is_for_notebook();
+        let is_own_limit = |it: &Intent| it.is_step || said.acts && it.is_for_notebook();
         let most = if intents.iter().any(is_own_limit) {
             decide::MAX_INTENTS
         } else {

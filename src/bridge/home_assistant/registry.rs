@@ -89,6 +89,7 @@ pub fn read(
             aliases: texts(&entry["aliases"]),
             discovery: Discovery {
                 // The registry's own id outlasts a change of the entity's.
+                serials: Vec::from_iter(text(&entry["id"])),
                 identity: text(&entry["id"]).map(|id| format!("home_assistant:{id}")),
                 address: addresses.first().cloned(),
                 keys: [id.clone()].into_iter().chain(addresses).collect(),

@@ -230,9 +230,6 @@ impl Bridge<'_> {
                 Announcement::Escalated(notice) => {
                     self.publish(self.topics.escalated(), &notice, false)
                 }
-                Announcement::Unchanged(notice) => {
-                    self.publish(self.topics.unchanged(), &notice, false)
-                }
                 Announcement::Acted(_) if self.config.group.is_none() => {}
                 Announcement::Acted(id) => self.publish(self.topics.acted(), &id, false),
             }

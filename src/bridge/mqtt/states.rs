@@ -12,6 +12,8 @@ const AT_ONCE: usize = 100;
 
 /// Announcements come in bursts, and each is read together with all the others.
 const BURST: Duration = Duration::from_millis(300);
+/// A retained announcement comes at once. If none has come by this time, the broker has none.
+const FIRST_ANNOUNCEMENT: Duration = Duration::from_secs(2);
 
 impl Bridge<'_> {
     /// On a new connection.
@@ -47,8 +49,10 @@ impl Bridge<'_> {
 
     pub(super) async fn share_announced(&self) {
         let Some(announcements) = &self.announcements else { return pending().await };
+        // The first list is made even if nothing is announced, since what is stored waits for it.
+        let _ = self.listening.subscribe().wait_for(|is_listening| *is_listening).await;
+        let _ = tokio::time::timeout(FIRST_ANNOUNCEMENT, self.announced.notified()).await;
         loop {
-            self.announced.notified().await;
             tokio::time::sleep(BURST).await;
             let found = announcements.borrow().discovered(&self.topics);
             let problem = || {
@@ -57,6 +61,7 @@ impl Bridge<'_> {
             self.daemon
                 .set_problem("mqtt_discovery", announcements.borrow().has_overflowed.then(problem));
             self.daemon.tell(Message::Discovered(DeviceSource::MqttDiscovery, found)).await;
+            self.announced.notified().await;
         }
     }
 

@@ -47,10 +47,6 @@ impl Topics {
         format!("{}/escalated", self.prefix)
     }
 
-    pub fn unchanged(&self) -> String {
-        format!("{}/device/unchanged", self.prefix)
-    }
-
     pub fn acted(&self) -> String {
         format!("{}/node/{}/acted", self.prefix, self.node)
     }

@@ -40,6 +40,18 @@ impl Component {
         known.map_or(format!("{}.{}", self.platform, self.object), plain)
     }
 
+    /// What tells it from other hardware that is announced under the same id. Where it names no
+    /// hardware, only its topic does.
+    fn serial(&self) -> String {
+        let (device, config) = (self.config.get("device"), &self.config);
+        let topic = config.text("command_topic").or(config.text("state_topic"));
+        let hardware =
+            [&device["identifiers"], &device["connections"]].into_iter().find(|it| !it.is_null());
+        let hardware = hardware.map(|it| plain(it.get(0).unwrap_or(it))).or(topic.map(Into::into));
+        let part = config.text("unique_id").unwrap_or(&self.object);
+        format!("{} {} {part}", hardware.unwrap_or_default(), self.platform)
+    }
+
     /// The topic under which Zigbee2MQTT runs, if it has announced this.
     fn zigbee_base(&self) -> Option<String> {
         let sources = self.config.availability();
@@ -142,6 +154,7 @@ fn device(component: &Component, domain: &str) -> (Device, Entity) {
     let main = config.text("command_topic").into_iter();
     let discovery = Discovery {
         identity: Some(format!("announced:{platform}.{object}")),
+        serials: vec![component.serial()],
         keys: Vec::from_iter(address.clone()),
         topics: by_name.chain(by_address).filter(|_| domain != "scene").collect(),
         address,

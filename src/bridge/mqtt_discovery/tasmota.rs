@@ -100,6 +100,7 @@ pub fn devices(mac: &str, config: &Value, sensors: &Value) -> Result<Vec<Device>
         let keys = vec![it.topic.clone(), name.clone()];
         let discovery = Discovery {
             identity: Some(id.clone()),
+            serials: vec![id.clone()],
             keys,
             command_topics,
             switching: "ON\nOFF".into(),

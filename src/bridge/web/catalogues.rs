@@ -8,6 +8,8 @@ use crate::base::files::{self, SETTINGS_LIMIT, Source};
 use crate::base::settings_change::toml_value;
 use crate::bridge::check_catalogues;
 use crate::config::{Config, MqttDiscovery};
+use crate::home::OwnerFiles;
+use crate::understand::{CatalogueFiles, Holder};
 use anyhow::{Context, Result, anyhow, ensure};
 use axum::http::StatusCode;
 use serde::Deserialize;
@@ -94,7 +96,8 @@ impl CatalogueFile {
     }
 
     /// Whether piwit would start with this text. A mistake in the other file does not count.
-    pub fn check(&self, draft: &Source) -> Result<()> {
+    /// Returns what the two files would then say.
+    pub fn check(&self, draft: &Source) -> Result<OwnerFiles> {
         let alone = |keeps_devices: bool| {
             let mut config = self.config.clone();
             if keeps_devices {
@@ -109,7 +112,14 @@ impl CatalogueFile {
         let config = if is_other_sound { self.config.clone() } else { alone(self.is_devices) };
         let read =
             |file: &Path| if file == self.path { Ok(draft.clone()) } else { Source::read(file) };
-        check_catalogues(&config, &read).map(drop)
+        let own = check_catalogues(&config, &read)?.owner_files;
+        let mut both = OwnerFiles::default();
+        CatalogueFiles::new(&self.config).update(&mut both);
+        Ok(if self.is_devices {
+            OwnerFiles { devices: own.devices, ..both }
+        } else {
+            OwnerFiles { devices: both.devices, ..own }
+        })
     }
 
     fn write(&self, text: &str) -> Result<()> {
@@ -140,8 +150,8 @@ pub async fn write(mut visit: Visit) -> Answer {
         return Err(Refusal(StatusCode::CONFLICT, message.into()));
     }
     let saved = revision(&draft.text);
-    save(&visit, file, draft).await?;
-    Ok(answer::json(&json!({ "status": "ok", "revision": saved })))
+    let question = save(&visit, file, draft).await?;
+    Ok(answer::json(&question.unwrap_or(json!({ "status": "ok", "revision": saved }))))
 }
 
 pub async fn edit_entry(mut visit: Visit) -> Answer {
@@ -149,8 +159,13 @@ pub async fn edit_entry(mut visit: Visit) -> Answer {
     let (_turn, file) =
         (server.writing.lock().await, CatalogueFile::of(&server.config, &edit.section)?);
     let draft = file.edited(&edit)?;
-    save(&visit, file, draft).await.map_err(without_place)?;
-    Ok(answer::json(&json!({ "status": "ok" })))
+    let steps = steps_of(&draft.toml::<Value>().unwrap_or_default()["routines"][edit.key.trim()]);
+    let question = save(&visit, file, draft).await.map_err(without_place)?;
+    // Saving a routine is how an owner says that a step is for the device which has that name now.
+    if question.is_none() && edit.section == "routines" && !edit.is_new {
+        let _ = visit.daemon.rebind(Holder::Routine(edit.key.trim().into()), steps, false).await;
+    }
+    Ok(answer::json(&question.unwrap_or(json!({ "status": "ok" }))))
 }
 
 /// A form has no lines, so a mistake is told without the place that it would have in the file.
@@ -160,29 +175,36 @@ pub fn without_place(mistake: anyhow::Error) -> anyhow::Error {
     anyhow!("{}", cause.map_or(&*text, |(_, cause)| cause))
 }
 
+fn steps_of(routine: &Value) -> Vec<String> {
+    serde_json::from_value(routine["steps"].clone()).unwrap_or_default()
+}
+
 /// Saves a file only if piwit would start with it, and understands each new step of its routines.
+/// If something stored would stop working, it returns the question on that instead, until the
+/// request says `anyway`.
 fn save(
     visit: &Visit,
     file: CatalogueFile,
     draft: Source,
-) -> impl Future<Output = Result<()>> + use<> {
-    let daemon = visit.daemon.clone();
+) -> impl Future<Output = Result<Option<Value>>> + use<> {
+    let (daemon, is_agreed) = (visit.daemon.clone(), visit.given("anyway") == "true");
     async move {
         let (checked, text) = ((file.clone(), draft.clone()), draft.text.clone());
-        blocking(move || checked.0.check(&checked.1)).await?;
+        let files = blocking(move || checked.0.check(&checked.1)).await?;
         let (before, after) =
             (file.entries().unwrap_or_default(), draft.toml::<Value>().unwrap_or_default());
         // A step may be for an intent that is not learnt yet. Health tells of it then.
         let routines =
             after["routines"].as_object().filter(|_| before["intents"] == after["intents"]);
         for (name, routine) in routines.into_iter().flatten() {
-            let steps = |routine: &Value| {
-                serde_json::from_value::<Vec<String>>(routine["steps"].clone()).unwrap_or_default()
-            };
-            let (mut new, old) = (steps(routine), steps(&before["routines"][name]));
+            let (mut new, old) = (steps_of(routine), steps_of(&before["routines"][name]));
             new.retain(|step| !old.contains(step));
             daemon.check_steps(name.clone(), new).await?;
         }
-        blocking(move || file.write(&text)).await
+        if !is_agreed && let broken @ [_, ..] = &daemon.would_break(files).await[..] {
+            let question = format!("After this change:\n{}\nGo ahead?", broken.join("\n"));
+            return Ok(Some(json!({ "status": "clarify", "question": question })));
+        }
+        blocking(move || file.write(&text)).await.map(|()| None)
     }
 }

@@ -77,8 +77,7 @@ pub async fn try_out(mut visit: Visit) -> Answer {
     let intent = blocking(move || {
         let draft = file.edited(&edit)?;
         file.check(&draft)?;
-        let mut devices =
-            devices_file::read(&draft, true)?.into_iter().map(toml::Spanned::into_inner);
+        let mut devices = devices_file::read(&draft)?.into_iter().map(toml::Spanned::into_inner);
         let device =
             devices.find(|device| device.id == edit.key).context("There is no such device.")?;
         let label = Message::Switch(&device, turns_on).to_string();

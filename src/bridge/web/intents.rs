@@ -4,10 +4,10 @@ use super::Visit;
 use super::answer::{self, Answer};
 use super::catalogues::CatalogueFile;
 use super::transfer::blocking;
-use crate::daemon::{Body, MAX_REQUEST_BYTES, Operation, Reply, Request, Status};
+use crate::daemon::{self, Body, MAX_REQUEST_BYTES, Operation, Reply, Request, Status};
 use crate::home::{Action, Device, Intent, Switching};
 use crate::language::Message;
-use crate::understand::{Lesson, Taught};
+use crate::understand::{Holder, Lesson, Taught};
 use anyhow::anyhow;
 use serde_json::{Value, json};
 
@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 const MAX_OFFERED_DEVICES: usize = 300;
 
 fn taught(visit: &Visit) -> anyhow::Result<Taught> {
-    Ok(Taught::new(&visit.server.config.state_dir()?))
+    Ok(Taught(visit.server.config.state()?))
 }
 
 fn entries(visit: &Visit) -> impl Future<Output = anyhow::Result<Value>> + use<> {
@@ -38,7 +38,7 @@ pub async fn list(visit: Visit) -> Answer {
         "no_forms": file.as_ref().err().map(ToString::to_string),
         "timers": Value::from_iter(timers),
         "instance": visit.daemon.instance,
-        "taught": blocking(move || taught.all()).await?,
+        "taught": blocking(move || Ok(taught.all())).await?,
     })))
 }
 
@@ -54,6 +54,12 @@ pub async fn cancel_timer(visit: Visit) -> Answer {
     let intents = vec![Intent::new(Action::CancelScheduled, Vec::new(), slots)];
     let request = Request { intents, from_page: true, ..Request::default() };
     Ok(answer::json(&visit.daemon.ask(Operation::Say, request, None).await))
+}
+
+pub async fn dismiss_notices(mut visit: Visit) -> Answer {
+    let numbers = visit.json().await?;
+    visit.daemon.tell(daemon::Message::Seen(numbers)).await;
+    Ok(answer::json(&json!({ "status": "ok" })))
 }
 
 /// Reads a sentence as `say` would, and carries nothing out.
@@ -108,7 +114,9 @@ pub async fn teach(mut visit: Visit) -> Answer {
         }
     }
     let (said, _turn) = (lesson.said.clone(), visit.server.writing.lock().await);
-    blocking(move || taught.add(lesson)).await?;
+    let Lesson { meant, .. } = blocking(move || taught.add(lesson)).await?;
+    // If the parser is busy, it comes to a new lesson by itself.
+    let _ = visit.daemon.rebind(Holder::Lesson(said.clone()), Vec::from_iter(meant), true).await;
     visit.daemon.forget_miss(&said);
     Ok(answer::json(&json!({ "status": "ok" })))
 }

@@ -20,7 +20,7 @@ macro_rules! script {
     };
 }
 
-const FILES: [(&str, &str, &str); 15] = [
+const FILES: [(&str, &str, &str); 16] = [
     ("/", "text/html; charset=utf-8", include_str!("page/index.html")),
     ("/page.css", "text/css; charset=utf-8", include_str!("page/page.css")),
     script!("catalogue"),
@@ -29,6 +29,7 @@ const FILES: [(&str, &str, &str); 15] = [
     script!("documents"),
     script!("health"),
     script!("intents"),
+    script!("notices"),
     script!("page"),
     script!("reader"),
     script!("say"),
@@ -53,6 +54,7 @@ pub fn router(site: Site) -> Router {
         .route("/api/try-device", post(devices::try_out))
         .route("/api/intents", get(intents::list))
         .route("/api/timer", delete(intents::cancel_timer))
+        .route("/api/seen", post(intents::dismiss_notices))
         .route("/api/try", post(intents::try_out))
         .route("/api/meanings", get(intents::meanings))
         .route("/api/taught", post(intents::teach).delete(intents::forget))
@@ -60,7 +62,13 @@ pub fn router(site: Site) -> Router {
         .route("/api/test-home-assistant", post(settings::test_home_assistant))
         .route("/api/clock", post(settings::set_clock))
         .route("/api/upkeep", get(upkeep::overview))
-        .route("/api/backup", get(upkeep::back_up).put(upkeep::restore))
+        .route(
+            "/api/backup",
+            get(upkeep::back_up)
+                .put(upkeep::restore)
+                .post(upkeep::restore_offered)
+                .delete(upkeep::drop_offered),
+        )
         .route("/api/update", put(upkeep::update))
         .route(
             "/api/model",

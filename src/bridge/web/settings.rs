@@ -8,9 +8,9 @@ use crate::backup::Settings;
 use crate::base::files::{self, Source};
 use crate::base::inbox;
 use crate::base::settings_change::{self, SettingsChange};
-use crate::bridge::{Bridges, check_catalogues, home_assistant::Link, mqtt};
+use crate::bridge::{Bridges, home_assistant::Link, mqtt};
 use crate::config::Config;
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use std::os::unix::fs::PermissionsExt;
@@ -77,7 +77,6 @@ pub async fn write(mut visit: Visit) -> Answer {
         let (_turn, (text, new)) = (turn, changed(&config, &change)?);
         mqtt::options(&new)?;
         Bridges::new(&new)?;
-        check_files_still_load(&config, new)?;
         match config.file.as_deref().filter(|_| !config.on_box) {
             Some(path) => write_privately(&path.canonicalize()?, text.as_bytes()),
             None => write_privately(
@@ -91,17 +90,6 @@ pub async fn write(mut visit: Visit) -> Answer {
         visit.daemon.restart.notify_one();
     }
     Ok(answer::json(&json!({ "status": "ok", "message": "Saved. piwit is restarting…" })))
-}
-
-/// The owner's files may speak of devices that only a bridge brings.
-fn check_files_still_load(present: &Config, new: Config) -> Result<()> {
-    let new = Config { devices: present.devices.clone(), intents: present.intents.clone(), ..new };
-    match check_catalogues(&new, &Source::read) {
-        Err(mistake) if check_catalogues(present, &Source::read).is_ok() => {
-            bail!("With that, piwit could not start until this is changed: {mistake:#}")
-        }
-        _ => Ok(()),
-    }
 }
 
 /// It may hold a secret, so it is never readable by others. A file that is there keeps its group's rights.

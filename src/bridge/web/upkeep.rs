@@ -13,13 +13,15 @@ use crate::models::Store;
 use crate::models::{COMPANIONS, fit, is_name, name_for};
 use anyhow::{Context, Result, anyhow, ensure};
 use axum::http::{StatusCode, header};
-use serde_json::json;
+use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use tokio::sync::OwnedMutexGuard;
 
 /// The size of a system slot.
 const MAX_BUNDLE_BYTES: u64 = 1 << 30;
+/// In the inbox: a backup whose restore has yet to be agreed to.
+const OFFERED: &str = "offered.zip";
 
 fn done(message: impl Into<String>) -> Answer {
     Ok(answer::json(&json!({ "status": "ok", "message": message.into() })))
@@ -89,24 +91,56 @@ pub async fn back_up(visit: Visit) -> Answer {
     Ok(response)
 }
 
+/// A backup that would undo something waits in the inbox until that has been agreed to.
 pub async fn restore(mut visit: Visit) -> Answer {
     let (turn, config) = (turn(&visit)?, visit.server.config.clone());
     let file = transfer::receive(&mut visit, &inbox(&config)?, backup::MAX_BYTES).await?;
-    let said = blocking(move || {
-        let _turn = turn;
-        let plan =
-            Plan::check(&file, &config, if config.on_box { Reach::All } else { Reach::Files })?;
-        let is_partial = plan.is_partial();
-        if !config.on_box {
-            return Ok((plan.apply()?.join(" "), is_partial));
+    let reply = blocking(move || {
+        let (_turn, plan) = (turn, plan(&file, &config)?);
+        let undone = plan.undone();
+        if undone.is_empty() {
+            return carry_out(plan, &file, &config);
         }
-        files::install(&file, &inbox(&config)?.join(inbox::RESTORE))?;
-        let said =
-            plan.summary() + " The box is restoring it, and restarts if its settings change.";
-        Ok(([vec![said], plan.notes].concat().join(" "), is_partial))
+        files::install(&file, &inbox(&config)?.join(OFFERED))?;
+        let question = format!("Restoring it undoes this:\n{}\nGo ahead?", undone.join("\n"));
+        Ok(json!({ "status": "clarify", "question": question }))
     });
-    let (message, is_partial) = said.await?;
-    Ok(answer::json(&json!({ "status": "ok", "message": message, "is_partial": is_partial })))
+    Ok(answer::json(&reply.await?))
+}
+
+pub async fn restore_offered(visit: Visit) -> Answer {
+    let (turn, config) = (turn(&visit)?, visit.server.config.clone());
+    let reply = blocking(move || {
+        let (_turn, file) = (turn, inbox(&config)?.join(OFFERED));
+        ensure!(file.exists(), "No backup is waiting. Choose it again.");
+        let reply = plan(&file, &config).and_then(|plan| carry_out(plan, &file, &config));
+        let _ = std::fs::remove_file(file);
+        reply
+    });
+    Ok(answer::json(&reply.await?))
+}
+
+pub async fn drop_offered(visit: Visit) -> Answer {
+    let _ = std::fs::remove_file(inbox(&visit.server.config)?.join(OFFERED));
+    done("Nothing has changed.")
+}
+
+fn plan(backup: &Path, config: &Config) -> Result<Plan> {
+    Plan::check(backup, config, if config.on_box { Reach::All } else { Reach::Files })
+}
+
+fn carry_out(plan: Plan, backup: &Path, config: &Config) -> Result<Value> {
+    let is_partial = plan.is_partial();
+    let said = match config.on_box {
+        false => plan.apply()?,
+        true => {
+            files::install(backup, &inbox(config)?.join(inbox::RESTORE))?;
+            let said =
+                plan.summary() + " The box is restoring it, and restarts if its settings change.";
+            [vec![said], plan.notes].concat()
+        }
+    };
+    Ok(json!({ "status": "ok", "message": said.join(" "), "is_partial": is_partial }))
 }
 
 pub async fn update(mut visit: Visit) -> Answer {

@@ -1,6 +1,6 @@
 //! Zigbee2MQTT's lists of devices and groups, as far as we read them. We also store them so.
 
-use crate::base::versioned::Versioned;
+use crate::base::{stores::Store, versioned::Versioned};
 use crate::home::MAX_DEVICES;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -18,8 +18,7 @@ pub struct Lists {
 }
 
 impl Versioned for Lists {
-    const VERSION: u32 = 1;
-    const CONTENT: &str = "Zigbee devices";
+    const STORE: Store = Store::Zigbee;
 }
 
 #[derive(Deserialize, Serialize)]

@@ -9,14 +9,14 @@ mod survey;
 
 pub use survey::survey;
 
-use crate::base::{files, topic::is_topic, versioned::Versioned};
+use crate::base::{state_folder::StateFolder, topic::is_topic, versioned::Versioned};
 use crate::config::Config;
 use crate::daemon::{Daemon, Message};
 use crate::home::{DeviceSource, Discovered, Driver, LeftOut};
 use anyhow::Result;
 use lists::Lists;
 use parts::Part;
-use std::{cell::RefCell, path::PathBuf, sync::Arc, time::Duration};
+use std::{cell::RefCell, sync::Arc, time::Duration};
 use tokio::{sync::Notify, task::spawn_blocking, time::timeout};
 
 /// A retained list comes at once. If none has come by this time, the broker has none.
@@ -26,7 +26,7 @@ pub struct Zigbee2mqtt {
     base: String,
     lists: RefCell<Lists>,
     /// Where the lists are kept. Zigbee2MQTT sends them at its own start, and not at the broker's.
-    path: PathBuf,
+    state: StateFolder,
     changed: Notify,
 }
 
@@ -34,9 +34,8 @@ impl Zigbee2mqtt {
     pub fn new(config: &Config) -> Result<Option<Self>> {
         let Some(settings) = &config.zigbee2mqtt else { return Ok(None) };
         let base = settings.base_topic.0.clone();
-        let path = config.state_dir()?.join(format!("zigbee/{}.json", config.node.0));
         let lists = Lists { base: base.clone(), ..Lists::default() }.into();
-        Ok(Some(Self { base, lists, path, changed: Notify::new() }))
+        Ok(Some(Self { base, lists, state: config.state()?, changed: Notify::new() }))
     }
 
     /// None takes in a `set`, since the broker would then count us as a listener to our own commands.
@@ -62,8 +61,8 @@ impl Zigbee2mqtt {
     /// Takes the stored lists if the broker has none, and from then on stores each change.
     /// Call it once we have subscribed.
     pub async fn keep_lists(&self, daemon: &Daemon) {
-        let path = self.path.clone();
-        let stored = spawn_blocking(move || Lists::read(&path)).await.ok().and_then(Result::ok);
+        let state = self.state.clone();
+        let stored = spawn_blocking(move || state.read::<Lists>()).await.ok().and_then(Result::ok);
         let stored = stored.filter(|it| it.base == self.base).unwrap_or_default();
         let mut written = stored.to_json();
         let listed = async {
@@ -87,13 +86,8 @@ impl Zigbee2mqtt {
         loop {
             let json = self.lists.borrow().to_json();
             if json != written && !self.lists.borrow().devices.is_empty() {
-                let path = self.path.clone();
                 written.clone_from(&json);
-                let failure = spawn_blocking(move || files::write(&path, &json))
-                    .await
-                    .ok()
-                    .and_then(Result::err);
-                daemon.set_problem("zigbee_list", failure.map(|error| format!("{error:#}")));
+                daemon.tell(Message::Save(Lists::STORE, json)).await;
             }
             self.changed.notified().await;
         }
@@ -124,6 +118,9 @@ pub(super) fn discovered(Lists { base, devices, groups }: &Lists) -> Vec<Discove
             device.leave_out(LeftOut::BadTopic);
         }
         device.discovery.identity = Some(device.id.clone());
+        // The number of a group or a scene is used again once it is free.
+        let is_hardware = device.discovery.address.is_some() && device.domain != "scene";
+        device.discovery.serials.extend(is_hardware.then(|| device.id.clone()));
         let driver = (!device.discovery.hidden).then(|| Arc::new(unit) as Arc<dyn Driver>);
         Discovered { device, driver }
     };

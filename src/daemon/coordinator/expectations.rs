@@ -1,7 +1,7 @@
 //! Commands whose devices should soon report a change, so that it shows when one does not.
 
 use crate::act::Step;
-use crate::home::{self, Action, House, Intent, IntentReport, Outcome, State, Switching};
+use crate::home::{self, Action, House, Intent, IntentReport, State, Switching};
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
@@ -42,15 +42,9 @@ impl Expectations {
         }
     }
 
-    /// The devices whose command failed, which the reply has told already.
-    pub fn failures(reports: &[IntentReport]) -> Vec<String> {
-        let all = reports.iter().flat_map(|report| &report.devices);
-        let failed = all.filter(|it| matches!(it.outcome, Outcome::Failed(_)));
-        failed.filter_map(|it| Some(it.device.as_ref()?.id.clone())).collect()
-    }
-
-    pub fn give_up(&mut self, devices: &[String]) {
-        devices.iter().for_each(|id| drop(self.0.remove(id)));
+    /// For the devices whose command has failed, which the reply has told already.
+    pub fn give_up(&mut self, reports: &[IntentReport]) {
+        IntentReport::failures(reports).for_each(|id| drop(self.0.remove(id)));
     }
 
     /// After a report under this key.

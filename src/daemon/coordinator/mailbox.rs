@@ -3,7 +3,10 @@
 use super::super::Shipment;
 use super::super::sessions::{Speaker, Utterance};
 use crate::act::{Event, FoundNote, Order, Refusal};
-use crate::home::{DeviceSource, Discovered, Intent, IntentReport, Outlet, Room, State, TimerView};
+use crate::base::stores::Store;
+use crate::home::{
+    DeviceSource, Discovered, Intent, IntentReport, Outlet, OwnerFiles, Room, State, TimerView,
+};
 use crate::library::Topic;
 use crate::understand::Dialogue;
 use futures_util::future::BoxFuture;
@@ -34,6 +37,12 @@ pub enum Message {
     /// Asks for the state of the devices with these ids, and the bridge that has found each.
     States(Vec<String>, oneshot::Sender<Vec<(Option<State>, Option<DeviceSource>)>>),
     Timers(oneshot::Sender<Vec<TimerView>>),
+    /// Somebody has seen the notices with these numbers.
+    Seen(Vec<u64>),
+    /// Asks what would stop working if the owner's files were these, a sentence each.
+    WouldBreak(Box<OwnerFiles>, oneshot::Sender<Vec<String>>),
+    /// A store's new content, which is tried until it holds.
+    Save(Store, Vec<u8>),
 }
 
 /// A request that wants its turn in its session. Only one on `say` has an utterance.
@@ -68,10 +77,10 @@ pub enum FollowUp {
     /// The note that may answer a question.
     FindNote(String, oneshot::Sender<Option<FoundNote>>),
     OutletOpened(Outlet, mpsc::Sender<Shipment>),
-    /// The ids of devices to which a command could not be sent.
-    Undelivered(Vec<String>),
-    /// What came of one of the gate's effects.
-    Completed(Event),
+    /// What came of one of the gate's effects. The sender is dropped once that is taken in and saved.
+    Completed(Event, Option<oneshot::Sender<()>>),
+    /// piwit is stopping. The sender is dropped after a last try at what is unsaved.
+    Flush(oneshot::Sender<()>),
 }
 
 pub enum Opening {

@@ -6,32 +6,33 @@
 mod expectations;
 mod mailbox;
 mod responses;
+mod watch;
 
 pub use mailbox::{FollowUp, Mailbox, Message, Opening, Ruling, Turn, mailbox};
 
 use super::sessions::{Hearing, Sessions, Speaker, new_token};
-use super::{Announcement, Daemon, lock, outlets::Outlets, queue, stalls, storage::Storage};
+use super::storage::{Saved, Storage};
+use super::{Announcement, Daemon, lock, outlets::Outlets, queue, stalls};
 use crate::act::{Effect, Event, Gate, Refusal, Step, Surroundings};
+use crate::base::stores::Store;
 use crate::config::Config;
 use crate::home::{House, IntentReport};
-use crate::language::Message as Sentence;
 use crate::understand::Guess;
 use anyhow::Result;
 use expectations::Expectations;
-use futures_util::FutureExt;
+use futures_util::{FutureExt, future::BoxFuture};
 use mailbox::{Arrival, Inbox, TurnRequest};
 use responses::Responses;
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
+use tokio::sync::oneshot;
 use tokio::time::{MissedTickBehavior, interval};
 
 /// How often the timers are looked at, while there are any.
 const TICK: Duration = Duration::from_millis(250);
 /// How often the owner's files are looked at when no command comes.
 const LOOK_EVERY: Duration = Duration::from_secs(1);
-/// How many marks that fit nothing a problem names.
-const MAX_NAMED_MARKS: usize = 20;
 
 struct Coordinator {
     daemon: Arc<Daemon>,
@@ -49,9 +50,8 @@ struct Coordinator {
 }
 
 pub fn start(config: &Config, daemon: &Arc<Daemon>, inbox: Inbox) -> Result<()> {
-    let (mut storage, journal, house) = Storage::open(config, daemon)?;
-    let mut gate = Gate::new(config, journal, &daemon.clock.now());
-    gate.notebook = storage.open_notebook();
+    let (storage, journal, house) = Storage::open(config, daemon)?;
+    let gate = Gate::new(config, journal, &daemon.instance, &daemon.clock.now());
     let (rooms, sessions, turns, outlets, expectations, responses) = Default::default();
     let coordinator = Coordinator {
         daemon: daemon.clone(),
@@ -84,26 +84,31 @@ impl Coordinator {
         [&mut ticks, &mut looks]
             .into_iter()
             .for_each(|it| it.set_missed_tick_behavior(MissedTickBehavior::Delay));
+        self.catch_up().await;
         loop {
             tokio::select! {
                 biased;
                 Some(follow_up) = inbox.follow_ups.recv() => self.follow_up(follow_up).await,
                 _ = ticks.tick(), if self.gate.needs_ticks() => {
-                    self.storage.catch_up(&mut self.house).await;
+                    self.catch_up().await;
                     self.drive_gate(Event::Tick, None).await;
                 }
-                _ = looks.tick() => {
-                    self.storage.look(&mut self.house).await;
-                    self.tell_of_unchanged();
-                    let is_stalled = self.gate.is_stalled(&self.daemon.clock.now());
-                    self.daemon.set_problem("clock", is_stalled.then(|| Sentence::ClockNotSet.to_string()));
-                }
+                _ = looks.tick() => self.look().await,
                 Some(arrival) = inbox.arrivals.recv() => match arrival {
                     Arrival::FromBridge(message) => self.take(message).await,
                     Arrival::Turn(request) => self.begin_turn(request).await,
                 },
             }
             self.share_home();
+        }
+    }
+
+    /// Takes in the owner's files, and a backup that has been restored meanwhile.
+    async fn catch_up(&mut self) {
+        self.storage.catch_up_on_notebook(&mut self.gate.notebook).await;
+        if let Some(journal) = self.storage.catch_up(&mut self.house).await {
+            self.drive_gate(Event::Restored(journal.into()), None).await;
+            self.storage.forget_restored(Store::Timers);
         }
     }
 
@@ -138,13 +143,16 @@ impl Coordinator {
                 drop(reply.send(ids.iter().map(of).collect()))
             }
             Message::Timers(reply) => drop(reply.send(self.gate.timers(&self.daemon.clock.now()))),
+            Message::Seen(notices) => drop(self.drive_gate(Event::Seen(notices), None).await),
+            Message::WouldBreak(files, reply) => drop(reply.send(self.would_break(&files).await)),
+            Message::Save(store, bytes) => drop(self.storage.save(store, bytes).await),
         }
     }
 
     async fn follow_up(&mut self, follow_up: FollowUp) {
         match follow_up {
             FollowUp::Order(order, speaker, reply) => {
-                self.storage.catch_up(&mut self.house).await;
+                self.catch_up().await;
                 let event =
                     Event::Order { order: order.into(), token: new_token(&self.daemon.node) };
                 if let Some(ruling) = self.drive_gate(event, Some(speaker)).await {
@@ -179,11 +187,14 @@ impl Coordinator {
                 drop(reply.send(self.gate.notebook.find(&question)))
             }
             FollowUp::OutletOpened(outlet, sender) => self.outlets.open(outlet, sender),
-            FollowUp::Undelivered(devices) => {
-                self.expectations.give_up(&devices);
-                self.tell_gate(Event::Undelivered { devices });
+            FollowUp::Completed(event, _done) => {
+                if let Event::CarriedOut { reports, .. } | Event::TimerRan { reports, .. } = &event
+                {
+                    self.expectations.give_up(reports);
+                }
+                self.drive_gate(event, None).await;
             }
-            FollowUp::Completed(event) => drop(self.drive_gate(event, None).await),
+            FollowUp::Flush(_done) => self.storage.retry_saves().await,
         }
     }
 
@@ -194,11 +205,13 @@ impl Coordinator {
             return line.extend((waiting < queue::SLOTS).then_some(request));
         }
         let TurnRequest { speaker, utterance, reply } = request;
-        self.storage.catch_up(&mut self.house).await;
-        self.storage.catch_up_on_notebook(&mut self.gate.notebook).await;
+        self.catch_up().await;
         self.share_home();
         let ruling = match utterance.map(|it| self.sessions.hear(&speaker, it, Instant::now())) {
             Some(Hearing::Yes(event)) => self.drive_gate(event, None).await,
+            Some(Hearing::Doubted(token)) => {
+                self.drive_gate(Event::Doubted { token }, Some(speaker.clone())).await
+            }
             Some(Hearing::Displaced) => Some(Ruling::Refused(Refusal::QuestionEnded)),
             Some(Hearing::No(tokens)) => {
                 self.withdraw(tokens);
@@ -228,36 +241,37 @@ impl Coordinator {
     }
 
     fn withdraw(&mut self, tokens: Vec<String>) {
-        for token in tokens {
-            self.tell_gate(Event::Withdrawn { token });
-        }
-    }
-
-    fn tell_gate(&mut self, event: Event) -> Vec<Effect> {
-        let (moment, connected) = (&self.daemon.clock.now(), &self.outlets.connected());
-        let world = Surroundings { house: &self.house, connected, moment, instant: Instant::now() };
-        let effects = self.gate.handle(event, world);
-        lock(&self.daemon.health).running_timers = self.gate.timer_count();
-        effects
+        tokens.iter().for_each(|token| self.gate.withdraw(token));
     }
 
     /// Gives the gate an event, and performs the effects. `speaker` is the one who would be asked.
     async fn drive_gate(&mut self, event: Event, speaker: Option<Speaker>) -> Option<Ruling> {
+        let (moment, connected) = (&self.daemon.clock.now(), &self.outlets.connected());
+        let world = Surroundings { house: &self.house, connected, moment, instant: Instant::now() };
         let (mut ruling, mut is_saved) = (None, true);
-        for effect in self.tell_gate(event) {
+        for effect in self.gate.handle(event, world) {
             match effect {
-                Effect::Save(json) => is_saved &= self.storage.save_journal(json).await,
-                Effect::SaveNotebook(json) => is_saved &= self.storage.save_notebook(json).await,
+                Effect::Save(store, json) => {
+                    is_saved &= self.storage.save(store, json).await == Saved::OnDisk;
+                    self.report_on_timers();
+                }
                 Effect::Refuse(refusal) => ruling = Some(Ruling::Refused(refusal)),
-                Effect::CarryOut(steps) => {
-                    ruling = Some(Ruling::Passed { reports: self.send(steps).boxed(), is_saved });
+                Effect::CarryOut { ticket, steps } => {
+                    let reports =
+                        self.send(steps, move |reports| Event::CarriedOut { ticket, reports });
+                    ruling = Some(Ruling::Passed { reports, is_saved });
                 }
                 Effect::Ask { token, question, intents } => {
                     let Speaker { session, address } =
                         speaker.clone().expect("only an order is asked about");
                     let session = session.unwrap_or_else(|| new_token(&self.daemon.node));
-                    let replaced =
-                        self.sessions.asked(&session, token.clone(), address, Instant::now());
+                    let replaced = self.sessions.asked(
+                        &session,
+                        token.clone(),
+                        &question,
+                        address,
+                        Instant::now(),
+                    );
                     self.withdraw(Vec::from_iter(replaced));
                     ruling = Some(Ruling::Asked { session, token, question, intents });
                 }
@@ -267,9 +281,20 @@ impl Coordinator {
                 Effect::ShareId(id) => {
                     drop(self.daemon.announcements.send(Announcement::Acted(id)))
                 }
-                Effect::RunTimer { timer, steps } => {
-                    let reports = self.send(steps);
-                    self.when_done(reports.map(move |reports| Event::TimerRan { timer, reports }));
+                Effect::RunTimer { timer, ticket, steps, needs_record } => {
+                    let event = move |reports| Event::TimerRan { timer, ticket, reports };
+                    if needs_record && !self.storage.is_recorded(Store::Timers) {
+                        let reports = steps.into_iter().map(|step| step.withhold(Instant::now()));
+                        self.when_done(std::future::ready(event(reports.collect())));
+                    } else {
+                        drop(self.send(steps, event));
+                    }
+                }
+                Effect::ReadRoutine { timer, routine, area } => {
+                    // The parser is to read the steps that were just found.
+                    self.share_home();
+                    let steps = self.daemon.read_routine(routine, area);
+                    self.when_done(steps.map(move |steps| Event::RoutineRead { timer, steps }));
                 }
                 Effect::Notify { notice, delivery } => {
                     self.when_done(
@@ -288,56 +313,36 @@ impl Coordinator {
         ruling
     }
 
-    fn send(&mut self, steps: Vec<Step>) -> impl Future<Output = Vec<IntentReport>> + use<> {
+    /// The gate gets the `event` with the reports, and has saved what follows from it, before the
+    /// future gives them. That goes on if the future is dropped.
+    fn send(
+        &mut self,
+        steps: Vec<Step>,
+        event: impl FnOnce(Vec<IntentReport>) -> Event + Send + 'static,
+    ) -> BoxFuture<'static, Vec<IntentReport>> {
         self.expectations.expect(&steps, &self.house, Instant::now());
-        let mailbox = self.daemon.mailbox.clone();
-        let note = move |reports: &Vec<_>| {
-            mailbox.follow_up(FollowUp::Undelivered(Expectations::failures(reports)))
-        };
-        let awaited = self.responses.expect(&steps);
-        self.outlets.send(steps).inspect(note).then(|reports| awaited.fill(reports))
-    }
-
-    fn tell_of_unchanged(&mut self) {
-        for (id, mut intent) in self.expectations.overdue(Instant::now()) {
-            let (home, targets) = (self.house.home(), vec![id.clone()]);
-            let Some(device) = home.device(&id) else { continue };
-            intent.targets = targets;
-            let command = Sentence::Commands(home, std::slice::from_ref(&intent)).to_string();
-            let speech = Sentence::Unchanged(&device.name).to_string();
-            lock(&self.daemon.health).miss(&command, &speech, false);
-            let notice = serde_json::json!({
-                "speech": speech,
-                "intent": intent.action,
-                "slots": intent.slots,
-                "target": id,
-                "name": device.name,
-                "state": self.house.state(device).map(|state| state.value),
-            });
-            let _ = self.daemon.announcements.send(Announcement::Unchanged(notice.to_string()));
-        }
+        let (mailbox, awaited) = (self.daemon.mailbox.clone(), self.responses.expect(&steps));
+        let sent = self.outlets.send(steps);
+        let settled = self.daemon.requests.spawn(async move {
+            let (reports, (done, taken_in)) = (sent.await, oneshot::channel());
+            mailbox.follow_up(FollowUp::Completed(event(reports.clone()), Some(done)));
+            let _ = taken_in.await;
+            reports
+        });
+        settled.then(|reports| awaited.fill(reports.unwrap_or_default())).boxed()
     }
 
     fn when_done(&self, event: impl Future<Output = Event> + Send + 'static) {
         let mailbox = self.daemon.mailbox.clone();
-        tokio::spawn(async move { mailbox.follow_up(FollowUp::Completed(event.await)) });
+        tokio::spawn(async move { mailbox.follow_up(FollowUp::Completed(event.await, None)) });
     }
 
     /// Lets the parser and the bridges see the devices, if those have changed.
     fn share_home(&self) {
         let home = self.house.home();
-        if Arc::ptr_eq(home, &self.daemon.home.borrow()) {
-            return;
+        if !Arc::ptr_eq(home, &self.daemon.home.borrow()) {
+            self.daemon.home.send_replace(home.clone());
+            self.report_on_marks();
         }
-        self.daemon.home.send_replace(home.clone());
-        let idle = &home.idle_marks[..home.idle_marks.len().min(MAX_NAMED_MARKS)];
-        let problem = || {
-            format!(
-                "these entries of the devices file fit no device, so they guard nothing: {}",
-                idle.join(", ")
-            )
-        };
-        self.daemon
-            .set_problem("marks", (!idle.is_empty() && self.house.has_any_list()).then(problem));
     }
 }

@@ -119,7 +119,12 @@ impl Stage {
         ensure!(end >= self.now.unix, "the time goes back at {}", self.now());
         self.responses = turn.responses.clone();
         loop {
-            let running = self.daemon.timers().await.into_iter().filter(|timer| !timer.is_paused);
+            let running = self
+                .daemon
+                .timers()
+                .await
+                .into_iter()
+                .filter(|timer| !timer.is_paused && timer.hindrance.is_none());
             let next = running.map(|timer| timer.seconds_left).fold(f64::INFINITY, f64::min);
             match next.min(end - self.now.unix) {
                 _ if next <= 0.0 => self.serve_broker().await,

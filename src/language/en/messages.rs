@@ -65,9 +65,40 @@ pub fn say(message: &Message) -> String {
         Message::HandedOver { action, is_last } => {
             reading_template(action).unwrap_or(if is_last { "Done." } else { "" }).into()
         }
-        Message::NotSaved => "I couldn't save that, so a restart would undo it.".into(),
+        Message::NotSaved => "I couldn't save that yet, so a restart may undo it.".into(),
         Message::Failure(failure) => reasons::failed(failure),
         Message::Commands(home, intents) => wording::commands(intents, home),
+        Message::CommandFor(intent, device) => {
+            wording::phrase(intent, &device.domain, &device.name, &intent.slots).plain
+        }
+        Message::AllKeptOn(timer) => {
+            format!("I did not {}, which is now to be kept on.", timer.commands)
+        }
+        Message::PeriodsInDoubt(names) => format!(
+            "piwit stopped while a command was on its way. That ends the timer for {}.",
+            wording::list(names)
+        ),
+        Message::Owed(timer, why) => timers::owed(timer, why),
+        Message::MissCause(cause) => wording::sentence(&reasons::missed(cause)),
+        Message::Broken { title, missing: [], problem } => {
+            format!("{title} can't work. {}", problem.unwrap_or_default())
+        }
+        Message::Broken { title, missing, .. } => {
+            let verb = if missing.len() == 1 { "is" } else { "are" };
+            format!("{title} needs {}, which {verb} no longer there.", wording::some_of(missing))
+        }
+        Message::StepTitle { routine, step } => {
+            format!("The step \"{step}\" of the routine {routine}")
+        }
+        Message::LessonTitle { said, meant: Some(meant) } => {
+            format!("The lesson that \"{said}\" means \"{meant}\"")
+        }
+        Message::LessonTitle { said, meant: None } => {
+            format!("The lesson that \"{said}\" means nothing")
+        }
+        Message::GuessTitle(said) => format!("The remembered guess for \"{said}\""),
+        Message::NoteTitle(text) => format!("The note \"{text}\""),
+        Message::ListItem { list, item } => format!("The item \"{item}\" on the {list} list"),
         Message::TimerTitle(timer) => format!("The {}", timers::title(timer)),
         Message::TimerStatus(timer) => timers::status(timer),
         Message::TimerFinished(timer) => timers::finished(timer),

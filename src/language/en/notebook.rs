@@ -32,7 +32,7 @@ pub fn reply(reply: &NotebookReply) -> String {
             format!("There is nothing on the {name} list.")
         }
         List { list: name, items } => format!("The {name} list has {}.", list(items)),
-        Noted(text) => format!("Noted: {text}."),
+        Noted(text) | AlreadyNoted(text) => format!("Noted: {text}."),
         Forgotten(text) => format!("I have deleted this note: {text}."),
         Notes(notes) => match notes.len() {
             0 => "There are no notes.".into(),

@@ -26,6 +26,9 @@ pub fn declined(reason: &Reason) -> String {
         Reason::BadStep { routine, step, why } => {
             format!("The routine {routine} can't run, because of \"{step}\". {}", declined(why))
         }
+        Reason::MadeForOther(names) => {
+            format!("It was made for {}, which it can no longer reach.", some_of(names))
+        }
         Reason::NoPlainCommand => {
             "That is not a plain command: name one device or room, and any value.".into()
         }
@@ -113,6 +116,7 @@ pub fn failed(failure: &Failure) -> String {
         Failure::Refused(Outlet::HomeAssistant, words) => {
             format!("Home Assistant says \"{words}\"")
         }
+        Failure::NotRecorded => "nothing can be saved, so it might be sent twice".into(),
         Failure::NoSuchTimer => "there is no such timer".into(),
         Failure::SeveralTimers => "there are several; say its name or its length".into(),
         Failure::TimerConfirmed => "its time was confirmed; cancel it, and set it anew".into(),
@@ -147,14 +151,18 @@ pub fn failed(failure: &Failure) -> String {
 }
 
 /// The end of a sentence that starts "I did not …: ".
-pub fn missed(cause: &MissCause) -> &'static str {
+pub fn missed(cause: &MissCause) -> String {
     match cause {
-        MissCause::TimeUnknown => "the box was off, and can't tell for how long",
-        MissCause::DueWhileOff => "it fell due while piwit was off",
-        MissCause::TooLate => "piwit got to it too late",
-        MissCause::Interrupted => "piwit stopped just then",
-        MissCause::NewlyGuarded => "it needs a confirmation that it did not need then",
-        MissCause::DevicesChanged => "the devices are no longer those that it was set for",
+        MissCause::TimeUnknown => "the box was off, and can't tell for how long".into(),
+        MissCause::DueWhileOff => "it fell due while piwit was off".into(),
+        MissCause::TooLate => "piwit got to it too late".into(),
+        MissCause::Interrupted => "piwit stopped just then".into(),
+        MissCause::NewlyGuarded => "it needs a confirmation that it did not need then".into(),
+        MissCause::DevicesChanged => "the devices are no longer those that it was set for".into(),
+        MissCause::IntentGone(name) => format!("{name} is no longer there"),
+        MissCause::ValuesRefused(name) => format!("{name} no longer takes those values"),
+        MissCause::BadStep(why) => why.replacen("The ", "the ", 1).trim_end_matches('.').into(),
+        MissCause::Failed(failure) => failed(failure),
     }
 }
 

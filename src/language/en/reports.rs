@@ -1,9 +1,9 @@
 //! What really came of an order, in sentences.
 
-use super::wording::{list, phrase, sentence, some_of};
+use super::wording::{commands, commands_in_full, list, phrase, sentence, some_of};
 use super::{help, notebook, own_intents, reasons, states, surveys, timers};
 use crate::base::json::plain;
-use crate::home::{Action, DeviceReport, Home, Intent, IntentReport, Outcome};
+use crate::home::{Action, Arrival, DeviceReport, Home, Intent, IntentReport, Outcome};
 use indexmap::IndexMap;
 
 pub fn report(intents: &[IntentReport], home: &Home) -> String {
@@ -16,10 +16,11 @@ pub fn report(intents: &[IntentReport], home: &Home) -> String {
     let is_summed_up = intents.iter().any(has_own_reply) && !intents.iter().any(has_failed);
     for whole @ IntentReport { intent, devices, .. } in &with_lists_merged(intents) {
         if intent.is_routine() != is_summed_up && !intent.question {
+            sentences.extend(ended_periods(whole, home));
             continue;
         }
         if let Some(reply) = own_intents::reply(whole).or_else(|| remark(whole, home)) {
-            sentences.push(reply);
+            sentences.extend([reply].into_iter().chain(ended_periods(whole, home)));
             continue;
         }
         // Devices that fared alike share a sentence. The key is that sentence, without their names.
@@ -42,6 +43,7 @@ pub fn report(intents: &[IntentReport], home: &Home) -> String {
                     .unwrap_or_else(|| states::answer(intent, &readings)),
             );
         }
+        sentences.extend(ended_periods(whole, home).into_iter().chain(period_end(whole, home)));
         let spared = [intent].into_iter().chain(&intent.later).flat_map(|it| &it.spared);
         let spared: Vec<_> = spared.filter_map(|id| Some(home.device(id)?.name.clone())).collect();
         if !spared.is_empty() {
@@ -50,6 +52,29 @@ pub fn report(intents: &[IntentReport], home: &Home) -> String {
     }
     sentences.retain(|sentence| !sentence.is_empty());
     sentences.join(" ")
+}
+
+/// Names every device, since one that goes unnamed would stay on unsaid.
+fn ended_periods(report: &IntentReport, home: &Home) -> Option<String> {
+    let ended =
+        report.ends_periods.iter().filter(|it| report.arrival(it.0.as_deref()) != Arrival::No);
+    let ends = Intent::merged(ended.flat_map(|it| it.1.clone()));
+    (!ends.is_empty()).then(|| format!("That ends the timer to {}.", commands_in_full(&ends, home)))
+}
+
+/// What comes at the end of the period that a command has started.
+fn period_end(report: &IntentReport, home: &Home) -> Option<String> {
+    let period = report.intent.period.as_ref()?;
+    let started = Vec::from_iter(
+        period.returns.iter().filter(|it| report.arrival(Some(&it.target)) == Arrival::Yes),
+    );
+    let ends = Intent::merged(started.iter().flat_map(|it| it.commands.clone()));
+    let when = timers::time(period.appointment.as_ref(), period.seconds);
+    match (&started[..], &ends[..]) {
+        ([], _) => None,
+        (_, []) => Some("That is how it was before, so it stays that way.".into()),
+        (_, ends) => Some(sentence(&format!("{when} I will {}", commands(ends, home)))),
+    }
 }
 
 /// Several things that went on one list, or came off it, share a sentence.

@@ -1,8 +1,8 @@
 //! Timers, schedules and reminders in sentences.
 
-use super::times;
 use super::wording::{counted, duration, list, sentence};
-use crate::home::{Appointment, TimerReply, TimerView};
+use super::{reasons, times};
+use crate::home::{Appointment, Failure, TimerReply, TimerView};
 
 /// A longer list is cut short.
 const MAX_TOLD: usize = 10;
@@ -14,7 +14,7 @@ pub fn time(appointment: Option<&Appointment>, seconds: f64) -> String {
 
 pub fn reply(reply: &TimerReply) -> String {
     match reply {
-        TimerReply::Started { timer, only_as_event } => {
+        TimerReply::Started { timer, only_as_event, .. } => {
             let when = time(timer.appointment.as_ref(), timer.seconds);
             let started = match (&timer.name, duration(timer.seconds)) {
                 _ if !timer.commands.is_empty() => {
@@ -31,7 +31,10 @@ pub fn reply(reply: &TimerReply) -> String {
             started + if *only_as_event { caveat } else { "" }
         }
         TimerReply::Status(timers) if !timers.is_empty() => statuses(timers),
-        TimerReply::Status(_) | TimerReply::CancelledAll(0) => {
+        TimerReply::CancelledAll(timers) if !timers.is_empty() => {
+            format!("Cancelled {}.{}", counted(timers.len() as u64, "timer"), stay(timers))
+        }
+        TimerReply::Status(_) | TimerReply::CancelledAll(_) => {
             "There is no such timer running.".into()
         }
         TimerReply::Scheduled { timers, .. } if timers.is_empty() => {
@@ -43,15 +46,26 @@ pub fn reply(reply: &TimerReply) -> String {
         }
         TimerReply::Cancelled(timers) if timers.len() <= MAX_TOLD => {
             format!(
-                "Cancelled {}.",
-                list(&Vec::from_iter(timers.iter().map(|it| format!("the {}", title(it)))))
+                "Cancelled {}.{}",
+                list(&Vec::from_iter(timers.iter().map(|it| format!("the {}", title(it))))),
+                stay(timers)
             )
         }
-        TimerReply::Cancelled(timers) => format!("Cancelled all {}.", timers.len()),
-        TimerReply::CancelledAll(count) => {
-            format!("Cancelled {}.", counted(*count as u64, "timer"))
-        }
+        TimerReply::Cancelled(timers) => format!("Cancelled all {}.{}", timers.len(), stay(timers)),
     }
+}
+
+/// Follows a sentence on timers that won't end their periods. It names every device.
+fn stay(timers: &[TimerView]) -> String {
+    match &Vec::from_iter(timers.iter().flat_map(|timer| timer.held.clone()))[..] {
+        [] => String::new(),
+        [only] => format!(" {only} stays as it is now."),
+        names => format!(" {} stay as they are now.", list(names)),
+    }
+}
+
+pub fn owed(timer: &TimerView, why: &Failure) -> String {
+    format!("I have yet to {}, and keep trying: {}.", timer.commands, reasons::failed(why))
 }
 
 fn statuses(timers: &[TimerView]) -> String {
@@ -79,9 +93,18 @@ pub fn title(timer: &TimerView) -> String {
 
 pub fn status(timer: &TimerView) -> String {
     let state = if timer.is_paused { "is paused with" } else { "has" };
-    match &timer.appointment {
-        Some(_) => reply(&TimerReply::Started { timer: timer.clone(), only_as_event: false }),
-        None => format!("The {} {state} {} left.", title(timer), duration(timer.seconds_left)),
+    match (&timer.appointment, &timer.hindrance) {
+        (_, Some(why)) if !timer.commands.is_empty() => owed(timer, why),
+        (Some(_), _) => reply(&TimerReply::Started {
+            timer: timer.clone(),
+            only_as_event: false,
+            is_repeat: false,
+        }),
+        (None, _) => {
+            let stays =
+                if timer.is_paused { stay(std::slice::from_ref(timer)) } else { String::new() };
+            format!("The {} {state} {} left.{stays}", title(timer), duration(timer.seconds_left))
+        }
     }
 }
 

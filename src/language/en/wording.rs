@@ -93,16 +93,24 @@ pub fn phrase(intent: &Intent, domain: &str, devices: &str, slots: &Map<String, 
     if let Some(topic) = asked_about(intent, devices) {
         return Phrase { plain: format!("tell {topic}"), going: format!("telling {topic}") };
     }
+    let held = slots
+        .get("held")
+        .and_then(Value::as_array)
+        .map(|names| list(&Vec::from_iter(names.iter().map(plain))));
+    let leaving = held.map(|names| format!(", and leave {names} as now")).unwrap_or_default();
+    let cancelling = |what: &str| Phrase {
+        plain: format!("cancel {what}{leaving}"),
+        going: format!("cancelling {what}{leaving}"),
+    };
     let (verb, going, rest) = match (&intent.action, domain) {
         (Action::CancelScheduled, _) if slots.contains_key("title") => {
-            let title = plain(&slots["title"]).replacen("The ", "", 1);
-            return Phrase {
-                plain: format!("cancel the {title}"),
-                going: format!("cancelling the {title}"),
-            };
+            return cancelling(&plain(&slots["title"]).replacen("The ", "the ", 1));
         }
         (Action::CancelScheduled, _) if slots.contains_key("all") => {
-            ("cancel", "cancelling", "all of those")
+            return cancelling("all of those");
+        }
+        (Action::CancelAllTimers, _) if !slots.contains_key("area") => {
+            return cancelling("all timers");
         }
         (Action::TurnOn, "lock") => ("lock", "locking", "{}"),
         (Action::TurnOff, "lock") => ("unlock", "unlocking", "{}"),
@@ -210,15 +218,19 @@ fn quantity(slot: &str, value: &Value, domain: &str) -> String {
 
 /// Intents as an order, with every device named, since a person may have to agree to it.
 pub fn commands(intents: &[Intent], home: &Home) -> String {
+    commands_naming(intents, home, MAX_NAMED)
+}
+
+pub fn commands_in_full(intents: &[Intent], home: &Home) -> String {
+    commands_naming(intents, home, usize::MAX)
+}
+
+/// `most` is how many devices of one command are named.
+fn commands_naming(intents: &[Intent], home: &Home, most: usize) -> String {
     let command = |intent: &Intent| {
         if !intent.later.is_empty() {
             let time = timers::time(intent.appointment.as_ref(), intent.seconds(""));
-            let what = if intent.reverts {
-                "take that back".into()
-            } else {
-                commands(&intent.later, home)
-            };
-            return format!("{what} {time}");
+            return format!("{} {time}", commands(&intent.later, home));
         }
         if intent.action == Action::Remind {
             let what = intent
@@ -244,10 +256,22 @@ pub fn commands(intents: &[Intent], home: &Home) -> String {
         if by_domain.is_empty() {
             by_domain.insert("", Vec::new());
         }
-        let phrases = by_domain
-            .iter()
-            .map(|(domain, names)| phrase(intent, domain, &some_of(names), &intent.slots).plain);
-        list(&phrases.collect::<Vec<_>>())
+        let phrases = by_domain.iter().map(|(domain, names)| {
+            phrase(intent, domain, &list_of_at_most(names, most), &intent.slots).plain
+        });
+        let command = list(&phrases.collect::<Vec<_>>());
+        let Some(period) = &intent.period else { return command };
+        let ends = Intent::merged(period.returns.iter().flat_map(|it| it.commands.clone()));
+        match (ends.is_empty(), period.appointment.as_ref()) {
+            (true, _) if !period.returns.is_empty() => command,
+            (true, None) => format!("{command} for {}", duration(period.seconds)),
+            (true, Some(end)) => format!("{command}, ending {}", timers::time(Some(end), 0.0)),
+            (false, end) => format!(
+                "{command} and {} {}",
+                commands(&ends, home),
+                timers::time(end, period.seconds)
+            ),
+        }
     };
     list(&intents.iter().map(command).collect::<Vec<_>>())
 }

@@ -1,15 +1,17 @@
 //! Opening the index's file: its tables, its versions, and telling damage from other failures.
 
+use crate::base::stores::Store;
 use anyhow::{Context, Result, ensure};
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
+use std::os::unix::fs::PermissionsExt;
 use std::{fs, path::Path, time::Duration};
 
 /// Stored as `user_version`. Raise it when the schema, or the way that text is cut, changes.
-const VERSION: u32 = 3;
+const VERSION: u32 = Store::Index.version();
 /// The first that was released. It has the same tables, so it serves while its files are read again.
 const OLDEST_VERSION: u32 = 2;
 /// A larger index is not checked as a whole at the start. Its damage shows when it is read.
-const MAX_CHECKED_BYTES: u64 = 32 << 20;
+pub const MAX_CHECKED_BYTES: u64 = 32 << 20;
 
 /// A passage's id is its document's, shifted, plus its position. `stored` and `embedded` count
 /// from the first passage, so that work resumes there. A vector outlives its document, which is
@@ -46,8 +48,12 @@ pub fn is_damage(error: &anyhow::Error) -> bool {
 pub fn open(path: &Path, embedder: &str) -> Result<Connection> {
     fs::create_dir_all(path.parent().context("the index has no folder")?)?;
     let mut db = Connection::open(path)?;
+    // SQLite gives its other files the same mode. Only their owner can change it.
+    let _ = fs::set_permissions(path, PermissionsExt::from_mode(Store::Index.about().mode));
     db.busy_timeout(Duration::from_secs(10))?;
-    db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")?;
+    db.execute_batch(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON",
+    )?;
     db.set_transaction_behavior(TransactionBehavior::Immediate);
     if fs::metadata(path)?.len() <= MAX_CHECKED_BYTES {
         let verdict: String = db.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;

@@ -8,6 +8,8 @@ use rusqlite::{OptionalExtension, Transaction, params};
 
 /// How many passages are stored or deleted in one go.
 const BATCH: usize = 256;
+/// How many pages of FTS5 are merged in one go. A negative number starts a merge of all segments.
+const MERGED_PAGES: i64 = 256;
 
 impl Index {
     /// Enters a document, with no passages yet, in place of any other of its name. One that an
@@ -105,6 +107,26 @@ impl Index {
         let removed = delete(&change, name, pace)?;
         change.commit()?;
         self.reload_each([removed])
+    }
+
+    /// Removes a document, and leaves none of its words in the file.
+    pub fn erase(&mut self, name: &str, pace: &mut Pace) -> Result<()> {
+        self.remove(name, pace)?;
+        // FTS5 only marks a row as deleted, until its segments are merged.
+        let merge = "INSERT INTO terms (terms, rank) VALUES ('merge', ?)";
+        for pages in [-MERGED_PAGES].into_iter().chain(std::iter::repeat(MERGED_PAGES)) {
+            let before = self.db.total_changes();
+            self.db.execute(merge, [pages])?;
+            if self.db.total_changes() - before < 2 {
+                break;
+            }
+            pace.pause()?;
+        }
+        // Pages that were freed or split before deletions were overwritten may still hold its text.
+        if self.path.metadata()?.len() <= super::schema::MAX_CHECKED_BYTES {
+            self.db.execute_batch("VACUUM")?;
+        }
+        Ok(self.db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?)
     }
 
     /// The documents that are gone, and whose vectors are still there.

@@ -12,7 +12,7 @@ pub use slot::{Slot, SlotType};
 
 use crate::base::files::Source;
 use crate::base::template::Template;
-use crate::home::Action;
+use crate::home::{Action, Definition};
 use crate::language::Duration;
 use crate::language::text::spoken;
 use crate::language::{LANGUAGE, Phrases};
@@ -193,9 +193,10 @@ impl Catalogue {
         self.entries.iter().filter_map(Entry::answer_topic).map(Template::filter).collect()
     }
 
-    /// The keys of the entries that have `confirm = true`.
-    pub fn guarded_keys(&self) -> std::collections::HashSet<String> {
-        self.entries.iter().filter(|entry| entry.confirm).map(|entry| entry.key.clone()).collect()
+    /// Its entries by their keys, but for those that only add examples to a built-in one.
+    pub fn definitions(&self) -> IndexMap<String, Definition> {
+        let own = self.entries.iter().filter(|entry| entry.extends.is_none());
+        own.map(|entry| (entry.key.clone(), entry.definition())).collect()
     }
 
     /// Takes over the other's entries that act on devices, and its examples of built-in intents.

@@ -2,7 +2,7 @@
 
 use super::{Entry, Slot, SlotType};
 use crate::base::template::Template;
-use crate::home::OwnIntent;
+use crate::home::{Definition, OwnIntent, SlotRule};
 use crate::language::{CUES, Message, SlotInWords, ValueKind};
 use crate::understand::slots::Values;
 use anyhow::{Result, ensure};
@@ -48,6 +48,30 @@ impl Entry {
             state_topic: self.state_topic.clone(),
             response: self.response_topic.clone().map(|topic| (topic, timeout)),
             is_routine: !self.steps.is_empty(),
+        }
+    }
+
+    pub fn definition(&self) -> Definition {
+        let rule = |(name, slot): (&String, &Slot)| SlotRule {
+            name: name.clone(),
+            is_required: slot.required,
+            default: slot.default.clone(),
+            range: slot.min.unwrap_or(f64::MIN)..=slot.max.unwrap_or(f64::MAX),
+            choices: slot
+                .named
+                .iter()
+                .filter(|_| slot.kind == SlotType::List)
+                .map(|it| it.0.clone())
+                .collect(),
+        };
+        // These are not given as they were said.
+        let is_plain = |(_, slot): &(&String, &Slot)| slot.parts.is_none() && !slot.negate;
+        Definition {
+            name: self.name.clone(),
+            own: self.own_intent(&Values::new()),
+            steps: self.steps.clone(),
+            slots: self.slots.iter().filter(is_plain).map(rule).collect(),
+            confirm: self.confirm,
         }
     }
 

@@ -103,7 +103,10 @@ impl FollowUp<'_> {
             let is_guess =
                 |it: &Draft| it.is_guess || !is_fresh || items[0].is_one() && has_size(it);
             return Some(
-                drafts.iter().map(|it| Draft { is_guess: is_guess(it), ..it.clone() }).collect(),
+                drafts
+                    .iter()
+                    .map(|it| Draft { is_guess: is_guess(it), has_begun: false, ..it.clone() })
+                    .collect(),
             );
         }
         let draft =

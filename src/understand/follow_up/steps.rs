@@ -85,8 +85,7 @@ impl FollowUp<'_> {
     /// "More", "less" and "stop", which go by what was done last.
     pub(super) fn onward(self, items: &[Item]) -> Option<Draft> {
         let (bare, phrases) = (Bare::new(items), &PHRASES.follow_up);
-        let earlier =
-            self.last.drafts.iter().rfind(|it| it.period.is_none() && !it.targets.is_empty())?;
+        let earlier = self.last.drafts.iter().rfind(|it| !it.targets.is_empty())?;
         let (entry, devices) = (earlier.entry(self.skills), &self.last.devices);
         let find = |fits: &dyn Fn(&Entry) -> bool| {
             draft_where(fits, &bare, devices, self.skills, self.setting)

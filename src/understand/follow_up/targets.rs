@@ -52,7 +52,8 @@ impl FollowUp<'_> {
                 Targets::These(ids) => (ids, false),
                 Targets::OneOf(ids) => (ids, true),
             };
-        let mut draft = Draft { targets, ambiguous, kept_on: Vec::new(), ..earlier.clone() };
+        let mut draft =
+            Draft { targets, ambiguous, kept_on: Vec::new(), swept: Vec::new(), ..earlier.clone() };
         draft.note_kept_on(entry, names, home);
         if names.iter().any(|item| matches!(item.mark, Mark::Kind { .. })) || is_whole {
             draft.unused = names.to_vec();

@@ -57,7 +57,7 @@ impl FollowUp<'_> {
         // What has been done already is not done again for the sake of its end.
         let is_done = new.start.is_none() && own.is_none();
         let drafts =
-            new.drafts(self.skills)?.into_iter().filter(|it| !is_done || it.period.is_some());
+            new.drafts(self.skills)?.into_iter().map(|it| Draft { has_begun: is_done, ..it });
         Some(undo.into_iter().chain(drafts).collect())
     }
 }

@@ -94,6 +94,11 @@ fn add(ids: &mut Ids, id: usize) {
 
 impl HomeIndex {
     pub fn new(source: Arc<Home>) -> Self {
+        Self::described_as(source, &HashMap::new())
+    }
+
+    /// The index in which some devices, by their numbers, have other names, or none.
+    pub fn described_as(source: Arc<Home>, others: &HashMap<usize, Option<Device>>) -> Self {
         let (mut home, devices) =
             (Self { home: source.clone(), ..Self::default() }, source.devices());
         for kind in &KINDS.kinds {
@@ -104,7 +109,11 @@ impl HomeIndex {
         }
         for (id, device) in devices.iter().enumerate() {
             crate::engine::heartbeat();
-            home.index(id, device);
+            match others.get(&id) {
+                Some(None) => home.about.push(About { names: Vec::new(), noun: "" }),
+                Some(Some(other)) => home.index(id, other),
+                None => home.index(id, device),
+            }
         }
         for room in &source.rooms {
             home.add_place(&room.name, Level::Area);

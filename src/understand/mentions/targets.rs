@@ -280,8 +280,22 @@ impl HomeIndex {
         Ok(ids)
     }
 
-    /// Those of these devices that should stay on, and that the words only take in with others.
-    pub fn kept_on(&self, items: &[Item], ids: &[usize]) -> Ids {
+    /// The devices that words for these targets single out. The others are meant as members of a
+    /// kind or a place, as in "the kitchen lights", whose members may change.
+    pub fn singled_out(&self, items: &[Item], targets: &[usize]) -> Ids {
+        let is_collective = PHRASES.all.find(items).is_some()
+            || !items.iter().any(Item::is_device)
+            || items
+                .iter()
+                .any(|it| matches!(it.mark, Mark::Kind { plural: true, .. } | Mark::House));
+        let named = items
+            .iter()
+            .filter_map(|it| if let Mark::Name(ids) = &it.mark { Some(ids) } else { None });
+        if is_collective { named.flatten().copied().collect() } else { targets.to_vec() }
+    }
+
+    /// Those of these devices that the words only take in with others.
+    pub fn swept(&self, items: &[Item], ids: &[usize]) -> Ids {
         let names = |item: &Item, id: &usize| match &item.mark {
             Mark::Name(named) => named.contains(id),
             Mark::Pronoun(meant) => meant == &[*id],
@@ -294,10 +308,8 @@ impl HomeIndex {
         };
         let is_collective = |item: &Item| matches!(item.mark, Mark::Kind { plural: true, .. });
         let takes_in_many = ids.len() > 1 || items.iter().any(is_collective);
-        let is_kept = |id: &usize| {
-            takes_in_many && self.keeps_on(*id) && !items.iter().any(|item| names(item, id))
-        };
-        ids.iter().copied().filter(is_kept).collect()
+        let is_swept = |id: &usize| takes_in_many && !items.iter().any(|item| names(item, id));
+        ids.iter().copied().filter(is_swept).collect()
     }
 
     /// Whether the words point at a guarded device on purpose.

@@ -14,8 +14,15 @@ export function changes(before, after, path = []) {
   });
 }
 
+// The box asks first if something stored would stop working.
+async function withConsent(send) {
+  const reply = await send({});
+  if (!reply.question) return reply;
+  return confirm(reply.question) ? send({ anyway: true }) : { status: "error", error: { message: "Nothing has changed." } };
+}
+
 // `edit` has `changes`, and `is_new` or `removes` if that is so.
-export const saveEntry = (section, key, edit) => post("entry", { section, key, ...edit });
+export const saveEntry = (section, key, edit) => withConsent((consent) => post("entry", { section, key, ...edit }, consent));
 
 // Adds the text editor to a view. Returns what loads it, unless it holds an edit.
 export function editor(which, onSave) {
@@ -50,7 +57,7 @@ export function editor(which, onSave) {
 
   save.onclick = once(async () => {
     const text = area.value;
-    const reply = await call("PUT", "catalogue", { which, revision }, text);
+    const reply = await withConsent((consent) => call("PUT", "catalogue", { which, revision, ...consent }, text));
     if (reply.error) {
       tell(note, reply.is_silence ? `${reply.error.message} Save again when it is back.` : `Not saved. ${reply.error.message}`, true);
       const line = reply.error.message.match(/, line (\d+):/)?.[1];

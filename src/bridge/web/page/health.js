@@ -2,6 +2,7 @@
 
 import { $, age, button, count, draw, drawList, entry, joined, make, tell } from "./common.js";
 import { addDevice } from "./devices.js";
+import { showNotices } from "./notices.js";
 import { openSetting, setClock } from "./settings.js";
 import { teach } from "./teach.js";
 
@@ -11,7 +12,8 @@ const clockButton = () => button("Set the clock", async (event) => {
   const reply = await setClock();
   if (reply.error) tell(event.target.closest("li").querySelector("small"), reply.error.message, true);
 });
-const NO_ROOM = ["Make room on the card, by removing documents or models.", go("Documents", "documents")];
+const STORES = ["timers", "notebook", "taught", "guesses", "bindings", "clock_settings", "names", "zigbee_list"];
+const UNSAVED = ["If it can't be written, make room on the card. If it can't be read, restore a backup.", go("Upkeep", "upkeep")];
 // What to do about each part's problem, and the button that leads there.
 const ADVICE = {
   broker: ["Check that the broker runs, and its address and log-in.", setting("Broker", "broker")],
@@ -19,12 +21,14 @@ const ADVICE = {
   zigbee2mqtt: ["Check that Zigbee2MQTT runs, and uses the same broker and base topic.", setting("Zigbee2MQTT", "zigbee2mqtt")],
   catalogue: ["Mend that line. Until then, the last good file is in use.", go("Devices", "devices")],
   marks: ["Mend or remove those entries in the devices file.", go("Devices", "devices")],
-  routines: ["Reword that step.", go("Routines", "intents")],
+  routines: ["Reword that step, or save its routine again if a new device has that name.", go("Routines", "intents")],
+  broken: ["Cancel or forget each, and set or teach it anew.", go("Routines", "intents")],
+  owed: ["Check that device, or switch it by hand.", go("Devices", "devices")],
   clock: ["Give it this browser's time.", clockButton],
   documents: ["Look at the documents, and at the room on the card.", go("Documents", "documents")],
   model: ["Choose another model.", go("Upkeep", "upkeep")],
   upstream: ["Check that the upstream server runs, and its address and key."],
-  timers: NO_ROOM, names: NO_ROOM, notebook: NO_ROOM,
+  ...Object.fromEntries(STORES.map((store) => [store, UNSAVED])),
 };
 
 // Each with its text, what to do, and perhaps a button.
@@ -79,6 +83,7 @@ export function showHealth(reply) {
   tell($("verdict"), problems.length ? `${count(problems.length, "thing")} to see to.` : verdict, problems.length);
   $("learning").hidden = !reply.is_learning;
   $("logout").hidden = !reply.has_password;
+  showNotices(reply.notices);
   showFirstRun(reply);
   if ($("health-view").hidden || getSelection().toString()) return;
   draw($("problems"), problems, () => problems.map(([text, advice, lead]) => entry(text, advice, lead?.())));

@@ -47,11 +47,13 @@ function takeFile(id, path, note, question) {
     if (!file) return;
     const [limit, where] = id === "model" && known.largest_model < known.room ? [known.largest_model, "in memory"] : [known.room, "on the disk"];
     if (file.size > limit) return tell($(note), `${file.name} has ${mib(file.size)}, and there is room for ${mib(limit)} ${where}.`, true);
-    if (!question || confirm(question(file.name))) report(note, await send(path, file, note));
+    if (question && !confirm(question(file.name))) return;
+    const reply = await send(path, file, note);
+    report(note, reply.question ? await call(confirm(reply.question) ? "POST" : "DELETE", path) : reply);
   };
 }
 
-takeFile("restore", "backup", "backup-note", (name) => `Restore ${name}? It replaces the devices, the intents, the lists and notes, and documents of the same name.`);
+takeFile("restore", "backup", "backup-note");
 takeFile("model", "model", "model-note");
 takeFile("update", "update", "update-note", (name) => `Install ${name}? The box then restarts.`);
 
