@@ -197,12 +197,7 @@ fn timers_run_and_outlast_a_crash_but_are_never_late() {
     house.say("lock the cellar door in 2 hours");
     house.daemon = None;
     // Two hours, the grace and a second go by.
-    let journal = house.shelf.state().join("actions/box.json");
-    let mut stored: Value = serde_json::from_slice(&std::fs::read(&journal).unwrap()).unwrap();
-    for timer in stored["timers"].as_array_mut().unwrap() {
-        timer["due"]["since_boot"] = json!(timer["due"]["since_boot"].as_f64().unwrap() - 7501.0);
-    }
-    std::fs::write(&journal, stored.to_string()).unwrap();
+    house.pass_time(7501.0);
     house.start();
     let missed = house.client.json("piwit/timer/missed");
     assert_eq!(missed["speech"], "I did not lock Cellar Door: it fell due while piwit was off.");

@@ -122,7 +122,7 @@ fn undo_goes_by_what_was_there_and_passes_the_gate() {
 }
 
 #[test]
-fn schedules_lists_and_notes_outlast_a_restart_and_the_last_two_a_restore() {
+fn schedules_lists_and_notes_outlast_a_restart_and_a_restore() {
     let mut house = House::new("time_zone = 'Asia/Tokyo'", DEVICES, "");
     house.start();
     let speech =
@@ -146,21 +146,8 @@ fn schedules_lists_and_notes_outlast_a_restart_and_the_last_two_a_restore() {
         speech(&mut house, "what is scheduled"),
         "Every weekday at 7:00 I will unlock Side Door."
     );
-    let (config, backup) =
-        (house.shelf.state().join("piwit.toml"), house.shelf.state().join("saved.zip"));
-    let run = |house: &House, verb| {
-        assert!(
-            house
-                .shelf
-                .piwit(&[verb])
-                .arg(&backup)
-                .arg("--config")
-                .arg(&config)
-                .status()
-                .unwrap()
-                .success()
-        );
-    };
+    let backup = house.shelf.state().join("saved.zip");
+    let run = |house: &House, verb| house.run(&[verb, backup.to_str().unwrap()]);
     run(&house, "backup");
     speech(&mut house, "tick bolts off the shopping list");
     assert_eq!(

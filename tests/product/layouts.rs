@@ -80,13 +80,16 @@ fn a_caption_tells_two_tables_apart() {
     };
     let page = table(100, "*Front tank", ["5 litres", "2 kg", "3 bar"])
         + &table(220, "*Rear tank", ["12 litres", "4 kg", "2 bar"]);
-    let shelf = Shelf::new();
-    shelf.put("sprayer.pdf", pdf_of(&[page], ""));
-    let mut ask = shelf.lines(&["ask"]);
-    assert_eq!(ask.send("How heavy is the rear tank?")["answer"], "Rear tank: Weight: 4 kg");
     assert_eq!(
-        ask.send("What is the capacity of the front tank?")["answer"],
-        "Front tank: Capacity: 5 litres"
+        read(&[page]),
+        [
+            "Front tank|Capacity|5 litres",
+            "Front tank|Weight|2 kg",
+            "Front tank|Pressure|3 bar",
+            "Rear tank|Capacity|12 litres",
+            "Rear tank|Weight|4 kg",
+            "Rear tank|Pressure|2 bar"
+        ]
     );
 }
 
@@ -120,8 +123,8 @@ fn a_scan_is_read_like_its_original_once_tesseract_is_there() {
     has(&String::from_utf8_lossy(&without.stdout), "install tesseract-ocr");
 
     assert_eq!(shelf.passages(), care_passages());
-    let reply = shelf.lines(&["ask"]).send("Where do I store the nozzles?");
-    assert_eq!((&reply["answer"], &reply["sources"][0]["page"]), (&json!(CARE[2].3), &json!(1)));
+    let found = &shelf.run(&["docs", "search", "Where do I store the nozzles?"]).0[0]["sources"][0];
+    assert_eq!((&found["quote"], &found["page"]), (&json!(CARE[2].3), &json!(1)));
 }
 
 #[test]

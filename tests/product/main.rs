@@ -22,6 +22,7 @@ mod mqtt;
 mod office;
 mod outages;
 mod page;
+mod promises;
 mod questions;
 mod released;
 mod shelf;

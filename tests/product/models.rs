@@ -17,7 +17,7 @@ fn a_missing_or_damaged_model_says_what_to_run() {
         &format!("127.0.0.1:{}", free_port()),
     ]));
     assert!(said.contains("run `piwit model pull minicpm5-1b`"), "{said}");
-    assert_eq!(fs::read_dir(dir).unwrap().count(), 0, "serve downloaded something");
+    assert!(!state.path().join("models").exists(), "serve downloaded something");
 
     let whole = fs::read(state_dir().join(format!("models/{MODEL}.gguf"))).unwrap();
     write(state.path(), "models/all-minilm-l6-v2.gguf", "");

@@ -26,16 +26,6 @@ fn await_page(port: u16, wanted: impl Fn(&Value) -> bool) -> Value {
     })
 }
 
-/// Moves the stored timers closer, as if this many seconds had passed.
-fn pass_time(house: &House, seconds: f64) {
-    let journal = house.shelf.state().join("actions/box.json");
-    let mut stored: Value = serde_json::from_slice(&std::fs::read(&journal).unwrap()).unwrap();
-    for timer in stored["timers"].as_array_mut().unwrap() {
-        timer["due"]["since_boot"] = json!(timer["due"]["since_boot"].as_f64().unwrap() - seconds);
-    }
-    std::fs::write(&journal, stored.to_string()).unwrap();
-}
-
 fn restart_broker(house: &mut House) {
     house.broker.start("");
     house.client = Client::new(house.broker.port);
@@ -58,7 +48,7 @@ fn a_delayed_command_is_sent_after_a_short_restart_and_a_miss_is_told_later() {
     house.say("turn off the heater in 1 hour");
     house.say("turn on the heater in 2 hours");
     house.daemon = None;
-    pass_time(&house, 3602.0);
+    house.pass_time(3602.0);
     house.start();
     assert_eq!(house.client.next("heater/set").payload, "OFF");
     house.client.next("piwit/timer/finished");
@@ -66,7 +56,7 @@ fn a_delayed_command_is_sent_after_a_short_restart_and_a_miss_is_told_later() {
     // The other is missed while the broker is away, and piwit restarts before that is back.
     house.daemon = None;
     house.broker.stop();
-    pass_time(&house, 7200.0);
+    house.pass_time(7200.0);
     house.daemon = Some(Process::logged(&mut house.command("box", &house.shelf)));
     until("the page", || std::net::TcpStream::connect(("127.0.0.1", port)).ok());
     await_page(port, |health| health["timers"]["missed"] == 1);

@@ -228,7 +228,7 @@ fn a_timer_does_not_switch_a_group_that_has_taken_its_groups_number() {
     house.client.await_health(|health| health["commands"]["devices"] == 5);
     assert_eq!(house.say("turn on the worktop in 5 seconds")["status"], "ok");
     house.retain("zigbee2mqtt/bridge/groups", json!([group(1, "Workshop", [3, 4])]));
-    has(&house.client.json("piwit/timer/missed")["speech"].to_string(), "no longer those");
+    has(&house.client.json("piwit/timer/missed")["speech"].to_string(), "no longer there");
     assert_eq!(house.sets(), json!({}));
 }
 

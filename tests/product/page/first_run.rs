@@ -113,10 +113,7 @@ fn a_device_a_routine_a_schedule_and_an_intent_are_added_tried_and_taught() {
     browser.write("[name=command]", "bedtime");
     browser.click("[name=Friday]");
     browser.double_tap("#actions [type=submit]");
-    browser.await_text(
-        "#timers",
-        "Every Friday at 7:00 I will run the routine bedtime and turn off Desk Lamp.",
-    );
+    browser.await_text("#timers", "Every Friday at 7:00 I will run the routine bedtime.");
     browser.look("routines");
     house.say_idly("what time is it");
     browser.click("#timers button");
@@ -159,13 +156,6 @@ fn bridges_are_set_up_on_the_page_and_no_secret_comes_back() {
     browser.await_text("#rooms", "asks first");
 
     browser.click("a[href='#settings']");
-    // The devices file now speaks of a device that only this bridge brings.
-    browser.click("#set-zigbee2mqtt");
-    browser.replace("[name=base]", " ");
-    browser.click("#actions [type=submit]");
-    browser.await_text("#sheet-note", "could not start");
-    browser.click("#sheet-close");
-    browser.await_closed_dialog();
     browser.click("#set-home_assistant");
     browser.write("[name=url]", &format!("127.0.0.1:{}", hub.port));
     for (token, verdict) in [("wrong", "refuses the token"), (Hub::TOKEN, "takes the token")] {

@@ -53,6 +53,37 @@ impl House {
         self.client.await_status("online");
     }
 
+    #[track_caller]
+    pub fn stop(&mut self) {
+        self.daemon.take().unwrap().terminate();
+        self.client.await_status("offline");
+    }
+
+    /// Changes the stored timers of the node `box`, while it is not running.
+    pub fn edit_timers(&self, change: impl Fn(&mut Value)) {
+        let journal = self.shelf.state().join("actions/box.json");
+        let mut stored: Value = serde_json::from_slice(&std::fs::read(&journal).unwrap()).unwrap();
+        stored["timers"].as_array_mut().unwrap().iter_mut().for_each(change);
+        std::fs::write(&journal, stored.to_string()).unwrap();
+    }
+
+    /// Moves the stored timers closer, as if this many seconds had passed.
+    pub fn pass_time(&self, seconds: f64) {
+        self.edit_timers(|timer| {
+            timer["due"]["since_boot"] =
+                json!(timer["due"]["since_boot"].as_f64().unwrap() - seconds)
+        });
+    }
+
+    /// What one of piwit's commands prints, given this house's configuration.
+    #[track_caller]
+    pub fn run(&self, args: &[&str]) -> String {
+        let config = self.shelf.state().join("piwit.toml");
+        let output = self.shelf.piwit(args).arg("--config").arg(config).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
     /// What serves this house's files and a shelf's documents.
     pub fn command(&self, node: &str, shelf: &Shelf) -> Command {
         warm_up();
@@ -118,12 +149,17 @@ impl House {
     /// Says something, and gives what it has sent to devices, each as `topic payload`.
     #[track_caller]
     pub fn sent_for(&mut self, text: &str) -> Vec<String> {
+        self.sent();
+        let reply = self.say(text);
+        assert_eq!(reply["status"], "ok", "{text}: {reply}");
+        self.sent()
+    }
+
+    /// What has gone to devices since the last call, in order, each as `topic payload`.
+    pub fn sent(&mut self) -> Vec<String> {
         let is_command = |it: &rumqttc::Publish| {
             it.properties.as_ref().is_some_and(|it| it.message_expiry_interval.is_some())
         };
-        self.client.unread.retain(|it| !is_command(it));
-        let reply = self.say(text);
-        assert_eq!(reply["status"], "ok", "{text}: {reply}");
         let sent = self
             .client
             .unread
