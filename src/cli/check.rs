@@ -6,7 +6,7 @@ use crate::bridge;
 use crate::bridge::Bridges;
 use crate::bridge::mqtt;
 use crate::config::Config;
-use crate::daemon::{Clock, dependents};
+use crate::daemon::{Clock, contents, dependents};
 use crate::home::Home;
 use crate::language::LANGUAGE;
 use crate::library;
@@ -51,6 +51,14 @@ impl Check {
             let broken =
                 dependents::broken(&journal, &bindings, &home, &Clock::open(&config)?.now());
             broken.iter().for_each(|it| println!("broken: {}", it.text));
+            for store in stores::Store::documents() {
+                let read = state
+                    .text(store)
+                    .and_then(|text| text.map(|it| contents(store, &it)).transpose());
+                if let Err(why) = read {
+                    println!("unreadable: {}: {why:#}", state.path(store).display());
+                }
+            }
             for path in stores::Store::documents().flat_map(|store| state.files_set_aside(store)) {
                 println!("set aside: {}", path.display());
             }

@@ -63,7 +63,7 @@ impl DeviceRef {
     /// How sure it is that a device of today is this one. None if it is another.
     ///
     /// A serial number decides. Without one, any one of id, name and wiring may have changed, or
-    /// all but a topic of its own. Once it has been lost, only its wiring brings it back.
+    /// all but a topic of its own, which outweighs the rest. Once it has been lost, only its wiring brings it back.
     fn likeness(&self, now: &Self, is_wired: bool) -> Option<u8> {
         const CERTAIN: u8 = u8::MAX;
         if self.name.is_empty() {
@@ -75,7 +75,8 @@ impl DeviceRef {
         let [id, name, wiring] =
             [self.id == now.id, self.name == now.name, self.wiring == now.wiring];
         let is_same = wiring && (id || name || is_wired) || id && name && !self.is_lost;
-        is_same.then_some(u8::from(id) + u8::from(name) + u8::from(wiring))
+        let by_wiring = if is_wired { 3 } else { 1 };
+        is_same.then_some(u8::from(id) + u8::from(name) + by_wiring * u8::from(wiring))
     }
 }
 
@@ -142,6 +143,7 @@ mod tests {
             (plug("b", "Heater", "b/set") + &plug("a", "Stove", "a/set"), Some(1)),
             (plug("a", "Heater", "moved/set"), Some(0)),
             (plug("a", "Kettle", "b/set") + &plug("b", "Heater", "a/set"), Some(1)),
+            (plug("a", "Heater", "b/set") + &plug("b", "Kettle", "a/set"), Some(1)),
             (plug("stove", "Stove", "a/set"), Some(0)),
             (plug("a", "Kettle", "b/set"), None),
             (plug("b", "Heater", "b/set"), None),

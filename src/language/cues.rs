@@ -128,6 +128,8 @@ pub struct Cues {
     pub note: &'static str,
     pub number: &'static str,
     pub another: &'static str,
+    /// Beside a duration, these add it to the one before.
+    pub additions: &'static str,
     pub not: &'static str,
     pub alarm: &'static str,
     pub at: &'static str,

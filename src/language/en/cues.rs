@@ -107,6 +107,7 @@ pub static CUES: Cues = Cues {
     note: "note notes",
     number: "number",
     another: "another",
+    additions: "another extra longer more",
     not: "not",
     alarm: "alarm alarms",
     at: "at",

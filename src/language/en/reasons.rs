@@ -156,7 +156,7 @@ pub fn missed(cause: &MissCause) -> String {
         MissCause::TimeUnknown => "the box was off, and can't tell for how long".into(),
         MissCause::DueWhileOff => "it fell due while piwit was off".into(),
         MissCause::TooLate => "piwit got to it too late".into(),
-        MissCause::Interrupted => "piwit stopped just then".into(),
+        MissCause::Interrupted => "piwit was stopped or restored around then".into(),
         MissCause::NewlyGuarded => "it needs a confirmation that it did not need then".into(),
         MissCause::DevicesChanged => "the devices are no longer those that it was set for".into(),
         MissCause::IntentGone(name) => format!("{name} is no longer there"),

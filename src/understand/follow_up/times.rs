@@ -2,7 +2,7 @@
 
 use super::{FollowUp, Tone};
 use crate::home::Action;
-use crate::language::{CUES, Quantity};
+use crate::language::{CUES, Quantity, text::listed};
 use crate::understand::draft::Draft;
 use crate::understand::mentions::{Item, Mark};
 use crate::understand::timing::{self, Timed, Timing};
@@ -12,13 +12,18 @@ impl FollowUp<'_> {
         if !self.setting.acts || self.only_asked() || !self.last.is_fresh {
             return None;
         }
-        let mut new = timed.clone();
         // "And at 9" is another time, and a bare "five" can only be a better one.
         let adds = tone.extends && items.len() > 1;
         let undo = |only_timers| self.undo(only_timers).filter(|_| !adds);
         let is_switching =
             |it: &Draft| matches!(it.entry(self.skills).action(), Action::TurnOn | Action::TurnOff);
-        let own = new.commands.first()?.timing(self.skills);
+        let own = timed.commands.first()?.timing(self.skills);
+        if let Some(Timing::After(_)) = own.or(timed.start).or(timed.end)
+            && let Some(extension) = self.extension(items)
+        {
+            return Some(vec![extension]);
+        }
+        let mut new = timed.clone();
         let period = timing::period_of(items).filter(|_| timed.commands.iter().all(is_switching));
         let undo = match (own, timed.start, timed.end) {
             (Some(old), ..) => {
@@ -59,6 +64,20 @@ impl FollowUp<'_> {
         let drafts =
             new.drafts(self.skills)?.into_iter().map(|it| Draft { has_begun: is_done, ..it });
         Some(undo.into_iter().chain(drafts).collect())
+    }
+
+    /// "Five more minutes" adds to what is left, where "five minutes" would take its place.
+    fn extension(self, items: &[Item]) -> Option<Draft> {
+        let mut words = items.iter().flat_map(|item| item.word.text.split(' '));
+        let rest = items.iter().filter(|it| !it.is(CUES.additions) && !it.is(CUES.period_leads));
+        let [Item { mark: Mark::Quantity(Quantity::Duration(duration)), .. }] =
+            Vec::from_iter(rest)[..]
+        else {
+            return None;
+        };
+        let mut draft = Draft::for_action(&Action::IncreaseTimer, self.skills)?;
+        draft.set_timing(Timing::After(*duration), self.skills);
+        words.any(|word| listed(CUES.additions, word)).then_some(draft)
     }
 }
 

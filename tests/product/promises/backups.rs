@@ -164,6 +164,7 @@ fn a_damaged_store_replaces_no_good_backup_and_stays_in_health() {
     for store in ["notebook.json", "taught.json"] {
         write(&home.shelf.state(), store, "{\"version\":1,\"li");
     }
+    has(&home.run(&["check"]), "unreadable: ");
     let is_kept = |home: &Home| {
         let config = home.shelf.state().join("piwit.toml");
         has(

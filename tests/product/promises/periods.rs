@@ -165,3 +165,14 @@ fn a_period_that_starts_later_is_one_timer_also_at_the_limit() {
     assert_eq!(home.after(HOUR), ["heater/set ON"]);
     assert_eq!(home.after(2.0 * HOUR), ["heater/set OFF"]);
 }
+
+#[test]
+fn more_minutes_add_to_a_period() {
+    let home = &mut Home::running("", HEATER, "");
+    for text in ["heater on for 30 minutes", "5 more minutes"] {
+        assert_eq!(home.say(json!({ "text": text, "session": "one" }))["status"], "ok");
+    }
+    home.sent();
+    assert_eq!(home.after(32.0 * 60.0), NOTHING);
+    assert_eq!(home.after(4.0 * 60.0), ["heater/set OFF"]);
+}
