@@ -1,5 +1,5 @@
 // A QEMU plugin. Before each line that the guest writes to stderr, it writes how many instructions
-// have run so far, and at the end their total. The count is exact for one thread. If $SAMPLES names
+// have run so far. It does so for its output too, and at the end. The count is exact for one thread. If $SAMPLES names
 // a file, stretches of the instructions go there as they run, in hex, each after its count.
 // Debian has no header for QEMU's plugin interface, so the few functions in use are declared here.
 
@@ -12,7 +12,7 @@
 #error "define PLUGIN_VERSION as a version of the plugin interface that your QEMU accepts"
 #endif
 
-enum { AARCH64_WRITE = 64, STDERR = 2 };
+enum { AARCH64_WRITE = 64, STDOUT = 1, STDERR = 2 };
 // A stretch is many times as long as a core looks ahead. The period is a prime, so that it falls
 // in step with no loop.
 enum { STRETCH = 2000, PERIOD = 9999991 };
@@ -57,6 +57,7 @@ static void translated(uint64_t id, void *theirs) {
 static void called(uint64_t id, unsigned cpu, int64_t number, uint64_t file, uint64_t b, uint64_t c,
                    uint64_t d, uint64_t e, uint64_t f, uint64_t g, uint64_t h) {
     if (number == AARCH64_WRITE && file == STDERR) fprintf(stderr, "%" PRIu64 " ", count);
+    if (number == AARCH64_WRITE && file == STDOUT) fprintf(stderr, "%" PRIu64 " at a line of output\n", count);
 }
 
 static void ended(uint64_t id, void *data) {

@@ -88,7 +88,7 @@ impl Store {
             Self::Names => ("names", PerNode("names"), Some(1), PRIVATE, true, "devices' former names"),
             Self::Zigbee => ("zigbee_list", PerNode("zigbee"), Some(1), PRIVATE, false, "devices that Zigbee2MQTT last listed"),
             Self::Serving => ("serving", Folder("serving"), Some(1), READABLE, false, "models that last served, to fall back on"),
-            Self::Index => ("index", Folder("index"), Some(3), PRIVATE, false, "indexes of the documents, which are rebuilt if they are lost"),
+            Self::Index => ("index", Folder("index"), Some(4), PRIVATE, false, "indexes of the documents, which are rebuilt if they are lost"),
             Self::Models => ("models", Folder("models"), None, READABLE, false, "models, as GGUF files with their checksums"),
             Self::Cache => ("cache", Folder("cache"), Some(2), READABLE, false, "evaluated prompts and what was learnt from examples, up to 512 MiB"),
             Self::Replaced => ("replaced", Folder("replaced"), None, READABLE, false, "files that each restore replaced, until you delete them"),

@@ -52,6 +52,9 @@ enum Action {
         now: bool,
         words: Vec<String>,
     },
+    /// For training: show what the reader would be given for each JSON request on stdin
+    #[command(hide = true)]
+    Blocks,
 }
 
 impl Docs {
@@ -60,6 +63,9 @@ impl Docs {
         let Options { scope, json, .. } = self.shelf;
         let embedder = Store::of(config)?.embedder(config.threads.0 as usize)?;
         let mut shelf = Shelf::open(&folder, &config.state_dir()?, embedder, pace)?;
+        if let Action::Blocks = self.action {
+            return print_blocks(&mut shelf).map(|()| ExitCode::SUCCESS);
+        }
         let Action::Search { limit, now, words } = self.action else {
             lines::index(&mut shelf, |shelf| shelf.unread() == 0 && !shelf.has_provisional())?;
             for file in shelf.list(scope.as_deref()) {
@@ -80,6 +86,16 @@ impl Docs {
             Ok(if lines::mend(&mut documents)? { search(&mut documents) } else { reply })
         })
     }
+}
+
+fn print_blocks(shelf: &mut Shelf) -> Result<()> {
+    lines::index(shelf, |_| false)?;
+    for line in std::io::stdin().lines() {
+        let (request, _) = Request::parse(Operation::Ask, line?.as_bytes());
+        let blocks = shelf.blocks(&request.text, request.scope.as_deref(), &mut Pace::default())?;
+        writeln!(std::io::stdout(), "{blocks}")?;
+    }
+    Ok(())
 }
 
 fn plain(file: &Listed) -> String {

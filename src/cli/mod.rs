@@ -6,7 +6,6 @@ mod bench;
 mod check;
 mod docs;
 mod eval;
-mod fit_answers;
 mod guesses;
 mod lines;
 mod model;
@@ -69,9 +68,6 @@ enum Command {
     Restore(backup::Restore),
     /// Score your own cases, and compare models on them
     Eval(eval::Eval),
-    /// Fit the weights by which answers are chosen, for a new build of piwit
-    #[command(hide = true)]
-    FitAnswers(fit_answers::FitAnswers),
     /// Say what piwit makes of each device in a list of Zigbee2MQTT's
     #[command(hide = true)]
     SurveyZigbee { list: PathBuf },
@@ -144,7 +140,6 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::SurveyZigbee { list } => {
             write!(std::io::stdout(), "{}", crate::bridge::survey_zigbee(&std::fs::read(list)?)?)?
         }
-        Command::FitAnswers(command) => command.run(&config)?,
         Command::Bench(command) => command.run(config, &cli.model)?,
     }
     Ok(ExitCode::SUCCESS)

@@ -15,7 +15,7 @@ use std::{io::Write, path::PathBuf};
 
 #[derive(clap::Subcommand)]
 pub enum Model {
-    /// Download a model and the three small ones that it works with
+    /// Download a model and the two small ones that it works with
     Pull {
         /// A name from `piwit model list` [default: the configured model]
         name: Option<String>,
@@ -56,16 +56,13 @@ pub enum Model {
         #[arg(long)]
         again: bool,
     },
-    /// Fit the probes with which a model checks commands and answers, and print each as a line of JSON
+    /// Fit the probe with which a model checks commands, and print it as JSON
     Fit {
         /// [default: the configured model]
         name: Option<String>,
-        /// Fit them even if piwit has them for this model
+        /// Fit it even if piwit has one for this model
         #[arg(long)]
         again: bool,
-        /// Fit just this one
-        #[arg(long, value_parser = PROMPTS.probe_tasks().map(|task| task.name))]
-        only: Option<String>,
     },
     /// Delete an installed model
     Remove { name: String },
@@ -105,19 +102,11 @@ impl Model {
                     .with_context(|| format!("the self-test of {name} failed"))?;
                 Ok(writeln!(std::io::stdout(), "{result}")?)
             }
-            Self::Fit { name, again, only } => {
+            Self::Fit { name, again } => {
                 let name = name.as_ref().unwrap_or(&config.model);
                 let models = store.load(name, config.threads.0 as usize)?;
-                let is_wanted =
-                    |task: &&ProbeTask| only.as_ref().is_none_or(|only| only == task.name);
-                for task in PROMPTS.probe_tasks().into_iter().filter(is_wanted) {
-                    writeln!(
-                        std::io::stdout(),
-                        "{}",
-                        serde_json::to_string(&fit(task, &models, again)?)?
-                    )?;
-                }
-                Ok(())
+                let probe = fit(&PROMPTS.check_command, &models, again)?;
+                Ok(writeln!(std::io::stdout(), "{}", serde_json::to_string(&probe)?)?)
             }
             Self::Remove { name } => {
                 store.remove(&name, &choice::last(config).unwrap_or(config.model.clone()))

@@ -1,10 +1,11 @@
 //! From a request about the documents to its reply.
 
 use super::{Body, Code, Operation, Reply, Request};
+use crate::engine::Model;
 use crate::engine::Pace;
 use crate::language::Message;
 use crate::library::{Answer, Answerer, Counts, Question, Shelf, Source, Topic, spoken_name};
-use crate::models::{JudgeWeights, Models};
+use crate::models::Models;
 use anyhow::Result;
 use std::path::Path;
 
@@ -21,17 +22,9 @@ pub struct Documents {
 }
 
 impl Documents {
-    pub fn open(
-        folder: &Path,
-        models: &Models,
-        judges: JudgeWeights,
-        pace: &mut Pace,
-    ) -> Result<Self> {
+    pub fn open(folder: &Path, models: &Models, reader: Model, pace: &mut Pace) -> Result<Self> {
         let shelf = Shelf::open(folder, &models.state_dir, models.embedder.clone(), pace)?;
-        Ok(Self {
-            shelf: Some(shelf),
-            answerer: Some(Answerer::new(models, judges.into_judges()?, pace)?),
-        })
+        Ok(Self { shelf: Some(shelf), answerer: Some(Answerer::new(models, reader)?) })
     }
 
     pub fn counts(&self) -> Option<Counts> {
@@ -40,9 +33,7 @@ impl Documents {
 
     /// Does a little of what is to be done in the background. Returns false when nothing was.
     pub fn work(&mut self, pace: &mut Pace) -> Result<bool> {
-        let Some(shelf) = &mut self.shelf else { return Ok(false) };
-        Ok(shelf.work(pace)?
-            || self.answerer.as_mut().map_or(Ok(false), |it| it.fit_probe(pace))?)
+        self.shelf.as_mut().map_or(Ok(false), |shelf| shelf.work(pace))
     }
 
     /// The passages for a question that found no answer, unless there are none.

@@ -7,7 +7,7 @@ use crate::config::Config;
 use crate::engine::{Pace, cpu_path, side_by_side};
 use crate::home::Home;
 use crate::language::LANGUAGE;
-use crate::models::{Models, Store};
+use crate::models::{Models, READER, Store};
 use crate::understand::{CatalogueFiles, Dialogue, Knowledge, Parser};
 use anyhow::Result;
 use std::time::Instant;
@@ -25,9 +25,9 @@ pub struct Pipeline {
 impl Pipeline {
     pub fn open(config: &Config, pace: &mut Pace) -> Result<Self> {
         let (store, threads) = (Store::of(config)?, config.threads.0 as usize);
-        let judges = || config.docs.as_ref().map(|_| store.judge_weights(threads));
-        let (models, judges) = side_by_side(|| store.load(&config.model, threads), judges);
-        let (models, judges) = (models?, judges.transpose()?);
+        let reader = || config.docs.as_ref().map(|_| store.load_trained(READER, threads));
+        let (models, reader) = side_by_side(|| store.load(&config.model, threads), reader);
+        let (models, reader) = (models?, reader.transpose()?);
         log::info!("{} on {} with {} threads", config.model, cpu_path(), config.threads.0);
         let mut catalogue_files = CatalogueFiles::new(config);
         let mut parser = None;
@@ -37,8 +37,8 @@ impl Pipeline {
             let knowledge = Knowledge::learn(loaded, &models, pace)?;
             parser = Some(Parser::new(knowledge, home, config, &models, pace)?);
         }
-        let documents = match config.docs.as_ref().zip(judges) {
-            Some((folder, judges)) => Documents::open(folder, &models, judges, pace)?,
+        let documents = match config.docs.as_ref().zip(reader) {
+            Some((folder, reader)) => Documents::open(folder, &models, reader, pace)?,
             None => Documents::default(),
         };
         let node = config.node.0.clone();

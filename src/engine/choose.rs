@@ -118,3 +118,7 @@ pub fn log_sum_exp(values: impl Iterator<Item = f32> + Clone) -> f32 {
     let top = values.clone().fold(f32::NEG_INFINITY, f32::max);
     top + values.map(|value| (value - top).exp()).sum::<f32>().ln()
 }
+
+pub fn sigmoid(logit: f32) -> f32 {
+    1.0 / (1.0 + (-logit).exp())
+}

@@ -1,4 +1,4 @@
-//! A BERT model's last hidden states, which the embedder and the judges build on.
+//! A BERT model's last hidden states, which the embedder and the reader build on.
 
 use super::raw::{Entry, Output, Raw};
 use super::{Model, Token, sys};

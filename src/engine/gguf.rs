@@ -110,13 +110,6 @@ impl Header {
         }
     }
 
-    pub fn floats(&self, key: &str) -> Result<Vec<f32>> {
-        let (id, count) = self.array(key, sys::GGUF_TYPE_FLOAT32)?;
-        // SAFETY: the key holds so many floats, which are copied while `self` owns them.
-        Ok(unsafe { std::slice::from_raw_parts(sys::gguf_get_arr_data(self.0, id).cast(), count) }
-            .to_vec())
-    }
-
     pub fn texts(&self, key: &str) -> Result<Vec<String>> {
         let (id, count) = self.array(key, sys::GGUF_TYPE_STRING)?;
         // SAFETY: the key holds so many C strings, which are copied while `self` owns them.

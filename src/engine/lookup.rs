@@ -12,7 +12,10 @@ pub(super) const TABLE: &CStr = c"token_embd.weight";
 unsafe extern "C" {
     /// `llama_model::get_tensor`, which the C interface lacks. It gives null for an unknown name.
     #[link_name = "_ZNK11llama_model10get_tensorEPKc"]
-    fn get_tensor(model: *const sys::llama_model, name: *const c_char) -> *const sys::ggml_tensor;
+    pub(super) fn get_tensor(
+        model: *const sys::llama_model,
+        name: *const c_char,
+    ) -> *const sys::ggml_tensor;
 }
 
 pub(super) struct Lookup {

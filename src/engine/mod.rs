@@ -13,15 +13,17 @@ mod generate;
 pub mod gguf;
 mod head;
 mod hook;
-mod judges;
 mod kernels;
+mod likelihood;
 mod lookup;
 mod model;
 mod pace;
 mod pages;
+mod patch;
 mod pool;
 mod prefix;
 mod raw;
+mod reader;
 #[cfg(test)]
 mod recurrent_tests;
 mod source;
@@ -33,15 +35,15 @@ mod tests;
 mod vocab;
 
 pub use chat::{Chat, Message, Role, ThoughtMarks};
-pub use choose::log_sum_exp;
+pub use choose::{log_sum_exp, sigmoid};
 pub use context::Context;
 pub use cpu::{Kernels, choose_kernels, cpu_path, kernels};
 pub use embed::{Embedder, Embedding, dot};
 pub use generate::largest;
-pub use judges::{ExtractiveReader, Reranker};
 pub use model::{Model, side_by_side};
 pub use pace::{Cancelled, Pace, Trace, Usage, heartbeat, pulse};
 pub use prefix::Prefix;
+pub use reader::{Heads, Layer, Reader, Reading};
 pub use vocab::Token;
 
 use llama_cpp_sys_2 as sys;

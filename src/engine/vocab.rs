@@ -41,7 +41,7 @@ impl Vocab<'_> {
         last.filter(|token| self.bytes(*token) == text.as_bytes())
     }
 
-    pub(super) fn tokenize(self, text: &str, add_ends: bool, parse_markup: bool) -> Vec<Token> {
+    pub fn tokenize(self, text: &str, add_ends: bool, parse_markup: bool) -> Vec<Token> {
         let length = i32::try_from(text.len()).expect("requests and passages are far below 2 GB");
         let mut tokens = vec![0; text.len() / 2 + 8];
         loop {

@@ -1,15 +1,5 @@
 //! The words by which documents are divided, and questions on them are read.
 
-/// A kind of quantity that a question may ask for.
-pub struct Measure {
-    /// Phrases that ask for it, separated by commas.
-    pub asked_by: &'static str,
-    /// What a table of specifications calls it.
-    pub labels: &'static str,
-    /// In lower case, unless the case matters. `#` stands for a part's number, and none for any number.
-    pub units: &'static str,
-}
-
 /// A plain field is a list of words, separated by spaces.
 pub struct DocumentWords {
     /// Words that titles have whatever the product is.
@@ -18,27 +8,17 @@ pub struct DocumentWords {
     pub before_a_code: &'static str,
     /// Words with which people frame a question, and which its answer need not have.
     pub framing: &'static str,
-    pub after_how: &'static str,
-    pub for_a_cause: &'static str,
-    pub for_steps: &'static str,
-    pub question_words: &'static str,
     /// Words that may open a sentence without being in the sources. Any other might be a name.
     pub sentence_openers: &'static str,
     /// A sentence that starts with one of these needs the one before.
     pub back_references: &'static str,
-    /// The extractive reader knows questions that start with these words.
-    pub fact_question_words: &'static str,
-    /// Groups of words that mean the same, and of names for one kind of product: a group a line.
-    pub synonyms: &'static str,
+    /// The names for one kind of product, a kind a line.
     pub products: &'static str,
-    pub measures: &'static [Measure],
     pub determiners: &'static str,
     /// These tie a product's name to the rest of a question.
     pub product_leads: &'static str,
     /// What a manual calls its product, whatever that is.
     pub any_product: &'static str,
-    /// What the stem of an adjective such as "rusty" has beyond that of its noun.
-    pub adjective_ending: &'static str,
     /// How a product's name is added to a question.
     pub on_the: &'static str,
     /// Makes a question of a bare name.
@@ -46,8 +26,6 @@ pub struct DocumentWords {
     /// A question that starts with one of these, or has such a pronoun, follows on from the last.
     pub follow_up_leads: &'static str,
     pub pronouns: &'static str,
-    /// A heading with one of these stems stands over faults and their causes.
-    pub fault_headings: &'static str,
     pub negations: &'static str,
     /// As in ISO 639-3.
     pub language_code: &'static str,
@@ -65,10 +43,10 @@ pub struct DocumentWords {
     pub abbreviations: &'static str,
     /// These start no code, since they are words or what is left of a contraction.
     pub one_letter_words: &'static str,
+    /// A number with one of these is a quantity, where with another letter it would be a code.
+    pub unit_letters: &'static str,
     pub framing_after_how: &'static str,
     pub how: &'static str,
-    /// A question with this in it asks for steps.
-    pub what_i_do: &'static str,
     /// A sentence with one of these stems leads up to a list.
     pub list_introducers: &'static str,
     /// A number after one of these is no page number.
@@ -76,6 +54,8 @@ pub struct DocumentWords {
     pub chapter_words: &'static str,
     /// What may stand before the number of a step.
     pub step: &'static str,
-    /// A question with these two words in a row asks for steps.
-    pub way_to: [&'static str; 2],
+    /// The words for one time, two times and so on.
+    pub times: &'static str,
+    /// What stands between the two ends of a range.
+    pub range_words: &'static str,
 }

@@ -17,7 +17,6 @@ pub mod text;
 mod word;
 
 pub use brief::Brief;
-pub use document_words::Measure;
 pub use message::{MAX_CHOICES, Message, Reading, SlotInWords, ValueKind};
 pub use phrases::{PHRASES, Phrasebook, Phrases};
 pub use prompts::ProbeTask;

@@ -19,8 +19,8 @@ pub struct ProbeTask {
 pub struct Prompts {
     /// Whether a sentence asks for an action.
     pub check_command: ProbeTask,
-    /// Whether a passage answers a question.
-    pub check_answer: ProbeTask,
+    /// What stands before a block of a document, and between that and a question on it.
+    pub question_after_block: [&'static str; 2],
     /// Has the model copy the value of a text slot.
     pub copy_slot: &'static str,
     pub copy_slot_examples: &'static str,
@@ -38,10 +38,4 @@ pub struct Prompts {
     pub question_label: &'static str,
     pub request_label: &'static str,
     pub yes_and_no: [&'static str; 2],
-}
-
-impl Prompts {
-    pub fn probe_tasks(&self) -> [&ProbeTask; 2] {
-        [&self.check_command, &self.check_answer]
-    }
 }

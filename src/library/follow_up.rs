@@ -48,7 +48,9 @@ impl Topic {
 /// The first thing that is named with an article, unless that is the product itself.
 fn subject(words: &[Word]) -> Option<String> {
     let article = words.iter().position(|word| word.is(DOCUMENT_WORDS.determiners))?;
-    let name = words[article + 1..]
+    // In "the unit's filter", it is the filter.
+    let has_owner = matches!(&words[article + 1..], [owner, s, ..] if owner.is(DOCUMENT_WORDS.any_product) && !s.has_meaning() && s.text.len() == 1);
+    let name = words[article + if has_owner { 3 } else { 1 }..]
         .iter()
         .take_while(|it| it.has_meaning() && !it.is(DOCUMENT_WORDS.any_product));
     let name: Vec<_> = name.map(|word| word.text).collect();

@@ -1,7 +1,7 @@
 //! Questions answered from a folder of documents.
 //!
 //! In: `scan` → `load` → `readers` → `passages` → `index`, driven by `follow`.
-//! Out: `follow_up` → `products` → `query` → `retrieve` → `answer`.
+//! Out: `follow_up` → `products` → `retrieve` → `answer`.
 
 mod absence;
 mod answer;
@@ -12,18 +12,17 @@ mod follow_up;
 mod index;
 mod lists;
 mod load;
-mod measures;
+mod numbers;
 mod passages;
 mod phrases;
 mod products;
-mod query;
 mod readers;
 mod report;
 mod retrieve;
 mod scan;
 mod terms;
 
-pub use answer::{Answer, Answerer, Question, Style, Survey, fitting, proposal};
+pub use answer::{Answer, Answerer, Question, Style, proposal};
 pub use excerpt::Excerpt;
 pub use folder::{Refused, check_folder, check_name, inside, open};
 pub use follow::EMBEDDED_A_STEP;
@@ -243,9 +242,14 @@ impl Shelf {
         })
     }
 
-    /// What weights are fitted on.
-    pub fn survey(&self, answerer: &Answerer, question: &str, pace: &mut Pace) -> Result<Survey> {
-        answerer.survey(&self.retrieve(self.settle(question, None)?, pace)?, &self.index, pace)
+    /// All that the reader would be given for a question.
+    pub fn blocks(
+        &self,
+        question: &str,
+        scope: Option<&str>,
+        pace: &mut Pace,
+    ) -> Result<serde_json::Value> {
+        answer::for_training(&self.retrieve(self.settle(question, scope)?, pace)?, &self.index)
     }
 
     fn retrieve<'a>(&self, settled: Settled<'a>, pace: &mut Pace) -> Result<retrieve::Search<'a>> {

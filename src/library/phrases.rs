@@ -3,7 +3,6 @@
 use crate::language::{DOCUMENT_WORDS, text};
 use std::{ops::Range, sync::LazyLock};
 
-pub static SYNONYMS: LazyLock<Groups> = LazyLock::new(|| Groups::new(DOCUMENT_WORDS.synonyms));
 pub static PRODUCTS: LazyLock<Groups> = LazyLock::new(|| Groups::new(DOCUMENT_WORDS.products));
 
 pub struct Word<'a> {

@@ -233,8 +233,12 @@ impl Said<'_> {
 
     /// "On the Acme" goes altogether, and "the Acme" becomes "the unit". A model's number stays.
     fn without(&self, question: &str, mention: &Mention) -> String {
-        let named =
-            Vec::from_iter(mention.iter().copied().filter(|at| !terms::is_model(&self.words, *at)));
+        let starts_a_number = |at: usize| {
+            let rest = question[self.words[at].span.end..].strip_prefix('-');
+            rest.is_some_and(|rest| rest.starts_with(char::is_numeric))
+        };
+        let stays = |at: &usize| terms::is_model(&self.words, *at) || starts_a_number(*at);
+        let named = Vec::from_iter(mention.iter().copied().filter(|at| !stays(at)));
         let change = |run: &[usize]| {
             let (first, last) = (run[0], run[run.len() - 1]);
             let lead =

@@ -1,6 +1,6 @@
 //! What replies and health say about documents.
 
-use super::{index::Doc, retrieve::Hit};
+use super::{index::Doc, passages::Passage, retrieve::Hit};
 use serde::Serialize;
 
 /// Where an answer comes from.
@@ -18,12 +18,16 @@ pub struct Source {
 
 impl Source {
     pub(super) fn of(hit: &Hit) -> Self {
+        Self::new(hit.doc, &hit.passage, hit.score)
+    }
+
+    pub(super) fn new(doc: &Doc, passage: &Passage, score: f32) -> Self {
         Self {
-            doc: hit.doc.name.clone(),
-            page: hit.passage.page,
-            heading: hit.passage.headings.lines().next_back().map(str::to_owned),
-            quote: hit.passage.spoken(),
-            score: hit.score,
+            doc: doc.name.clone(),
+            page: passage.page,
+            heading: passage.headings.lines().next_back().map(str::to_owned),
+            quote: passage.spoken(),
+            score,
         }
     }
 }

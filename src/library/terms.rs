@@ -130,12 +130,21 @@ pub struct Asked {
     pub terms: Vec<String>,
     /// The terms that an answer must have exactly.
     pub codes: Vec<String>,
-    /// The terms that were written with a capital inside the sentence.
-    pub names: Vec<String>,
+}
+
+/// What a search goes by. A model's name need not stand beside the answer, and nor need a word for any product.
+pub fn to_look_for(question: &str) -> Asked {
+    let (mut asked, words) = (of_question(question), super::phrases::words(question));
+    let names_a_model = |code: &String| {
+        (0..words.len()).any(|at| words[at].folded == *code && is_model(&words, at))
+    };
+    asked.codes.retain(|code| !names_a_model(code));
+    asked.terms.retain(|term| term != DOCUMENT_WORDS.any_product);
+    asked
 }
 
 pub fn of_question(question: &str) -> Asked {
-    let (mut terms, mut codes, mut names) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut terms, mut codes) = (Vec::new(), Vec::new());
     let (mut words, mut before) = (words(question).into_iter().peekable(), String::new());
     while let Some(mut word) = words.next() {
         let is_letter = word.len() == 1
@@ -148,7 +157,11 @@ pub fn of_question(question: &str) -> Asked {
             is_capitals(&word) && word.len() == 2 && question.contains(char::is_lowercase);
         let is_announced =
             listed(DOCUMENT_WORDS.before_a_code, &before) && (has_digit(&word) || is_short_label);
-        if is_code(&word) || is_long_number || is_announced {
+        let is_quantity = listed(
+            DOCUMENT_WORDS.unit_letters,
+            squeezed(&word).trim_start_matches(char::is_numeric),
+        );
+        if is_code(&word) && !is_quantity || is_long_number || is_announced {
             codes.push(squeezed(&word));
         } else if word.contains(',') {
             terms.push(squeezed(&word));
@@ -157,9 +170,6 @@ pub fn of_question(question: &str) -> Asked {
                 && listed(DOCUMENT_WORDS.framing_after_how, &word))
         {
             terms.extend(parts(&word));
-            if !before.is_empty() && word.starts_with(char::is_uppercase) && !is_capitals(&word) {
-                names.extend(parts(&word));
-            }
         }
         before = word.to_ascii_lowercase();
     }
@@ -167,7 +177,7 @@ pub fn of_question(question: &str) -> Asked {
     terms.extend(codes.clone());
     terms.sort_unstable();
     terms.dedup();
-    Asked { terms, codes, names }
+    Asked { terms, codes }
 }
 
 /// Whether a word is a model's number, as in "the L90". An error's code takes no article.
@@ -180,6 +190,14 @@ pub fn is_model(words: &[super::phrases::Word], at: usize) -> bool {
     has_article && !is_announced && words[at].text.len() > 2 && has_code(words[at].text)
 }
 
+pub fn is_only_a_code(text: &str) -> bool {
+    match &words(text)[..] {
+        [word] => is_code(word),
+        [first, second] => are_one_code(first, second),
+        _ => false,
+    }
+}
+
 /// Whether a text has something in the shape of a code.
 pub fn has_code(text: &str) -> bool {
     words(text).iter().any(|word| word.starts_with(char::is_alphabetic) && is_code(word))
@@ -188,6 +206,12 @@ pub fn has_code(text: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_code_with_any_other_word_is_more_than_a_code() {
+        let texts = ["U: 17", "U17", "U17: overheated", "Size: 17 cm", "Stop"];
+        assert_eq!(texts.map(is_only_a_code), [true, true, false, false, false]);
+    }
 
     #[test]
     fn a_code_is_found_however_it_is_spaced_and_by_no_other() {
@@ -208,6 +232,10 @@ mod tests {
         assert!(
             has("U4.1", "u4.1") && has("U4.1", "U4") && !has("U4.2", "U4.1") && !has("U4.1", "U41")
         );
-        assert!(of_question("Is a 30-day trial or 1990s 5GHz kit 20,000 lux?").codes.is_empty());
+        assert!(
+            of_question("Is a 30-day trial or 1990s 5GHz 12V kit on 7m 20,000 lux?")
+                .codes
+                .is_empty()
+        );
     }
 }

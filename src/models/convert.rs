@@ -38,7 +38,8 @@ const TENSOR_NAMES: &[(&str, &str)] = &[
     ("encoder.layer.#.output.LayerNorm", "blk.#.layer_output_norm"),
 ];
 /// Parts of the names of tensors that play no part in inference.
-const UNUSED: &[&str] = &["position_ids", "pooler.", "cls.", "rotary_emb."];
+const UNUSED: &[&str] =
+    &["position_ids", "pooler.", "cls.", "classifier.", "qa_outputs.", "rotary_emb."];
 
 #[derive(Deserialize)]
 pub struct Config {
@@ -91,10 +92,7 @@ pub fn convert(source: &Path, target: &Path, quant: Option<Quant>) -> Result<()>
         config.doubles_vocabulary().then(|| encoders::second_text_shift(&tensors)).transpose()?;
     let mut plan = Vec::new();
     for tensor in tensors {
-        if let Some(key) = config.head_key(&tensor.name) {
-            let rows = (0..tensor.rows()).map(|row| tensor.row(row)).collect::<Result<Vec<_>>>()?;
-            header.set(&key, Meta::F32s(rows.concat()))?;
-        } else if !UNUSED.iter().any(|part| tensor.name.contains(part)) {
+        if !UNUSED.iter().any(|part| tensor.name.contains(part)) {
             let name = ggml_name(&tensor.name)?;
             // ggml adds position and type embeddings to F32 values as they are.
             let half = tensor.shape.len() > 1
@@ -212,7 +210,7 @@ fn llama3_factors(rope: &Rope, theta: f32, head: u32) -> Vec<f32> {
     (0..head / 2).map(factor).collect()
 }
 
-fn ggml_name(name: &str) -> Result<String> {
+pub fn ggml_name(name: &str) -> Result<String> {
     let unknown = || format!("the tensor {name} is not part of a plain Llama or BERT model");
     let short = ["model.", "bert.", "roberta."]
         .iter()

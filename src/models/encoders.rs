@@ -3,8 +3,6 @@
 use super::{convert::Config, weights::Tensor};
 use anyhow::{Context, Result};
 
-/// The layers of a task's head. They are stored as keys, which `engine::judges` reads.
-const HEADS: [&str; 3] = ["pooler.dense.", "classifier.", "qa_outputs."];
 /// RoBERTa counts positions from here.
 const FIRST_POSITION: usize = 2;
 
@@ -21,13 +19,6 @@ impl Config {
 
     pub fn unused_positions(&self) -> usize {
         if self.model_type == "roberta" { FIRST_POSITION } else { 0 }
-    }
-
-    /// The key for a tensor of the head, if it is one that this model's task uses.
-    pub fn head_key(&self, tensor: &str) -> Option<String> {
-        let has_task = self.architectures.iter().any(|name| name.contains("For"));
-        let at = HEADS.iter().find_map(|head| tensor.find(head)).filter(|_| has_task)?;
-        Some(format!("piwit.{}", &tensor[at..]))
     }
 }
 

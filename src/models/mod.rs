@@ -2,6 +2,7 @@
 
 pub mod choice;
 mod convert;
+mod difference;
 mod download;
 mod encoders;
 pub mod fit;
@@ -12,12 +13,13 @@ mod twin;
 mod weights;
 
 pub use crate::base::model_name::{DEFAULT_MODEL, is_name, is_path, name_for};
+pub use difference::Difference;
 
 use crate::base::cache::Cache;
 use crate::base::files;
 use crate::base::stores;
 use crate::config::Config;
-use crate::engine::{Chat, Embedder, ExtractiveReader, Model, Reranker, gguf::Quant, side_by_side};
+use crate::engine::{Chat, Embedder, Model, gguf::Quant, side_by_side};
 use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexMap;
 use serde::Deserialize;
@@ -26,10 +28,12 @@ use std::{fs, rc::Rc};
 
 pub const TWIN: &str = "minicpm5-1b-twin";
 pub const EMBEDDER: &str = "all-minilm-l6-v2";
-const RERANKER: &str = "ms-marco-minilm-l6-v2";
-const READER: &str = "tinyroberta-squad2";
 /// The small models that come with every language model.
-pub const COMPANIONS: [&str; 3] = [EMBEDDER, RERANKER, READER];
+pub const COMPANIONS: [&str; 2] = [EMBEDDER, "ms-marco-minilm-l6-v2"];
+/// The twin borrows its vocabulary.
+pub const TWINS_DONOR: &str = "tinyroberta-squad2";
+/// The `Difference` that makes a reader of documents. `scripts/train reader` writes it.
+pub static READER: &[u8] = include_bytes!("reader.safetensors");
 
 #[derive(Deserialize)]
 pub struct Pin {
@@ -57,27 +61,6 @@ pub struct Models {
     pub embedder_checksum: u32,
     pub cache: Cache,
     pub state_dir: PathBuf,
-}
-
-/// The small models that weigh passages against a question.
-pub struct Judges {
-    pub reranker: Reranker,
-    pub reader: ExtractiveReader,
-}
-
-/// The judges' weights. Unlike the judges, they can move to another thread.
-pub struct JudgeWeights([(Model, PathBuf); 2]);
-
-impl JudgeWeights {
-    pub fn into_judges(self) -> Result<Judges> {
-        let [reranker, reader] = self.0;
-        Ok(Judges {
-            reranker: Reranker::new(reranker.0, &reranker.1)
-                .map_err(|error| unusable(RERANKER, error))?,
-            reader: ExtractiveReader::new(reader.0, &reader.1)
-                .map_err(|error| unusable(READER, error))?,
-        })
-    }
 }
 
 pub struct Store {
@@ -130,12 +113,14 @@ impl Store {
         into_embedder(Model::load(&self.find(EMBEDDER)?, threads))
     }
 
-    pub fn judge_weights(&self, threads: usize) -> Result<JudgeWeights> {
-        let load = |name| -> Result<_> {
-            let path = self.find(name)?;
-            Ok((Model::load(&path, threads).map_err(|error| unusable(name, error))?, path))
-        };
-        Ok(JudgeWeights([load(RERANKER)?, load(READER)?]))
+    /// A pinned model, with what training has added to it.
+    pub fn load_trained(&self, trained: &[u8], threads: usize) -> Result<Model> {
+        let difference = Difference::new(trained)?;
+        let path = self.find(difference.base())?;
+        let model = Model::load(&path, threads);
+        let model =
+            model.and_then(|mut model| difference.add_to(&mut model, &path).map(|()| model));
+        model.map_err(|error| unusable(difference.base(), error))
     }
 
     /// The names and sizes of the installed models.
@@ -194,12 +179,12 @@ impl Store {
             .with_context(|| format!("can't import {}", source.display()))
     }
 
-    /// Installs the twin, unless it is there. It borrows the extractive reader's vocabulary.
+    /// Installs the twin, unless it is there.
     pub fn make_twin(&self) -> Result<()> {
         if self.find(TWIN).is_ok() {
             return Ok(());
         }
-        let (donor, _lock) = (self.find(READER)?, self.lock()?);
+        let (donor, _lock) = (self.find(TWINS_DONOR)?, self.lock()?);
         log::info!("making {TWIN}");
         let draft = files::draft_for(&self.path(TWIN))?;
         twin::write(&donor, draft.as_file()).with_context(|| format!("can't make {TWIN}"))?;

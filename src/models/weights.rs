@@ -61,12 +61,16 @@ impl Tensor {
         let mut bytes = vec![0; self.shape.last().unwrap_or(&1) * size];
         let offset = self.offset + (row * bytes.len()) as u64;
         self.file.read_exact_at(&mut bytes, offset)?;
-        let pairs = bytes.as_chunks().0.iter();
-        Ok(match self.dtype {
-            Dtype::F32 => bytes.as_chunks().0.iter().map(|b| f32::from_le_bytes(*b)).collect(),
-            Dtype::F16 => pairs.map(|b| f16::from_le_bytes(*b).into()).collect(),
-            Dtype::BF16 => pairs.map(|b| bf16::from_le_bytes(*b).into()).collect(),
-            other => bail!("{} is {other:?}; only F32, F16 and BF16 can be converted", self.name),
-        })
+        floats(&bytes, self.dtype).with_context(|| self.name.clone())
     }
+}
+
+pub fn floats(bytes: &[u8], dtype: Dtype) -> Result<Vec<f32>> {
+    let pairs = bytes.as_chunks().0.iter();
+    Ok(match dtype {
+        Dtype::F32 => bytes.as_chunks().0.iter().map(|b| f32::from_le_bytes(*b)).collect(),
+        Dtype::F16 => pairs.map(|b| f16::from_le_bytes(*b).into()).collect(),
+        Dtype::BF16 => pairs.map(|b| bf16::from_le_bytes(*b).into()).collect(),
+        other => bail!("it is {other:?}; only F32, F16 and BF16 can be converted"),
+    })
 }

@@ -1,5 +1,4 @@
-//! The language model as a judge: does this sentence ask for this action? Does this passage answer
-//! this question?
+//! The language model as a judge: does this sentence ask for this action?
 //!
 //! A small model says "Yes" to most things, but its hidden state part of the way up can tell. A
 //! linear `Probe` reads that. It comes with piwit, or is made by `fitting` on a task's `pairs`.
@@ -175,13 +174,12 @@ mod tests {
 
     #[test]
     fn the_shipped_probes_were_fitted_with_these_prompts_and_pairs() {
-        for task in PROMPTS.probe_tasks() {
-            assert!(!task.fitted.is_empty());
-            for (name, json) in task.fitted {
-                let probe: Probe = serde_json::from_str(json).unwrap();
-                let present = (prompt_fingerprint(task), pairs::fingerprint(task));
-                assert_eq!((probe.prompt, probe.pairs), present, "run scripts/fit-probes {name}");
-            }
+        let task = &PROMPTS.check_command;
+        assert!(!task.fitted.is_empty());
+        for (name, json) in task.fitted {
+            let probe: Probe = serde_json::from_str(json).unwrap();
+            let present = (prompt_fingerprint(task), pairs::fingerprint(task));
+            assert_eq!((probe.prompt, probe.pairs), present, "run scripts/fit-probes {name}");
         }
     }
 

@@ -35,7 +35,7 @@ pub fn fingerprint(task: &ProbeTask) -> u32 {
 mod tests {
     #[test]
     fn every_line_has_a_sentence_and_signed_candidates() {
-        let files = crate::language::PROMPTS.probe_tasks().map(|task| task.pairs).concat();
+        let files = crate::language::PROMPTS.check_command.pairs;
         for text in files.iter().flat_map(|file| file.lines()).filter(|it| !it.starts_with('#')) {
             let candidates: Vec<_> = text.split(" | ").skip(1).collect();
             let is_signed =

@@ -1,5 +1,6 @@
 //! Logistic regression on hidden states.
 
+use crate::engine::sigmoid;
 use crate::engine::{Pace, dot};
 use anyhow::Result;
 
@@ -15,10 +16,6 @@ const POWER_ROUNDS: usize = 12;
 pub struct Linear {
     pub weights: Vec<f32>,
     pub bias: f32,
-}
-
-pub fn sigmoid(logit: f32) -> f32 {
-    1.0 / (1.0 + (-logit).exp())
 }
 
 /// States with each feature scaled to a mean of 0 and a deviation of 1.

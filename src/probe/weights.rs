@@ -1,6 +1,7 @@
 //! A linear reading of one layer, with a record of how often near misses fool it.
 
-use super::regression::{Linear, sigmoid};
+use super::regression::Linear;
+use crate::engine::sigmoid;
 use crate::engine::{Model, dot};
 use crate::language::ProbeTask;
 use serde::{Deserialize, Serialize};
@@ -19,9 +20,6 @@ pub struct Probe {
     auc: f32,
     /// How held-out near misses scored, ascending.
     near_misses: Vec<f32>,
-    /// Turn a score into `Opinion::evidence`.
-    slope: f32,
-    midpoint: f32,
     bias: f32,
     weights: Vec<f32>,
 }
@@ -33,9 +31,6 @@ pub struct Opinion {
     /// The share of held-out near misses that look as much like a request as this does. Unlike a
     /// probability, it means the same for a strong model and a weak one.
     pub risk: f32,
-    /// The logarithm of how much likelier this score is for a candidate that fits than for one that
-    /// does not. It stays near 0 with a model that can't tell.
-    pub evidence: f32,
 }
 
 /// The scores that pairs got from fits that had not seen them.
@@ -46,18 +41,6 @@ pub struct HeldOut {
 }
 
 impl HeldOut {
-    /// Of the log-likelihood ratio, if both kinds of score are normal and equally wide.
-    fn slope_and_midpoint(&self) -> (f32, f32) {
-        let [(high, high_variance), (low, low_variance)] =
-            [&self.wanted, &self.unwanted].map(|all| {
-                let count = all.len() as f32;
-                let mean = all.iter().sum::<f32>() / count;
-                (mean, all.iter().map(|score| (score - mean).powi(2)).sum::<f32>() / count)
-            });
-        let variance = f32::midpoint(high_variance, low_variance).max(f32::EPSILON);
-        ((high - low).max(0.0) / variance, f32::midpoint(high, low))
-    }
-
     pub fn auc(&self) -> f32 {
         let beaten = |score: &f32| self.unwanted.partition_point(|other| other < score);
         let wins: usize = self.wanted.iter().map(beaten).sum();
@@ -69,12 +52,9 @@ impl Probe {
     pub(super) fn new(task: &ProbeTask, layer: usize, linear: Linear, held_out: &HeldOut) -> Self {
         let unwanted = &held_out.unwanted;
         let quantile = |at: usize| unwanted[(2 * at + 1) * unwanted.len() / (2 * QUANTILES)];
-        let (slope, midpoint) = held_out.slope_and_midpoint();
         Self {
             prompt: super::prompt_fingerprint(task),
             pairs: super::pairs::fingerprint(task),
-            slope,
-            midpoint,
             layer,
             auc: held_out.auc(),
             near_misses: (0..QUANTILES).map(quantile).collect(),
@@ -85,17 +65,7 @@ impl Probe {
 
     pub(super) fn rejecting_all(layer: usize, width: usize) -> Self {
         let (near_misses, weights) = (vec![0.0; QUANTILES], vec![0.0; width]);
-        Self {
-            prompt: 0,
-            pairs: 0,
-            layer,
-            auc: 0.5,
-            near_misses,
-            slope: 0.0,
-            midpoint: 0.0,
-            bias: f32::MIN,
-            weights,
-        }
+        Self { prompt: 0, pairs: 0, layer, auc: 0.5, near_misses, bias: f32::MIN, weights }
     }
 
     pub(super) fn suits(&self, model: &Model, task: &ProbeTask) -> bool {
@@ -107,11 +77,7 @@ impl Probe {
     pub(super) fn opinion(&self, state: &[f32]) -> Opinion {
         let score = dot(&self.weights, state) + self.bias;
         let lower = self.near_misses.partition_point(|other| *other < score);
-        Opinion {
-            probability: sigmoid(score),
-            risk: 1.0 - lower as f32 / QUANTILES as f32,
-            evidence: self.slope * (score - self.midpoint),
-        }
+        Opinion { probability: sigmoid(score), risk: 1.0 - lower as f32 / QUANTILES as f32 }
     }
 }
 

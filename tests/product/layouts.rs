@@ -67,6 +67,46 @@ fn a_merged_symptom_stands_with_each_of_its_causes() {
 }
 
 #[test]
+fn lines_side_by_side_in_one_box_are_rows_unless_they_are_sentences() {
+    let row = |top: u32, cells: [[&'static str; 3]; 2]| {
+        let cell = |(left, lines): (u32, [&'static str; 3])| {
+            let lines =
+                (0..).zip(lines).map(|(at, line)| (left + 6, top + 14 * (at + 1), 10, line));
+            border(left, top, 150, 50) + &typeset(&Vec::from_iter(lines))
+        };
+        [50, 200].into_iter().zip(cells).map(cell).collect::<String>()
+    };
+    let page = typeset(&[(50, 85, 16, "*Data")])
+        + &row(100, [["Tank", "Lance", "Hose"], ["12 litres", "60 cm", "1.5 m"]])
+        + &row(
+            150,
+            [["When the", "jet has got", "too weak"], ["Pump 10", "to 20 times,", "for 1 minute"]],
+        );
+    assert_eq!(
+        read(&[page]),
+        [
+            "Data|Tank|12 litres",
+            "Data|Lance|60 cm",
+            "Data|Hose|1.5 m",
+            "Data|When the jet has got too weak|Pump 10 to 20 times, for 1 minute"
+        ]
+    );
+}
+
+#[test]
+fn a_bold_label_stays_under_its_bold_heading() {
+    let more = [
+        (50, 210, 11, "*The jet is weak"),
+        (50, 240, 11, "*Remedy:"),
+        (50, 270, 11, "Soak the nozzle in vinegar."),
+    ];
+    let shelf = Shelf::new();
+    shelf.put("manual.pdf", pdf_of(&[typeset(&[&CARE[..], &more].concat())], ""));
+    let (found, _) = shelf.run(&["docs", "search", "--now", "--limit", "1", "weak jet"]);
+    assert_eq!(found[0]["sources"][0]["quote"], "Soak the nozzle in vinegar.");
+}
+
+#[test]
 fn a_caption_tells_two_tables_apart() {
     let table = |top: u32, caption, values: [&'static str; 3]| {
         let row = |(at, (key, value)): (u32, (&'static str, &'static str))| {

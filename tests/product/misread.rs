@@ -30,7 +30,7 @@ fn struck_text_short_headers_forms_and_old_encodings_give_the_right_answers() {
     // The test model is too weak to be sure of these, so the passage may come as the nearest.
     for (question, right, wrong) in [
         ("what pressure do I top the boiler up to?", "1.2 bar", "2.5"),
-        ("how wide is the chest freezer?", "Width | 110 cm", "Height"),
+        ("how wide is the chest freezer?", "Width | 110 cm", "Width | 85"),
     ] {
         let reply = ask.send(question);
         let quote = reply["sources"][0]["quote"].as_str().unwrap_or_default();

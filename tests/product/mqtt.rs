@@ -25,7 +25,7 @@ fn commands_questions_searches_and_health() {
     assert!((1..32).contains(&tokens), "the prefix is not read again: {reply}");
 
     let reply = client.request("ask", QUESTION);
-    assert_eq!(reply["answer"], "Replace the intake filter every six months.");
+    has(reply["answer"].as_str().unwrap(), "Replace the intake filter every six months.");
     assert_eq!(
         (&reply["sources"][0]["doc"], &reply["sources"][0]["heading"]),
         (&json!("well-pump.md"), &json!("Care"))

@@ -38,11 +38,19 @@ fn the_answer_is_for_the_product_and_the_code_that_were_named() {
     let mut ask = shelf.lines(&["ask"]);
     let steps = "Descale it every two months.\n1. Fill it with vinegar and water.\n2. Boil once. Keep the lid shut.\n3. Rinse three times.";
     for (question, scope, answer) in [
-        ("What does K17 mean on the kettle?", "", Some("Code: K17; Meaning: It boiled dry")),
-        ("my iron shows k-17", "", Some("Code: K17; Meaning: The tank is empty")),
-        ("What does K17 mean on the SI30?", "", Some("Code: K17; Meaning: The tank is empty")),
-        ("What does K17 mean?", "Laundry/", Some("Code: K17; Meaning: The tank is empty")),
-        ("What does K71 mean?", "", Some("Code: K71; Meaning: The base is wet")),
+        (
+            "What does K17 mean on the kettle?",
+            "",
+            Some("Faults: Code: K17; Meaning: It boiled dry"),
+        ),
+        ("my iron shows k-17", "", Some("Faults: Code: K17; Meaning: The tank is empty")),
+        (
+            "What does K17 mean on the SI30?",
+            "",
+            Some("Faults: Code: K17; Meaning: The tank is empty"),
+        ),
+        ("What does K17 mean?", "Laundry/", Some("Faults: Code: K17; Meaning: The tank is empty")),
+        ("What does K71 mean?", "", Some("Faults: Code: K71; Meaning: The base is wet")),
         ("How often should I descale the iron?", "", Some("Descale it every six weeks.")),
         ("How do I descale the Wistow?", "", Some(steps)),
         ("What does K18 mean?", "", None),
@@ -50,7 +58,9 @@ fn the_answer_is_for_the_product_and_the_code_that_were_named() {
         ("What does K71 mean?", "laundry/9920.md", None),
     ] {
         let reply = ask.send(json!({"text": question, "scope": scope}));
-        assert_eq!(reply["answer"].as_str(), answer, "{question} {reply}");
+        let start =
+            reply["answer"].as_str().map(|it| it.get(..answer.map_or(0, str::len)).unwrap_or(it));
+        assert_eq!(start, answer, "{question} {reply}");
         assert!(reply["sources"][0]["quote"].is_string(), "{reply}");
     }
     let row = ask.send("What does K71 mean?");
@@ -65,7 +75,7 @@ fn the_answer_is_for_the_product_and_the_code_that_were_named() {
 }
 
 #[test]
-fn a_state_folder_without_the_judges_says_what_to_run() {
+fn a_state_folder_without_the_reader_says_what_to_run() {
     let shelf = Shelf::new();
     shelf.put("kettle.md", KETTLE);
     let models = shelf.state().join("models");

@@ -30,31 +30,15 @@ pub static PROMPTS: Prompts = Prompts {
             include_str!("pairs/by-example-2.txt"),
         ],
         fitted: &[
-            ("smollm2-1.7b", include_str!("probes/commands/smollm2-1.7b.json")),
-            ("smollm2-360m", include_str!("probes/commands/smollm2-360m.json")),
-            ("smollm2-135m", include_str!("probes/commands/smollm2-135m.json")),
+            ("smollm2-1.7b", include_str!("probes/smollm2-1.7b.json")),
+            ("smollm2-360m", include_str!("probes/smollm2-360m.json")),
+            ("smollm2-135m", include_str!("probes/smollm2-135m.json")),
         ],
     },
-    check_answer: ProbeTask {
-        name: "answers",
-        instruction: "For each text and question, judge whether the text states the answer to exactly that question.",
-        labels: ["Text:", "Question:", "Answered?"],
-        ignored_endings: &['.', '!', '?'],
-        examples: &[
-            ("how heavy is it", "Data: Mass: 3.2 kg", true),
-            ("how long is the blade", "Care: Oil the blade after long use.", false),
-            ("why is the lamp green", "Lamp: Amber; Meaning: Cartridge nearly empty", false),
-            ("can it run overnight", "Safety: Never leave it on while you sleep.", true),
-            ("it squeaks", "Noise from the hinge: The pin is dry. Grease it.", true),
-            ("how do i mute the chime", "Features: A chime marks the end.", false),
-        ],
-        pairs: &[include_str!("pairs/manuals-1.txt"), include_str!("pairs/manuals-2.txt")],
-        fitted: &[
-            ("smollm2-1.7b", include_str!("probes/answers/smollm2-1.7b.json")),
-            ("smollm2-360m", include_str!("probes/answers/smollm2-360m.json")),
-            ("smollm2-135m", include_str!("probes/answers/smollm2-135m.json")),
-        ],
-    },
+    question_after_block: [
+        "From a product manual:\n",
+        "\n\nAn owner's question that this answers:",
+    ],
     copy_slot: "Copy the part of each request that is asked for. Write - if the request does not give it.",
     copy_slot_examples: "request: book a taxi to the old mill for now\ndestination: old mill\n\n\
     request: tell carla that the bins go out on friday\nperson: carla\n\n\

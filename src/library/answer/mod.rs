@@ -1,38 +1,39 @@
 //! From the nearest passages to an answer, or to none.
 //!
-//! `candidates` → `quote` → `verdict`, all by fitted `weights`. Where that leaves doubt, the
-//! language model checks the best quotes.
+//! `blocks` → the trained reader → `ranking` → `close_call` → `quote` → `written`, if that is asked for.
 
-mod candidates;
-pub mod fitting;
+mod blocks;
+mod close_call;
 mod grounds;
 pub mod proposal;
 mod quote;
-mod verdict;
-mod weights;
+mod ranking;
 mod written;
 
-use super::{Source, Topic, index::Index, products, retrieve::Search};
-use crate::engine::{Context, Pace};
-use crate::language::PROMPTS;
-use crate::models::{Judges, Models};
-use crate::probe::Checker;
+pub(super) use blocks::for_training;
+
+use super::{Source, Topic, index::Index, numbers, products, retrieve::Search};
+use crate::engine::{Context, Model, Pace, Reader};
+use crate::models::{Difference, Models, READER};
 use anyhow::Result;
+use quote::Quote;
+use ranking::{Candidate, Weights};
 use serde::{Deserialize, Serialize};
-pub use verdict::Survey;
-use verdict::{EVIDENCE_RANGE, Judged};
-use weights::{FITTED, Verdict};
 use written::Writer;
 
-/// The language model reads so many quotes, and of each so many words.
-const CHECKED: usize = 2;
-const CHECKED_WORDS: usize = 60;
-/// It does not read a runner-up with less than this share of the best one's chance.
-const WORTH_CHECKING: f32 = 0.2;
+/// The confidence that an answer needs. On held-out questions, a lower one adds as many bad answers as right ones.
+const SURE_ENOUGH: f32 = 0.55;
+/// The share of a block that has won clearly. The language model is not asked if the first block has
+/// that already, or would not be sure enough even with it.
+const CLEAR_WIN: f32 = 0.8;
+/// Nor is it asked at this confidence, where the close blocks are most likely all right.
+const BEYOND_DOUBT: f32 = 0.8;
 /// Two manuals fit equally if the second has this share of the first one's chance.
 const RIVAL: f32 = 0.4;
 /// With a smaller chance, the nearest passage is not worth pointing to.
-const WORTH_POINTING_TO: f32 = 0.05;
+const WORTH_POINTING_TO: f32 = 0.1;
+/// Room for the longest quote, with the prompt and the text of a written answer.
+const CONTEXT_TOKENS: usize = 2048;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -72,28 +73,22 @@ pub enum Answer {
 }
 
 pub struct Answerer {
-    judges: Judges,
-    models: Models,
+    reader: Reader,
+    weights: Weights,
     context: Context,
-    checker: Checker,
     writer: Writer,
 }
 
 impl Answerer {
-    pub fn new(models: &Models, judges: Judges, pace: &mut Pace) -> Result<Self> {
-        let mut context = Checker::context(models)?;
-        let checker = Checker::new(&PROMPTS.check_answer, models, &mut context, pace)?;
-        Ok(Self { judges, models: models.clone(), context, checker, writer: Writer::new(models) })
-    }
-
-    /// Does one short step towards the model's probe. Returns false when there was none left.
-    pub fn fit_probe(&mut self, pace: &mut Pace) -> Result<bool> {
-        let is_needed = self.checker.probe().is_none();
-        self.checker.fit(&self.models, &mut self.context, pace).map(|()| is_needed)
-    }
-
-    pub(super) fn survey(&self, search: &Search, index: &Index, pace: &mut Pace) -> Result<Survey> {
-        Survey::new(search, index, &self.judges, pace)
+    /// `reader` has had `READER` added to it.
+    pub fn new(models: &Models, reader: Model) -> Result<Self> {
+        let trained = Difference::new(READER)?;
+        Ok(Self {
+            reader: Reader::new(reader, trained.heads()?)?,
+            weights: Weights::new(&trained)?,
+            context: Context::new(&models.model, CONTEXT_TOKENS)?,
+            writer: Writer::new(models),
+        })
     }
 
     pub(super) fn answer(
@@ -104,34 +99,25 @@ impl Answerer {
         partial: &mut dyn FnMut(&str),
         pace: &mut Pace,
     ) -> Result<Answer> {
-        let survey = self.survey(search, index, pace)?;
-        let all = survey.judge(&FITTED.passage, &self.judges, pace)?;
-        let first = FITTED.without_model.rank(&all);
-        let [hopeless, sure] = FITTED.unsure;
-        let checked = match first.first() {
-            Some(best) if (hopeless..sure).contains(&best.1) => {
-                self.check(&survey.question, &all, &first, pace)?
-            }
-            _ => Vec::new(),
-        };
-        let (verdict, judged) = match checked.is_empty() {
-            true => (&FITTED.without_model, &all),
-            false => (&FITTED.with_model, &checked),
-        };
-        let ranked = verdict.rank(judged);
-        if let Some(products) = rival_products(verdict, judged, &ranked) {
+        let mut ranked = self.read(search, index, pace)?;
+        if ranked.is_empty() {
+            return Ok(Answer::NotFound { nearest: nearest(&ranked, search), is_close: false });
+        }
+        if let Some(products) = self.rival_products(&ranked) {
             return Ok(Answer::Ambiguous { products });
         }
-        let Some(&(best, confidence)) = ranked.first().filter(|best| best.1 >= verdict.threshold)
-        else {
-            let quotes =
-                ranked.iter().map(|it| &judged[it.0]).chain(first.iter().map(|it| &all[it.0]));
-            let sources = quotes.map(|it| it.quote.sources[0].clone());
-            let nearest = different_places(sources.chain(search.hits.iter().map(Source::of)));
-            let is_close = ranked.first().is_some_and(|best| best.1 >= WORTH_POINTING_TO);
-            return Ok(Answer::NotFound { nearest, is_close });
-        };
-        let quote = judged[best].quote.clone();
+        let mut quote = Quote::new(&search.question, &ranked, index)?;
+        let confidence_at = |share| self.weights.confidence(&ranked[0], share);
+        let is_open = confidence_at(quote.share) < BEYOND_DOUBT && quote.share < CLEAR_WIN;
+        if is_open && confidence_at(CLEAR_WIN) >= SURE_ENOUGH {
+            close_call::settle(&search.question, &mut ranked, &mut self.context, pace)?;
+            quote = Quote::new(&search.question, &ranked, index)?;
+        }
+        let confidence = self.weights.confidence(&ranked[0], quote.share);
+        if confidence < SURE_ENOUGH {
+            let is_close = confidence >= WORTH_POINTING_TO;
+            return Ok(Answer::NotFound { nearest: nearest(&ranked, search), is_close });
+        }
         // No summary of a procedure is as good as all its steps.
         if question.style == Style::Written
             && !quote.is_list
@@ -141,56 +127,52 @@ impl Answerer {
             let (gist, sources) = (text.clone(), quote.sources);
             return Ok(Answer::Found { text, gist, style: Style::Written, confidence, sources });
         }
-        let quote::Quote { text, gist, sources, .. } = quote;
+        let Quote { text, gist, sources, .. } = quote;
         Ok(Answer::Found { text, gist, style: Style::Quoted, confidence, sources })
     }
 
-    /// The likeliest quotes with the language model's evidence, or none until it has its probe.
-    fn check(
-        &mut self,
-        question: &str,
-        all: &[Judged],
-        ranked: &[(usize, f32)],
+    /// The blocks that the search leads to, the best first.
+    fn read<'a>(
+        &self,
+        search: &Search<'a>,
+        index: &Index,
         pace: &mut Pace,
-    ) -> Result<Vec<Judged>> {
-        let mut checked = Vec::new();
-        for (at, _) in ranked.iter().take(CHECKED).filter(|it| it.1 >= WORTH_CHECKING * ranked[0].1)
-        {
-            let mut one = all[*at].clone();
-            let words = one.quote.text.split_whitespace().take(CHECKED_WORDS);
-            let text = format!("{}: {}", one.quote.subject, Vec::from_iter(words).join(" "));
-            let opinion =
-                self.checker.check(question, &text, &self.models, &mut self.context, pace)?;
-            let Some(opinion) = opinion else { break };
-            one.features.insert(
-                "the model's evidence",
-                (opinion.evidence / EVIDENCE_RANGE).clamp(-1.0, 1.0),
-            );
-            checked.push(one);
+    ) -> Result<Vec<Candidate<'a>>> {
+        let numbers = numbers::Asked::in_question(&search.question);
+        let (question, mut read) = (numbers.marked(&search.question), Vec::new());
+        for block in blocks::gather(search, index)? {
+            let mut reading =
+                self.reader.read(&question, &block.subject(), &block.parts(&numbers), pace)?;
+            let ruled_out = reading.picks.iter_mut().zip(&block.may_answer).filter(|it| !it.1);
+            ruled_out.for_each(|(pick, _)| *pick = f32::NEG_INFINITY);
+            read.push((block, reading));
         }
-        Ok(checked)
+        Ok(self.weights.rank(read))
+    }
+
+    /// The names of two manuals between which the chance of an answer is split.
+    fn rival_products(&self, ranked: &[Candidate]) -> Option<[String; 2]> {
+        let name = |it: &Candidate| products::spoken_name(&it.block.doc.name);
+        let pair @ [first, second] =
+            [&ranked[0], ranked.iter().find(|it| name(it) != name(&ranked[0]))?];
+        let are_rivals = pair.iter().all(|it| products::is_of_a_product(it.block.doc))
+            && second.share() >= RIVAL * first.share()
+            && self.weights.confidence(first, first.share() + second.share()) >= SURE_ENOUGH;
+        are_rivals.then(|| pair.map(name))
     }
 }
 
-/// The names of two manuals between which the chance of an answer is split.
-fn rival_products(
-    verdict: &Verdict,
-    all: &[Judged],
-    ranked: &[(usize, f32)],
-) -> Option<[String; 2]> {
-    let [first, second, ..] = ranked else { return None };
-    let quotes = [first, second].map(|it| &all[it.0].quote);
-    let names = quotes.map(|quote| products::spoken_name(&quote.sources[0].doc));
-    let are_rivals = names[0] != names[1] && quotes.iter().all(|quote| quote.is_of_a_product);
-    (are_rivals && second.1 >= RIVAL * first.1 && first.1 + second.1 >= verdict.threshold)
-        .then_some(names)
-}
-
-/// The first three that differ in their document, or in their page or else their heading.
-fn different_places(sources: impl Iterator<Item = Source>) -> Vec<Source> {
+/// The first three places that differ in their document, or in their page or else their heading.
+fn nearest(ranked: &[Candidate], search: &Search) -> Vec<Source> {
+    let of_block = |Candidate { block, reading, .. }: &Candidate| {
+        let likeliest =
+            block.passages.iter().zip(&reading.picks).rev().max_by(|a, b| a.1.total_cmp(b.1))?;
+        Some(Source::new(block.doc, likeliest.0, block.score))
+    };
     let mut seen = std::collections::HashSet::new();
     let is_new = |it: &Source| {
         seen.insert((it.doc.clone(), it.page, it.heading.clone().filter(|_| it.page.is_none())))
     };
-    sources.filter(is_new).take(3).collect()
+    let all = ranked.iter().filter_map(of_block).chain(search.hits.iter().map(Source::of));
+    all.filter(is_new).take(3).collect()
 }

@@ -1,170 +1,230 @@
-//! The best few answers in the documents' own words. None is ever cut within a sentence.
+//! An answer in the document's own words. It is a whole unit: a paragraph, a procedure, a fault with
+//! its causes, or a row with its header and its section.
 
-use super::super::{Source, passages::Passage, readers::Kind};
-use super::candidates::{BLOCK_WORDS, Block, Candidate, word_count};
-use super::weights::{Declining, Features, Linear};
-use crate::language::DOCUMENT_WORDS;
-use crate::language::text::listed;
+use super::blocks::{BLOCK_WORDS, belong_together, word_count};
+use super::ranking::Candidate;
+use crate::engine::sigmoid;
+use crate::language::{DOCUMENT_WORDS, text::listed};
+use crate::library::{Source, index::Index, passages::Passage, products, readers::Kind, terms};
+use anyhow::Result;
+use std::ops::Range;
 
-/// As many as come with `unknown`.
-const QUOTES: usize = 3;
-/// A neighbour joins a quote if its chance of being the answer is more than this for each word.
-const COST_OF_A_WORD: f32 = 0.001;
+/// A passage is quoted if it has this share of the likeliest one's chance. To leave out what was
+/// asked for costs far more than a sentence too many.
+const WORTH_QUOTING: f32 = 0.05;
+/// It is spoken too if it has this share.
+const WORTH_SPEAKING: f32 = 0.7;
+/// A list is quoted whole if the reader gives this chance that the answer takes several passages.
+const WORTH_QUOTING_WHOLE: f32 = 0.15;
+/// It is spoken whole at this chance.
+const WORTH_SPEAKING_WHOLE: f32 = 0.4;
 /// A longer list is no answer to read at once, so just the part that matches is quoted.
-const MAX_LIST_WORDS: usize = 230;
+const MAX_LIST_WORDS: usize = 220;
+const MAX_LIST_PASSAGES: usize = 60;
+/// A quote that is no list grows up to this.
+const MAX_WORDS: usize = BLOCK_WORDS + 10;
 
-#[derive(Clone)]
 pub struct Quote {
     pub text: String,
-    /// Its likeliest sentence or row, to be spoken, unless it is a list.
+    /// The part of it that is to be spoken.
     pub gist: String,
     pub sources: Vec<Source>,
-    /// What it stands under, for the judges.
+    /// What it stands under.
     pub subject: String,
-    pub is_of_a_product: bool,
     pub is_list: bool,
-    pub is_row: bool,
-    /// The chance that it holds the answer, if any passage does.
+    /// The sum of the shares of the blocks that it is taken from.
     pub share: f32,
-    /// The features of its likeliest passage.
-    pub lead: Features,
-    /// For each concept of the question, how far it is there.
-    pub worths: Vec<f32>,
-    pub has_measure: bool,
 }
 
-/// The likeliest first, each from a different place.
-pub fn best(blocks: &[Block], weights: &Linear) -> Vec<Quote> {
-    let all = blocks.iter().flat_map(|block| &block.candidates);
-    let mut chances =
-        weights.chances(all.clone().map(|it| &it.features), Declining::Never).into_iter();
-    let mut quotes = Vec::<Quote>::new();
-    for block in blocks.iter().filter(|block| !block.candidates.is_empty()) {
-        let chances: Vec<_> = chances.by_ref().take(block.candidates.len()).collect();
-        let quote = quote(block, &chances, all.clone());
-        // Two blocks may be parts of one list.
-        match quotes.iter_mut().find(|other| other.text == quote.text) {
-            Some(same) => same.share += quote.share,
-            None => quotes.push(quote),
+/// A stretch of a document, with the chance that each passage belongs to the answer.
+struct Stretch {
+    passages: Vec<Passage>,
+    chances: Vec<f32>,
+}
+
+impl Quote {
+    /// From the first of the candidates, and from any others that stand near it.
+    pub fn new(question: &str, ranked: &[Candidate], index: &Index) -> Result<Self> {
+        let (best, doc) = (&ranked[0], ranked[0].block.doc);
+        let (own, reach) = (best.block.positions(), MAX_LIST_PASSAGES as u32);
+        let passages = index.passages(doc.id, own.start.saturating_sub(reach)..own.end + reach)?;
+        let in_doc = || ranked.iter().filter(|it| it.block.doc.id == doc.id);
+        let chance = |passage: &Passage| {
+            let holder = in_doc().find(|it| it.block.positions().contains(&passage.position))?;
+            let at = (passage.position - holder.block.positions().start) as usize;
+            Some(holder.share() * sigmoid(holder.reading.picks[at]))
+        };
+        let chances = passages.iter().map(|it| chance(it).unwrap_or(0.0)).collect();
+        let stretch = Stretch { passages, chances };
+        let lead =
+            stretch.likeliest(own).ok_or_else(|| anyhow::anyhow!("the index has changed"))?;
+        let list_at = |least: f32| stretch.list(lead, sigmoid(best.reading.flag) >= least);
+        let is_list = list_at(WORTH_QUOTING_WHOLE).is_some();
+        let quoted = list_at(WORTH_QUOTING_WHOLE)
+            .unwrap_or_else(|| stretch.around(lead, WORTH_QUOTING, true));
+        let spoken = list_at(WORTH_SPEAKING_WHOLE)
+            .unwrap_or_else(|| stretch.around(lead, WORTH_SPEAKING, false));
+        let [quoted, spoken] = [quoted, spoken].map(|range| with_lead_in(&stretch.passages[range]));
+
+        let lead = &stretch.passages[lead];
+        let heading = lead.headings.lines().next_back();
+        let source = |page, quote| Source {
+            doc: doc.name.clone(),
+            page,
+            heading: heading.map(Into::into),
+            quote,
+            score: best.block.score,
+        };
+        let as_written = |it: &Passage| it.text.replace('\t', " | ");
+        let is_unbroken =
+            |a: &Passage, b: &Passage| a.page == b.page && a.position + 1 == b.position;
+        let parts =
+            quoted.chunk_by(is_unbroken).map(|part| source(part[0].page, lines(part, as_written)));
+        let mut sources = Vec::from_iter(parts);
+        if lead.kind == Kind::Row && !lead.before.is_empty() {
+            sources.push(source(lead.page, lead.before.replace('\t', " | ")));
         }
-    }
-    quotes.sort_by(|a, b| b.share.total_cmp(&a.share));
-    quotes.truncate(QUOTES);
-    quotes
-}
-
-fn quote<'a>(
-    block: &Block,
-    chances: &[f32],
-    mut all: impl Iterator<Item = &'a Candidate>,
-) -> Quote {
-    let top = (0..chances.len()).max_by(|a, b| chances[*a].total_cmp(&chances[*b])).unwrap_or(0);
-    let lead = &block.candidates[top];
-    let is_list = lead.whole.len() > 1 && word_count(&joined(&lead.whole)) <= MAX_LIST_WORDS;
-    let passages = if is_list { lead.whole.clone() } else { stretch(block, chances, top) };
-    let is_quoted =
-        |it: &(&Candidate, &f32)| passages.iter().any(|one| one.position == it.0.passage.position);
-    let quoted = || block.candidates.iter().zip(chances).filter(is_quoted);
-
-    let (own, is_row) = (&lead.passage, lead.passage.kind == Kind::Row);
-    let heading = own.headings.lines().next_back();
-    let source = |page, quote| Source {
-        doc: block.doc.clone(),
-        page,
-        heading: heading.map(Into::into),
-        quote,
-        score: lead.score,
-    };
-    let on_page = |part: &[Passage]| source(part[0].page, as_written(part));
-    let mut sources: Vec<_> = passages
-        .chunk_by(|a, b| a.page == b.page && (a.position != u32::MAX || b.follows))
-        .map(on_page)
-        .collect();
-    if is_row && !own.before.is_empty() {
-        sources.push(source(own.page, own.before.replace('\t', " | ")));
-    }
-    let (mut text, mut gist) = (joined(&passages), own.spoken());
-    // Only its caption tells a row from its like in another table.
-    let is_twin = |it: &Candidate| {
-        let first_cell = |it: &Passage| it.text.split('\t').next().map(str::to_owned);
-        it.passage.headings != own.headings && first_cell(&it.passage) == first_cell(own)
-    };
-    let needs_heading = !is_list && (lead.needs_heading || is_row && all.any(is_twin));
-    if let Some(heading) = heading.filter(|_| needs_heading) {
-        [&mut text, &mut gist]
-            .into_iter()
-            .for_each(|it| *it = format!("{}: {it}", heading.trim_end_matches(':')));
-        sources.push(source(own.page, heading.into()));
-    }
-    let best_worth = |at: usize| quoted().map(|it| it.0.worths[at]).fold(0.0, f32::max);
-    Quote {
-        gist: if is_list || leans_back(own) || lead.features["is a fragment"] > 0.0 {
-            text.clone()
-        } else {
-            gist
-        },
-        text,
-        sources,
-        subject: Some(own.section()).filter(|it| !it.is_empty()).unwrap_or(block.title.clone()),
-        is_of_a_product: block.is_of_a_product,
-        is_list,
-        is_row,
-        share: quoted().map(|it| it.1).sum(),
-        lead: lead.features.clone(),
-        worths: (0..lead.worths.len()).map(best_worth).collect(),
-        has_measure: quoted().any(|it| it.0.features["has the measure"] > 0.0),
+        let [mut text, mut gist] = [&quoted, &spoken].map(|it| lines(it, Passage::spoken));
+        let adds_a_word = |heading: &&str| {
+            let [over, own] =
+                [heading, &*format!("{gist} | {}", products::identity(doc))].map(terms::of_text);
+            terms::of_question(question)
+                .terms
+                .iter()
+                .any(|it| over.contains(it) && !own.contains(it))
+        };
+        if let Some(heading) =
+            heading.filter(|it| lead.kind == Kind::Row || !is_list && adds_a_word(it))
+        {
+            [text, gist] =
+                [text, gist].map(|it| format!("{}: {it}", heading.trim_end_matches(':')));
+            sources.push(source(lead.page, heading.into()));
+        }
+        let is_taken = |it: &&Candidate| {
+            let positions = it.block.positions();
+            let top = stretch.likeliest(positions).map(|at| stretch.passages[at].position);
+            quoted.iter().any(|passage| Some(passage.position) == top)
+        };
+        let share = in_doc().filter(is_taken).map(Candidate::share).sum();
+        Ok(Self { text, gist, sources, subject: best.block.subject(), is_list, share })
     }
 }
 
-/// Whether a passage makes no sense without the one before, which may hold its "Do not".
-fn leans_back(passage: &Passage) -> bool {
-    let first = passage.text.split(' ').next().unwrap_or_default();
-    let goes_on =
-        listed(DOCUMENT_WORDS.back_references, first) || first.starts_with(char::is_lowercase);
-    let is_item = passage.kind == Kind::Bullet && !passage.follows && passage.before.ends_with(':');
-    passage.kind != Kind::Row && (passage.follows && goes_on || is_item)
-}
+impl Stretch {
+    /// Among the passages at these positions, the first of the likeliest.
+    fn likeliest(&self, positions: Range<u32>) -> Option<usize> {
+        let within =
+            (0..self.passages.len()).filter(|at| positions.contains(&self.passages[*at].position));
+        within.rev().max_by(|a, b| self.chances[*a].total_cmp(&self.chances[*b]))
+    }
 
-/// The run of passages around the likeliest whose chances are worth their words.
-fn stretch(block: &Block, chances: &[f32], top: usize) -> Vec<Passage> {
-    let passage = |at: usize| &block.candidates[at].passage;
-    let words = |at: usize| word_count(&passage(at).text);
-    let is_unbroken = |run: &std::ops::Range<usize>| {
-        (passage(run.end - 1).position - passage(run.start).position) as usize == run.len() - 1
-    };
-    let runs =
-        (0..=top).rev().flat_map(|start| (top + 1..=chances.len()).map(move |end| start..end));
-    let gain = |run: &std::ops::Range<usize>| -> f32 {
+    /// The list that a passage is in or leads up to, with the likely passages around it, unless that
+    /// is too long. A list that is not wanted whole is still given for its lead-in, and so is a command.
+    fn list(&self, lead: usize, is_wanted: bool) -> Option<Range<usize>> {
+        let (near, first) = (self.around(lead, WORTH_QUOTING, true), self.passages[0].position);
+        let mut members = [lead].into_iter().chain(near.clone().filter(|_| is_wanted));
+        let member = &self.passages[members.find(|at| self.passages[*at].list.len() > 1)?];
+        let list =
+            member.list.start.checked_sub(first)? as usize..(member.list.end - first) as usize;
+        let items = self.passages.get(list.clone())?;
+        let is_needed = is_wanted
+            || lead == list.start && member.text.ends_with(':')
+            || items[1..].iter().all(|it| it.kind == Kind::Code);
+        let widest = list.start.min(near.start)..list.end.max(near.end);
+        let fits =
+            |range: &Range<usize>| word_count(&self.passages[range.clone()]) <= MAX_LIST_WORDS;
+        [widest, list].into_iter().find(|it| is_needed && it.contains(&lead) && fits(it))
+    }
+
+    /// A passage with its neighbours, out to the farthest that have this share of its chance. With
+    /// `to_the_end` it runs on to the end of its paragraph, where an exception would stand.
+    fn around(&self, lead: usize, least_share: f32, to_the_end: bool) -> Range<usize> {
+        let (all, mut taken) = (&self.passages, lead..lead + 1);
+        let fits = |range: &Range<usize>| {
+            all.get(range.clone()).is_some_and(|run| {
+                run.iter()
+                    .all(|it| belong_together(&all[lead], it) || it.position == all[lead].position)
+                    && word_count(run) <= MAX_WORDS
+            })
+        };
+        let mut likely = Vec::from_iter(
+            (0..all.len()).filter(|at| self.chances[*at] > least_share * self.chances[lead]),
+        );
+        likely.sort_by(|a, b| self.chances[*b].total_cmp(&self.chances[*a]));
+        for at in likely {
+            taken = Some(taken.start.min(at)..taken.end.max(at + 1)).filter(fits).unwrap_or(taken);
+        }
         // A question or a lead-in is worth nothing without what follows it.
-        let dangles = passage(run.end - 1).text.ends_with(['?', ':']);
-        run.clone().map(|at| chances[at] - COST_OF_A_WORD * words(at) as f32).sum::<f32>()
-            - f32::from(dangles)
-    };
-    let fits = |run: &std::ops::Range<usize>| run.clone().map(words).sum::<usize>() <= BLOCK_WORDS;
-    let run = runs.filter(is_unbroken).filter(fits).max_by(|a, b| gain(a).total_cmp(&gain(b)));
-    let mut passages: Vec<_> = run.unwrap_or(top..top + 1).map(|at| passage(at).clone()).collect();
-    if leans_back(&passages[0]) {
-        let first = &passages[0];
-        // It stands apart, as the items between a lead-in and this one are left out.
-        let before = Passage { position: u32::MAX, text: first.before.clone(), ..first.clone() };
-        passages.insert(0, before);
+        let goes_on =
+            |end: usize| all[end - 1].text.ends_with(['?', ':']) || to_the_end && all[end].follows;
+        while fits(&(taken.start..taken.end + 1)) && goes_on(taken.end) {
+            taken.end += 1;
+        }
+        taken
     }
-    passages
 }
 
-/// An item or a row a line. A row has the names of its columns.
-fn joined(passages: &[Passage]) -> String {
-    lines(passages, Passage::spoken)
+/// Puts the sentence in front that the first passage makes no sense without, and that may hold its "Do not".
+fn with_lead_in(passages: &[Passage]) -> Vec<Passage> {
+    let first = &passages[0];
+    let word = first.text.split(' ').next().unwrap_or_default();
+    let goes_on =
+        listed(DOCUMENT_WORDS.back_references, word) || word.starts_with(char::is_lowercase);
+    let is_item = first.kind == Kind::Bullet && !first.follows && first.before.ends_with(':');
+    // The items between a lead-in and this one may be left out, so it is cited apart.
+    let position = first.position.saturating_sub(first.follows.into());
+    let lead_in = Passage { position, text: first.before.clone(), ..first.clone() };
+    let is_needed = first.kind != Kind::Row && (first.follows && goes_on || is_item);
+    is_needed.then_some(lead_in).into_iter().chain(passages.to_vec()).collect()
 }
 
-/// The passages as they stand in the document.
-fn as_written(passages: &[Passage]) -> String {
-    lines(passages, |passage| passage.text.replace('\t', " | "))
-}
-
-fn lines(passages: &[Passage], text: fn(&Passage) -> String) -> String {
+/// An item or a row a line.
+fn lines(passages: &[Passage], text: impl Fn(&Passage) -> String) -> String {
     let parted = |it: &Passage| {
         format!("{}{}", if it.follows && it.kind != Kind::Row { ' ' } else { '\n' }, text(it))
     };
     passages.iter().map(parted).collect::<String>().trim_start().into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::blocks::tests::passages;
+    use super::*;
+
+    /// What is quoted of a text if just one of its passages is likely.
+    fn quoted(markdown: &str, lead: usize, is_wanted_whole: bool) -> String {
+        let passages = passages(markdown);
+        let chances = (0..passages.len()).map(|at| f32::from(at == lead)).collect();
+        let stretch = Stretch { passages, chances };
+        let range = stretch.list(lead, is_wanted_whole).unwrap_or(stretch.around(
+            lead,
+            WORTH_QUOTING,
+            true,
+        ));
+        lines(&with_lead_in(&stretch.passages[range]), Passage::spoken)
+    }
+
+    #[test]
+    fn a_procedure_is_quoted_whole_and_a_fact_within_it_alone() {
+        let text = "Intro.\n\nTo drain it:\n\n1. Unplug it.\n2. Wait 5 minutes.\n3. Pull the plug.\n\nAfter.";
+        let whole = "To drain it:\n1. Unplug it.\n2. Wait 5 minutes.\n3. Pull the plug.";
+        assert_eq!([quoted(text, 2, true), quoted(text, 1, false)], [whole, whole]);
+        assert_eq!(quoted(text, 3, false), "2. Wait 5 minutes.");
+    }
+
+    #[test]
+    fn a_fault_comes_with_all_its_causes() {
+        let text = "|Fault|Cause|\n|-|-|\n|Hum|Dust|\n|Hum|Wear|\n|Leak|Seal|";
+        assert_eq!(quoted(text, 1, true), "Fault: Hum; Cause: Dust\nFault: Hum; Cause: Wear");
+    }
+
+    #[test]
+    fn a_statement_keeps_its_exception_and_what_it_refers_to() {
+        let text = "Keep it dry. The lid is steel. It may be washed. Never wash its seal.\n\nStore it flat.";
+        assert_eq!(
+            quoted(text, 2, false),
+            "The lid is steel. It may be washed. Never wash its seal."
+        );
+        assert_eq!(quoted("Do not:\n\n- Drop it.\n- Oil it.", 2, false), "Do not:\nOil it.");
+    }
 }

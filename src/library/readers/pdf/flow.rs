@@ -139,7 +139,13 @@ impl Flow<'_> {
             let is_capitals =
                 !text.contains(char::is_lowercase) && !text.contains(char::is_numeric);
             let stands_out = frame.bold || frame.colour != self.body_colour || is_capitals;
+            // A sentence in bold is cut into lines that would each pass for a heading.
+            let is_unfinished =
+                self.open.as_ref().is_some_and(|open| !marks::ends_sentence(&open.0));
+            let is_running_text =
+                text.ends_with('-') || is_unfinished && text.starts_with(char::is_lowercase);
             let is_bold = stands_out
+                && !is_running_text
                 && frame.size >= self.body_size / HEADING_SIZE
                 && marks::could_head(&text);
             let is_numbered = marks::could_head(&text)
@@ -154,8 +160,12 @@ impl Flow<'_> {
                     self.header.clear();
                 }
                 self.start(band.page);
-                let larger = if is_large { frame.size as usize } else { 0 };
-                self.outline.heading(LOWEST.saturating_sub(larger), &text);
+                let level = match is_large {
+                    true => LOWEST.saturating_sub(frame.size as usize),
+                    // A label such as "Remedy:" stands under the bold line before it.
+                    false => LOWEST + usize::from(text.ends_with(':')),
+                };
+                self.outline.heading(level, &text);
             } else if frame.fixed_width && !self.body_is_fixed_width && !marks::starts_item(&text) {
                 self.start(band.page);
                 self.outline.code(&frame.text);

@@ -69,12 +69,43 @@ pub(super) fn write(table: &Table, words: &Words, names: &mut Vec<String>, outli
                 *names = column_names(&table.grid[at..at + depth], &texts);
                 at += depth - 1;
             }
-            _ => write_row(row, &texts, names, outline),
+            _ => {
+                let lines = Vec::from_iter(
+                    row.iter().map(|it| Vec::from_iter(table.cells[it.0].text.lines())),
+                );
+                for cells in unstacked(&lines)
+                    .unwrap_or(vec![cells.iter().map(|it| it.to_string()).collect()])
+                {
+                    write_row(row, &cells, names, outline);
+                }
+            }
         }
         is_first &= cells.len() < 2;
         at += 1;
     }
     outline.close(LOWEST + 1);
+}
+
+/// The rows within one box, where only the columns are ruled. Its cells then have equally many lines, or
+/// just one for all; no line goes on from the one before; and each line of some cell has a figure.
+fn unstacked(cells: &[Vec<&str>]) -> Option<Vec<Vec<String>>> {
+    /// Two lines may as well be two cells that wrap alike.
+    const FEWEST_ROWS: usize = 3;
+    let stacks = Vec::from_iter(cells.iter().filter(|lines| lines.len() > 1));
+    let count = stacks.get(1)?.len();
+    let goes_on = |line: &&str| {
+        line.starts_with(char::is_lowercase) && line.contains(' ') || line.ends_with([',', '.'])
+    };
+    let are_rows = count >= FEWEST_ROWS
+        && stacks.iter().all(|lines| lines.len() == count && !lines.iter().any(goes_on))
+        && stacks.iter().any(|lines| lines.iter().all(|line| line.contains(char::is_numeric)));
+    let row = |at| {
+        cells
+            .iter()
+            .map(|lines| marks::cell(lines.get(at).or(lines.first()).unwrap_or(&"")))
+            .collect()
+    };
+    are_rows.then(|| (0..count).map(row).collect())
 }
 
 fn is_numeric(text: &str) -> bool {
@@ -105,8 +136,8 @@ fn column_names(header: &[Vec<Option<usize>>], texts: &[String]) -> Vec<String> 
 
 fn write_row(row: &Spans, texts: &[String], names: &[String], outline: &mut Outline) {
     let (mut labels, mut cells) = (Vec::<String>::new(), Vec::<String>::new());
-    for (cell, columns) in
-        row.iter().filter(|(cell, _)| texts[*cell].contains(char::is_alphanumeric))
+    for ((_, columns), text) in
+        row.iter().zip(texts).filter(|it| it.1.contains(char::is_alphanumeric))
     {
         let mut over = names.get(columns.clone()).unwrap_or_default().to_vec();
         over.dedup();
@@ -114,10 +145,10 @@ fn write_row(row: &Spans, texts: &[String], names: &[String], outline: &mut Outl
         // A value for three models or more holds in general.
         let label = if over.len() > 2 { String::new() } else { over.join(", ") };
         match cells.last_mut().filter(|_| !label.is_empty() && labels.last() == Some(&label)) {
-            Some(last) => last.extend([", ", &texts[*cell]]),
+            Some(last) => last.extend([", ", text]),
             None => {
                 labels.push(label);
-                cells.push(texts[*cell].clone());
+                cells.push(text.clone());
             }
         }
     }

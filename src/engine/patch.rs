@@ -1,0 +1,53 @@
+//! Changes a loaded model's weights in memory. Its file stays as it is.
+
+use super::{Model, gguf::Header, lookup::get_tensor, sys};
+use anyhow::{Context, Result, ensure};
+use std::ffi::CString;
+
+impl Model {
+    /// Has `change` work on the values of a matrix, row after row, and rounds them again as they were stored.
+    /// `header` is that of the model's file.
+    pub fn change_matrix(
+        &mut self,
+        name: &str,
+        header: &Header,
+        change: impl FnOnce(&mut [f32], usize) -> Result<()>,
+    ) -> Result<()> {
+        let (missing, name) = (|| format!("it has no matrix {name}"), CString::new(name)?);
+        let (kind, place) = header.tensor(&name).with_context(missing)?;
+        // In memory the rows may be interleaved for the CPU, so they are taken from the file.
+        let mut bytes = vec![0; (place.end - place.start) as usize];
+        self.source.read(&mut bytes, place.start)?;
+        // SAFETY: the model is loaded, and `&mut self` shows that no context uses it. The checks make
+        // `bytes` just the tensor's size and type, and `values` has room for each of its elements.
+        unsafe {
+            let tensor =
+                get_tensor(self.raw.as_ptr(), name.as_ptr()).as_ref().with_context(missing)?;
+            ensure!(
+                (tensor.type_, sys::ggml_nbytes(tensor)) == (kind, bytes.len()),
+                "its file has changed"
+            );
+            let (width, count) = (tensor.ne[0], sys::ggml_nelements(tensor));
+            let mut values = vec![0.0; count as usize];
+            let to_float = (*sys::ggml_get_type_traits(kind)).to_float.with_context(missing)?;
+            to_float(bytes.as_ptr().cast(), values.as_mut_ptr(), count);
+            change(&mut values, width as usize)?;
+            sys::ggml_quantize_chunk(
+                kind,
+                values.as_ptr(),
+                bytes.as_mut_ptr().cast(),
+                0,
+                count / width,
+                width,
+                std::ptr::null(),
+            );
+            sys::ggml_backend_tensor_set(
+                std::ptr::from_ref(tensor).cast_mut(),
+                bytes.as_ptr().cast(),
+                0,
+                bytes.len(),
+            );
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,109 @@
+//! What training has added to a pinned model. `training/train.py` writes it, as safetensors.
+//!
+//! It holds two thin matrices, `up` and `down`, for each of the model's own, to which their product is
+//! added. Beside them stand the heads, and the weights of the two linear models that calibrate it.
+
+use super::{convert::ggml_name, weights::floats};
+use crate::engine::{Heads, Layer, Model, dot, gguf::Header, heartbeat};
+use anyhow::{Context, Result, ensure};
+use safetensors::SafeTensors;
+use serde::Deserialize;
+use std::path::Path;
+
+const VERSION: u32 = 1;
+
+pub struct Difference<'a> {
+    tensors: SafeTensors<'a>,
+    about: About,
+}
+
+#[derive(Deserialize)]
+struct About {
+    version: u32,
+    /// The name of the pinned model.
+    base: String,
+    features: Vec<String>,
+}
+
+impl<'a> Difference<'a> {
+    pub fn new(bytes: &'a [u8]) -> Result<Self> {
+        let (_, header) = SafeTensors::read_metadata(bytes)?;
+        let about = header.metadata().as_ref().and_then(|all| all.get("piwit"));
+        let about: About = serde_json::from_str(about.context("it is not piwit's")?)?;
+        ensure!(about.version == VERSION, "it has version {}", about.version);
+        Ok(Self { tensors: SafeTensors::deserialize(bytes)?, about })
+    }
+
+    pub fn base(&self) -> &str {
+        &self.about.base
+    }
+
+    /// The weights of `merit` and of `trust`, if they were fitted on just these features.
+    pub fn calibration(&self, features: &[&str]) -> Result<[Vec<f32>; 2]> {
+        let fitted = &self.about.features;
+        ensure!(fitted == features, "it was calibrated on {fitted:?}; run scripts/train");
+        Ok([self.values("merit")?, self.values("trust")?])
+    }
+
+    pub fn heads(&self) -> Result<Heads> {
+        let layer = |name: &str| -> Result<_> {
+            let [weights, biases] =
+                ["weight", "bias"].map(|it| self.values(&format!("{name}.{it}")));
+            Ok(Layer { weights: weights?, biases: biases? })
+        };
+        Ok(Heads {
+            pooler: layer("pooler")?,
+            fit: layer("fit")?,
+            flag: layer("flag")?,
+            pick: layer("pick")?,
+        })
+    }
+
+    /// `file` is where the model was loaded from.
+    pub fn add_to(&self, model: &mut Model, file: &Path) -> Result<()> {
+        let header = Header::read(file)?;
+        for matrix in self.tensors.names().into_iter().filter_map(|name| name.strip_suffix(".up")) {
+            let [up, down] = ["up", "down"].map(|it| self.values(&format!("{matrix}.{it}")));
+            let (up, down, name) = (up?, down?, ggml_name(&format!("{matrix}.weight"))?);
+            model.change_matrix(&name, &header, |values, width| {
+                add_product(values, width, &up, &down)
+            })?;
+            heartbeat();
+        }
+        Ok(())
+    }
+
+    fn values(&self, name: &str) -> Result<Vec<f32>> {
+        let tensor = self.tensors.tensor(name)?;
+        floats(tensor.data(), tensor.dtype())
+    }
+}
+
+/// Adds `up` times `down` to a matrix. All are given row after row.
+fn add_product(matrix: &mut [f32], width: usize, up: &[f32], down: &[f32]) -> Result<()> {
+    let rank = down.len() / width;
+    let fits = rank > 0 && down.len() == rank * width && up.len() * width == matrix.len() * rank;
+    ensure!(fits, "it has another shape than what was trained");
+    let columns =
+        Vec::from_iter((0..width).flat_map(|at| down[at..].iter().step_by(width).copied()));
+    for (row, factors) in matrix.chunks_mut(width).zip(up.chunks(rank)) {
+        row.iter_mut()
+            .zip(columns.chunks(rank))
+            .for_each(|(value, column)| *value += dot(factors, column));
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_product_is_added_only_to_a_matrix_of_its_shape() {
+        let (up, down) = ([1.0, 0.0, 2.0, 3.0], [1.0, 2.0, 3.0, 10.0, 20.0, 30.0]);
+        let mut matrix = [0.5; 6];
+        add_product(&mut matrix, 3, &up, &down).unwrap();
+        assert_eq!(matrix, [1.5, 2.5, 3.5, 32.5, 64.5, 96.5]);
+        assert!(add_product(&mut [0.0; 9], 3, &up, &down).is_err());
+    }
+}
