@@ -58,4 +58,7 @@ pub struct DocumentWords {
     pub times: &'static str,
     /// What stands between the two ends of a range.
     pub range_words: &'static str,
+    /// What stands before the one end of an open range.
+    pub above: &'static str,
+    pub below: &'static str,
 }

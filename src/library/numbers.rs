@@ -45,8 +45,16 @@ impl Asked {
         let mark = |(at, number): (usize, &Number)| {
             let low = at.checked_sub(1).map(|before| &all[before]);
             let low = low.filter(|low| joins_a_range(&text[low.span.end..number.span.start]));
+            let lead = text[..number.span.start]
+                .trim_end()
+                .rsplit(' ')
+                .next()
+                .unwrap_or_default()
+                .to_lowercase();
             let is_here = |asked: &&f32| {
                 number.is_spelled && **asked == number.value
+                    || listed(DOCUMENT_WORDS.above, &lead) && **asked > number.value
+                    || listed(DOCUMENT_WORDS.below, &lead) && **asked < number.value
                     || low.is_some_and(|low| low.value < **asked && **asked < number.value)
             };
             Some((
@@ -108,6 +116,7 @@ mod tests {
             ("at 1.8bar", "1.5 bar to 2.5 bar", "1.5 bar to 2.5 (1.8) bar"),
             ("for 25 kg", "Use 20 of them to make 30", "Use 20 of them to make 30"),
             ("it shows q7", "Q: 7 or Q: 71", "Q: 7 (q7) or Q: 71"),
+            ("for 45 kg", "Under 10, <50, over 30, > 60", "Under 10, <50 (45), over 30 (45), > 60"),
             ("which one", "One of 0-9", "One of 0-9"),
         ] {
             assert_eq!(Asked::in_question(question).marked(text), marked);

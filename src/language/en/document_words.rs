@@ -40,4 +40,6 @@ pub static DOCUMENT_WORDS: DocumentWords = DocumentWords {
     step: "step",
     times: "once twice thrice",
     range_words: "- – — ~ … to and",
+    above: "> ≥ above over",
+    below: "< ≤ below under",
 };

@@ -12,7 +12,9 @@ use std::ops::Range;
 /// A passage is quoted if it has this share of the likeliest one's chance. To leave out what was
 /// asked for costs far more than a sentence too many.
 const WORTH_QUOTING: f32 = 0.05;
-/// It is spoken too if it has this share.
+/// One from an earlier paragraph needs this share, since an answer that opens on another subject misleads.
+const WORTH_OPENING_WITH: f32 = 0.3;
+/// A passage is spoken too if it has this share.
 const WORTH_SPEAKING: f32 = 0.7;
 /// A list is quoted whole if the reader gives this chance that the answer takes several passages.
 const WORTH_QUOTING_WHOLE: f32 = 0.15;
@@ -147,8 +149,11 @@ impl Stretch {
                     && word_count(run) <= MAX_WORDS
             })
         };
+        let paragraph = (0..=lead).rfind(|at| !all[*at].follows).unwrap_or(0);
+        let least =
+            |at| if at < paragraph { least_share.max(WORTH_OPENING_WITH) } else { least_share };
         let mut likely = Vec::from_iter(
-            (0..all.len()).filter(|at| self.chances[*at] > least_share * self.chances[lead]),
+            (0..all.len()).filter(|at| self.chances[*at] > least(*at) * self.chances[lead]),
         );
         likely.sort_by(|a, b| self.chances[*b].total_cmp(&self.chances[*a]));
         for at in likely {
