@@ -127,10 +127,9 @@ impl Home {
 
 #[cfg(test)]
 mod tests {
-    use super::super::tests::home;
+    use super::super::tests::{discovered, home};
     use super::*;
-    use crate::home::{Discovery, OwnerFiles};
-    use crate::language::LANGUAGE;
+    use crate::home::Discovery;
 
     fn plug(id: &str, name: &str, topic: &str) -> String {
         format!("{{ id = 'switch.{id}', name = '{name}', topic = '{topic}' }},")
@@ -168,7 +167,7 @@ mod tests {
             discovery: Discovery { serials: vec![serial.into()], ..Discovery::default() },
             ..Device::default()
         };
-        let now = Home::new(&OwnerFiles::default(), &[found("a", "2"), found("b", "1")], LANGUAGE);
+        let now = discovered(&[found("a", "2"), found("b", "1")]);
         assert_eq!(now.find(&DeviceRef::of(&found("a", "1"))), Some(1));
         assert_eq!(now.find(&DeviceRef::of(&found("a", "3"))), None);
     }

@@ -12,6 +12,10 @@ pub(super) fn home(devices: &str) -> Home {
     Home::new(&OwnerFiles { devices, ..OwnerFiles::default() }, &[], LANGUAGE)
 }
 
+pub(super) fn discovered(devices: &[Device]) -> Home {
+    Home::new(&OwnerFiles::default(), devices, LANGUAGE)
+}
+
 /// Whether "on" and whether "off" needs confirmation on the first device.
 fn asks(devices: &str) -> [bool; 2] {
     let home = home(devices);
