@@ -9,10 +9,6 @@ fn a_notice_waits_until_a_subscriber_or_the_page_has_seen_it() {
     let home = &mut Home::running("", &format!("{HEATER}state_topic = 'heater'"), "");
     home.report("heater", "OFF", "is the heater on?", "No, Heater is off.");
     let mut deaf = Client::hearing(home.broker.port, "heater/set");
-    until("its subscription", || {
-        deaf.publish("heater/set", "");
-        deaf.any(std::time::Duration::from_millis(100))
-    });
     home.client.leave();
     let waiting = |home: &Home, count: usize| {
         until("the notices", || {
@@ -27,6 +23,7 @@ fn a_notice_waits_until_a_subscriber_or_the_page_has_seen_it() {
     ] {
         home.page("POST", "say", text);
     }
+    deaf.next("heater/set");
     let notices = waiting(home, 3)["notices"].take();
     let timer = notices
         .as_array()

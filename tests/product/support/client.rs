@@ -16,7 +16,8 @@ impl Client {
         Self::hearing(port, "#")
     }
 
-    /// It sees a message's retain flag as it was published.
+    /// It sees a message's retain flag as it was published. Returns once it has subscribed, since
+    /// what it publishes could otherwise overtake that.
     pub fn hearing(port: u16, filter: &str) -> Self {
         let mut options =
             MqttOptions::new(format!("test{}", fastrand::u64(..)), ("127.0.0.1", port));
@@ -24,14 +25,18 @@ impl Client {
         let (client, mut connection) = rumqttc::Client::builder(options).capacity(1000).build();
         let filter = SubscribeFilterInput::new(filter.to_owned(), QoS::AtLeastOnce);
         client.subscribe_many([filter.preserve_retain(true)]).unwrap();
-        let (sender, incoming) = mpsc::channel();
+        let ((sender, incoming), (subscribed, subscription)) = (mpsc::channel(), mpsc::channel());
         std::thread::spawn(move || {
             for event in connection.iter().map_while(Result::ok) {
-                if let Event::Incoming(Packet::Publish(message)) = event {
-                    let _ = sender.send(message);
+                match event {
+                    Event::Incoming(Packet::Publish(message)) => drop(sender.send(message)),
+                    Event::Incoming(Packet::SubAck(_)) => subscribed.send(()).unwrap_or_default(),
+                    _ => {}
                 }
             }
         });
+        // It fails at once if there is no broker, and the test's next step then tells.
+        let _ = subscription.recv_timeout(PATIENCE);
         Self { client, incoming, unread: Vec::new() }
     }
 
