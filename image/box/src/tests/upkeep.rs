@@ -38,7 +38,8 @@ fn a_backup_brings_files_and_settings_and_leaves_the_ways_in_alone() {
     let password = card.in_memory("private/passwords");
     let (changed, status) = restore_from_card(&card, &backup_of_a_box(&["--secrets"]));
     assert!(changed, "{status}");
-    has(&status, "Last restore: The backup is restored. Its documents: 1.");
+    has(&status, "Last restore: Restoring it undoes this: The setting `hostname` changes back.");
+    has(&status, "The backup is restored. Its documents: 1.");
     has(&card.in_state("docs/shed/saw.md").unwrap(), "by the door");
     has(&card.in_state("devices.toml").unwrap(), "Lantern");
 
