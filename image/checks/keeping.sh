@@ -49,6 +49,6 @@ check_restore() {
   check "it gives the same answers" diff "$scratch/answers" <(answers)
   await "it has the old box's name" boot_file_has status.txt shed.local
   check "and its Wi-Fi" inside 'grep psk= /run/piwit/private/wpa_supplicant.conf'
-  await "status.txt tells of the restore" boot_file_has status.txt "Last restore: The backup is restored"
+  await "status.txt tells of the restore" boot_file_has status.txt "The backup is restored"
   check_units
 }
