@@ -22,13 +22,13 @@ fn budget() -> usize {
     if cpu_path() == "neon" { 160 } else { 360 }
 }
 
-/// Changes nothing unless the call is close.
+/// Returns whether the call was close. Otherwise nothing has changed.
 pub fn settle(
     question: &str,
     ranked: &mut [Candidate],
     context: &mut Context,
     pace: &mut Pace,
-) -> Result<()> {
+) -> Result<bool> {
     let model = context.model().clone();
     let tokenize = |text: &str| model.vocab().tokenize(text, false, false);
     let [opening, closing] = PROMPTS.question_after_block;
@@ -40,7 +40,7 @@ pub fn settle(
         ranked.iter().take(MAX_CONTENDERS).filter(|it| it.share() >= CLOSE * ranked[0].share());
     let Some((count, room)) = shared_out(budget(), close.count(), closing.len() + question.len())
     else {
-        return Ok(());
+        return Ok(false);
     };
     let mut likelihoods = Vec::new();
     for candidate in &ranked[..count] {
@@ -57,7 +57,7 @@ pub fn settle(
         candidate.merit += WEIGHT * (likelihood - mean);
     }
     reorder(ranked);
-    Ok(())
+    Ok(true)
 }
 
 /// How many contenders a budget pays for, if two or more, and the tokens that each one's block gets.

@@ -109,8 +109,10 @@ impl Answerer {
         let mut quote = Quote::new(&search.question, &ranked, index)?;
         let confidence_at = |share| self.weights.confidence(&ranked[0], share);
         let is_open = confidence_at(quote.share) < BEYOND_DOUBT && quote.share < CLEAR_WIN;
-        if is_open && confidence_at(CLEAR_WIN) >= SURE_ENOUGH {
-            close_call::settle(&search.question, &mut ranked, &mut self.context, pace)?;
+        if is_open
+            && confidence_at(CLEAR_WIN) >= SURE_ENOUGH
+            && close_call::settle(&search.question, &mut ranked, &mut self.context, pace)?
+        {
             quote = Quote::new(&search.question, &ranked, index)?;
         }
         let confidence = self.weights.confidence(&ranked[0], quote.share);

@@ -61,9 +61,9 @@ impl Quote {
         let lead =
             stretch.likeliest(own).ok_or_else(|| anyhow::anyhow!("the index has changed"))?;
         let list_at = |least: f32| stretch.list(lead, sigmoid(best.reading.flag) >= least);
-        let is_list = list_at(WORTH_QUOTING_WHOLE).is_some();
-        let quoted = list_at(WORTH_QUOTING_WHOLE)
-            .unwrap_or_else(|| stretch.around(lead, WORTH_QUOTING, true));
+        let list = list_at(WORTH_QUOTING_WHOLE);
+        let is_list = list.is_some();
+        let quoted = list.unwrap_or_else(|| stretch.around(lead, WORTH_QUOTING, true));
         let spoken = list_at(WORTH_SPEAKING_WHOLE)
             .unwrap_or_else(|| stretch.around(lead, WORTH_SPEAKING, false));
         let [quoted, spoken] = [quoted, spoken].map(|range| with_lead_in(&stretch.passages[range]));
@@ -90,10 +90,8 @@ impl Quote {
         let adds_a_word = |heading: &&str| {
             let [over, own] =
                 [heading, &*format!("{gist} | {}", products::identity(doc))].map(terms::of_text);
-            terms::of_question(question)
-                .terms
-                .iter()
-                .any(|it| over.contains(it) && !own.contains(it))
+            let asked = terms::of_question(question).terms;
+            asked.iter().any(|it| over.contains(it) && !own.contains(it))
         };
         if let Some(heading) =
             heading.filter(|it| lead.kind == Kind::Row || !is_list && adds_a_word(it))
