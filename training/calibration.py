@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from examples import Example
+from choosing_examples import Example
 
 # On squared weights, for the whole set. It only keeps a rare feature from running away.
 PENALTY = 0.1

@@ -55,7 +55,6 @@ impl Notebook {
         let (list, text) = (self.list_name(slot("list")), slot("item").or(slot("text")));
         let text = text.unwrap_or_default().trim();
         match intent.action {
-            Action::ListAddItem if intent.is_verbatim => self.add(list, text, vec![text.into()]),
             Action::ListCompleteItem if intent.is_verbatim => {
                 let is_on_it =
                     self.lists.get(&list).is_some_and(|items| items.iter().any(|it| it == text));
@@ -66,9 +65,7 @@ impl Notebook {
             {
                 Err(Failure::NoSuchNote)
             }
-            Action::ShoppingListAddItem | Action::ListAddItem => {
-                self.add(list.clone(), text, things(&list, text))
-            }
+            Action::ShoppingListAddItem | Action::ListAddItem => self.add(list, text),
             Action::ShoppingListCompleteItem | Action::ListCompleteItem => self.tick(list, text),
             Action::ReadList => {
                 let items = self.lists.get(&list).cloned().unwrap_or_default();
@@ -104,22 +101,17 @@ impl Notebook {
         self.lists.keys().find(|name| key(name) == key(&said)).cloned().unwrap_or(said)
     }
 
-    fn add(
-        &mut self,
-        list: String,
-        text: &str,
-        mut items: Vec<String>,
-    ) -> Result<NotebookReply, Failure> {
+    fn add(&mut self, list: String, item: &str) -> Result<NotebookReply, Failure> {
         if !self.lists.contains_key(&list) && self.lists.len() >= MAX_LISTS {
             return Err(Failure::TooManyLists(MAX_LISTS));
         }
-        let known = self.lists.get(&list).map_or(&[][..], Vec::as_slice);
-        items.retain(|item| !known.iter().any(|known| fold(known) == fold(item)));
-        if known.len() + items.len() > MAX_ITEMS {
-            return Err(Failure::ListFull(MAX_ITEMS));
+        let (known, items) =
+            (self.lists.get(&list).map_or(&[][..], Vec::as_slice), vec![item.into()]);
+        if known.iter().any(|known| fold(known) == fold(item)) {
+            return Ok(NotebookReply::AlreadyListed { list, items });
         }
-        if items.is_empty() {
-            return Ok(NotebookReply::AlreadyListed { list, items: things_of(text) });
+        if known.len() >= MAX_ITEMS {
+            return Err(Failure::ListFull(MAX_ITEMS));
         }
         self.lists.entry(list.clone()).or_default().extend(items.clone());
         Ok(NotebookReply::Added { list, items })
@@ -178,11 +170,6 @@ fn subject(question: &str) -> Vec<String> {
 fn shared(note: &str, wanted: &[String]) -> usize {
     let has = terms(&join(&words(note)));
     wanted.iter().filter(|term| has.contains(term)).count()
-}
-
-/// On the shopping list, "milk and eggs" is two things. On any other, "and" may be within a task.
-fn things(list: &str, text: &str) -> Vec<String> {
-    if list == CUES.stand_ins.list { things_of(text) } else { vec![text.into()] }
 }
 
 fn things_of(text: &str) -> Vec<String> {

@@ -6,8 +6,9 @@ use super::documents::answered;
 use super::job::Job;
 use super::{Announcement, Body, Operation, Reply, Request, Stage, lock};
 use crate::engine::Pace;
-use crate::language::Brief;
+use crate::language::{Brief, Message, Reason};
 use crate::library::{Source, proposal};
+use crate::understand::Verdict;
 use serde_json::json;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -87,8 +88,19 @@ async fn propose(job: &Job, upstream: Arc<dyn Upstream>, case: Case) -> Result<B
             let vetted = job.with_commands(vet).await;
             let vetted = vetted
                 .map_err(|refusal| Setback::Failed(refusal.miss().unwrap_or_default().into()))?;
-            let intents = vetted.map_err(Setback::Invalid)?;
-            (!intents.is_empty()).then(|| Body::of_intents(intents)).ok_or(Setback::Declined)
+            match vetted.map_err(Setback::Invalid)? {
+                Verdict::Intents(intents) => Ok(Body::of_intents(intents)),
+                // Only the gate can still ask, since the session's turn has ended.
+                Verdict::Guess(guess) if acts => {
+                    let question = Message::Confirm(&job.home(), &guess).to_string();
+                    Ok(Body::of_guess(question, guess, String::new()))
+                }
+                Verdict::Declined(Reason::NoMatch) => Err(Setback::Declined),
+                Verdict::Declined(reason) => Err(Setback::Invalid(reason.to_string())),
+                Verdict::Guess(_) | Verdict::Clarify(..) => {
+                    Err(Setback::Invalid(Reason::Unclear.to_string()))
+                }
+            }
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::engine::{Pace, Usage};
 use crate::generate::Generator;
 use crate::home::{Home, Intent};
 use crate::language::Message;
-use crate::understand::agreement;
+use crate::understand::{News, agreement};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::sync::oneshot;
@@ -235,7 +235,8 @@ impl Job {
 
     /// Lets "them" mean the devices that an answer has named.
     pub fn note_found(&self, ids: Vec<String>) {
-        let found = self.request.session.clone().map(|session| FollowUp::Found(session, ids));
+        let found =
+            self.request.session.clone().map(|session| FollowUp::Tell(session, News::Found(ids)));
         found.into_iter().for_each(|found| self.daemon.mailbox.follow_up(found));
     }
 
@@ -243,7 +244,9 @@ impl Job {
     pub fn await_mode(&self, thermostats: Vec<String>) -> String {
         let session = self.request.session.clone();
         let session = session.unwrap_or_else(|| super::sessions::new_token(&self.daemon.node));
-        self.daemon.mailbox.follow_up(FollowUp::AwaitMode(session.clone(), thermostats));
+        self.daemon
+            .mailbox
+            .follow_up(FollowUp::Tell(session.clone(), News::AwaitsMode(thermostats)));
         session
     }
 

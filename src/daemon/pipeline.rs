@@ -7,8 +7,8 @@ use crate::config::Config;
 use crate::engine::{Pace, cpu_path, side_by_side};
 use crate::home::Home;
 use crate::language::LANGUAGE;
-use crate::models::{Models, READER, Store};
-use crate::understand::{CatalogueFiles, Dialogue, Knowledge, Parser};
+use crate::models::{Models, READER, Store, TAGGER};
+use crate::understand::{CatalogueFiles, Knowledge, Parser, Tagger};
 use anyhow::Result;
 use std::time::Instant;
 
@@ -25,17 +25,27 @@ pub struct Pipeline {
 impl Pipeline {
     pub fn open(config: &Config, pace: &mut Pace) -> Result<Self> {
         let (store, threads) = (Store::of(config)?, config.threads.0 as usize);
-        let reader = || config.docs.as_ref().map(|_| store.load_trained(READER, threads));
-        let (models, reader) = side_by_side(|| store.load(&config.model, threads), reader);
+        let has_commands =
+            config.devices.is_some() || config.intents.is_some() || config.finds_devices();
+        let trained = || {
+            [(READER, config.docs.is_some()), (TAGGER, has_commands)].map(
+                |(difference, is_needed)| {
+                    is_needed.then(|| store.load_trained(difference, threads))
+                },
+            )
+        };
+        let (models, [reader, tagger]) =
+            side_by_side(|| store.load(&config.model, threads), trained);
         let (models, reader) = (models?, reader.transpose()?);
         log::info!("{} on {} with {} threads", config.model, cpu_path(), config.threads.0);
         let mut catalogue_files = CatalogueFiles::new(config);
         let mut parser = None;
-        if config.devices.is_some() || config.intents.is_some() || config.finds_devices() {
+        if let Some(tagger) = tagger.transpose()? {
             let loaded = catalogue_files.load()?;
             let home = Home::new(&loaded.owner_files, &[], LANGUAGE).into();
             let knowledge = Knowledge::learn(loaded, &models, pace)?;
-            parser = Some(Parser::new(knowledge, home, config, &models, pace)?);
+            parser =
+                Some(Parser::new(knowledge, home, config, (&models, Tagger::new(tagger)?), pace)?);
         }
         let documents = match config.docs.as_ref().zip(reader) {
             Some((folder, reader)) => Documents::open(folder, &models, reader, pace)?,
@@ -69,14 +79,14 @@ impl Pipeline {
             return self.consult(operation, request, &mut |_| ());
         }
         let mut session = request.session.clone();
-        let known = session.as_ref().map(|name| std::mem::take(self.sessions.dialogue(name, now)));
-        let mut dialogue: Dialogue = known.unwrap_or_default();
+        let mut dialogue =
+            session.as_ref().map(|it| self.sessions.lend(it, now)).unwrap_or_default();
         let reply = self.commands.read(request, false, &mut dialogue, pace).reply;
         if reply.status == Status::Clarify {
             session.get_or_insert_with(|| new_token(&self.commands.node));
         }
         if let Some(name) = &session {
-            *self.sessions.dialogue(name, now) = dialogue;
+            self.sessions.take_back(name, dialogue, now);
         }
         Reply { session, ..reply }
     }

@@ -2,7 +2,7 @@
 
 use crate::act::{Event, Origin, QUESTION_LIFE};
 use crate::library::Topic;
-use crate::understand::Dialogue;
+use crate::understand::{Dialogue, News};
 use indexmap::IndexMap;
 use std::time::{Duration, Instant};
 
@@ -56,6 +56,7 @@ pub enum Hearing {
 
 struct Session {
     used: Instant,
+    /// While it is lent to a turn, this is a blank one that only gathers news.
     dialogue: Dialogue,
     /// What its last question to the documents was about.
     topic: Option<Topic>,
@@ -96,8 +97,20 @@ impl Sessions {
         self.all.entry(name.into()).or_insert(Session { used: now, ..known.unwrap_or_else(fresh) })
     }
 
-    pub fn dialogue(&mut self, name: &str, now: Instant) -> &mut Dialogue {
-        &mut self.touch(name, now).dialogue
+    /// For one turn.
+    pub fn lend(&mut self, name: &str, now: Instant) -> Dialogue {
+        std::mem::take(&mut self.touch(name, now).dialogue)
+    }
+
+    /// It gets the news that has come meanwhile.
+    pub fn take_back(&mut self, name: &str, mut dialogue: Dialogue, now: Instant) {
+        let own = &mut self.touch(name, now).dialogue;
+        dialogue.news.append(&mut own.news);
+        *own = dialogue;
+    }
+
+    pub fn tell(&mut self, name: &str, news: News, now: Instant) {
+        self.touch(name, now).dialogue.news.push(news);
     }
 
     pub fn topic(&mut self, name: &str, now: Instant) -> &mut Option<Topic> {
@@ -168,7 +181,7 @@ impl Sessions {
             let answered =
                 session.question.take_if(|question| question.token == token && !is_early(question));
             if answered.is_some() && agreement == Some(false) {
-                session.dialogue.note_refusal();
+                session.dialogue.news.push(News::Refused);
             }
         }
         match agreement {
@@ -187,5 +200,19 @@ impl Session {
         self.displaced.push(question);
         self.displaced.drain(..self.displaced.len().saturating_sub(MAX_DISPLACED));
         Some(token)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn news_that_comes_while_a_dialogue_is_lent_is_kept() {
+        let (mut sessions, now) = (Sessions::default(), Instant::now());
+        let lent = sessions.lend("a", now);
+        sessions.tell("a", News::AwaitsMode(vec!["climate.loft".into()]), now);
+        sessions.take_back("a", lent, now);
+        assert!(matches!(sessions.lend("a", now).news[..], [News::AwaitsMode(_)]));
     }
 }

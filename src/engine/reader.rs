@@ -86,7 +86,7 @@ impl Reader {
 }
 
 impl Layer {
-    fn apply(&self, input: &[f32]) -> impl Iterator<Item = f32> {
+    pub fn apply(&self, input: &[f32]) -> impl Iterator<Item = f32> {
         self.weights.chunks(input.len()).zip(&self.biases).map(|(row, bias)| dot(row, input) + bias)
     }
 }

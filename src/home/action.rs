@@ -47,7 +47,7 @@ macro_rules! actions {
 actions! {
     TurnOn, TurnOff, LightSet, SetPosition, FanSetSpeed, ClimateSetTemperature,
     Toggle, StopMoving, ClimateSetMode, ClimateSetFanMode, HumidifierSetpoint, HumidifierMode,
-    Broadcast,
+    SetTilt, FanOscillate, Broadcast,
     SetBrightnessRelative, SetTemperatureRelative, SetFanSpeedRelative, SetPositionRelative,
     GetState, GetWeather, ClimateGetTemperature, GetCurrentTime, GetCurrentDate,
     MediaPause, MediaUnpause, MediaNext, MediaPrevious, MediaPlayerMute, MediaPlayerUnmute,
@@ -68,6 +68,8 @@ impl Action {
             || matches!(
                 self,
                 Self::ClimateSetMode
+                    | Self::SetTilt
+                    | Self::FanOscillate
                     | Self::SetTemperatureRelative
                     | Self::SetFanSpeedRelative
                     | Self::SetPositionRelative

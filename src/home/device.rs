@@ -70,6 +70,8 @@ pub struct Discovery {
     pub topics: Vec<String>,
     /// The ids of the devices that it sets, if it is a group or a scene.
     pub members: Vec<String>,
+    /// Those that most of its kind lack; see `Device::has`.
+    pub functions: Vec<&'static str>,
     /// It can't be spoken to, but a group or a message to its topic may still switch it.
     pub hidden: bool,
     /// It is a sensor that stands for one of another device's readings.
@@ -165,6 +167,15 @@ impl Device {
         states
             .chain(availability)
             .chain(self.discovery.availability_topics.iter().map(String::as_str))
+    }
+
+    /// Whether it has a function that most of its kind lack. That is named as its slot is, such as `tilt`.
+    pub fn has(&self, function: &str) -> bool {
+        let in_payload =
+            matches!(&self.payload, Some(Payload::ByAction(all)) if all.contains_key(function));
+        in_payload
+            || self.topics.contains_key(function)
+            || self.discovery.functions.contains(&function)
     }
 
     /// Its name, and then its aliases.

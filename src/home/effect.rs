@@ -90,6 +90,12 @@ pub fn inverse(intent: &Intent, device: &Device, before: Option<&State>) -> Opti
             _ => command(opposite, Vec::new()),
         };
     }
+    if let Some(is_swinging) = intent.slots.get("oscillating").and_then(Value::as_bool) {
+        return command(Action::FanOscillate, vec![("oscillating".into(), (!is_swinging).into())]);
+    }
+    if intent.action == Action::SetTilt {
+        return None;
+    }
     if let Some(step) = intent.slots.get("volume_step") {
         let by_word = if step == "up" { "down" } else { "up" };
         let back = step.as_f64().map_or(by_word.into(), |size| whole_if_it_is(-size));

@@ -27,24 +27,15 @@ pub struct Cues {
     pub not_counted: &'static str,
     pub open_quantifiers: &'static str,
     pub subjects: &'static str,
-    pub speaker_subjects: &'static str,
-    pub other_subjects: &'static str,
-    pub aside_subjects: &'static str,
-    /// With "is" or "was", these open a remark.
-    pub remark_subjects: &'static str,
-    /// Function words that a request may end with.
-    pub closing_particles: &'static str,
-    /// "For the night" is a period, and "for the cleaner" is not.
-    pub spans_of_time: &'static str,
     /// Between one of `quantity_leads` and its quantity, these change nothing.
     pub hedges: &'static str,
     pub quantity_leads: &'static str,
     /// These add to the last command, unless a correction stands with them.
     pub weak_extenders: &'static str,
     pub speaker: &'static str,
+    pub listener: &'static str,
     pub pronouns: &'static str,
     pub vague_objects: &'static str,
-    pub relative_pronouns: &'static str,
     pub there: &'static str,
     pub copulas: &'static str,
     /// The one word that turns "lamp on?" into a full question.
@@ -54,47 +45,29 @@ pub struct Cues {
     pub state_words: &'static str,
     pub auxiliaries: &'static str,
     pub perfect_auxiliaries: &'static str,
-    pub adverbs_before_a_verb: &'static str,
-    pub irregular_past: &'static str,
-    pub past_or_imperative: &'static str,
-    pub past_of_leave: &'static str,
     pub open_question_words: &'static str,
     pub permission_modals: &'static str,
     pub obtaining_verbs: &'static str,
-    pub intending_verbs: &'static str,
     pub leaving_verbs: &'static str,
     pub switching_verbs: &'static str,
-    /// A clause of only these and names has yet to say what to do.
-    pub open_clause_words: &'static str,
     pub on_off: &'static str,
-    pub on_off_alone: &'static str,
-    pub after_a_name: &'static str,
     pub value_leads: &'static str,
     pub on: &'static str,
     pub in_: &'static str,
-    pub in_or_at: &'static str,
-    pub inside: &'static str,
-    pub inside_or_near: &'static str,
     pub within: &'static str,
     /// These tie a part or a setting to its device: "the bass on the radio".
     pub belonging: &'static str,
     /// As in "one of the lamps".
     pub partitive: &'static str,
-    pub purpose: &'static str,
     pub and: &'static str,
     pub list_joints: &'static str,
     pub exception_joints: &'static str,
     pub sequence_joints: &'static str,
-    pub adding_joints: &'static str,
-    pub contrast_joints: &'static str,
     pub closers: &'static str,
-    pub bare_corrections: &'static str,
     pub bare_negation: &'static str,
-    pub second_command_words: &'static str,
     pub timers: &'static str,
     pub floor_suffixes: &'static str,
     pub room_suffixes: &'static str,
-    pub opening_delay_leads: &'static str,
     pub delay_leads: &'static str,
     pub delay_tails: &'static str,
     pub from: &'static str,
@@ -147,12 +120,8 @@ pub struct Cues {
     pub routine_verbs: [&'static str; 3],
     pub routine: &'static str,
     pub ordinals: [&'static str; 4],
-    /// What may follow a noun's singular: nothing, and then the endings of plurals.
-    pub noun_endings: [&'static str; 3],
     /// The spellings of one unit each, what it measures, and its size beside the others of that.
     pub measures: &'static [(&'static str, &'static str, f64)],
-    /// Openings of a command that goes on like a statement.
-    pub ensuring: &'static [&'static [&'static str]],
     /// The room and the floor that stand for any in the built-in examples.
     pub sample_places: [&'static str; 2],
     pub stand_ins: StandIns,
@@ -167,6 +136,7 @@ pub struct StandIns {
     pub percent: &'static str,
     pub degrees: &'static str,
     pub kelvin: &'static str,
+    pub negative_number: &'static str,
     pub large_number: &'static str,
     pub number: &'static str,
     pub duration: &'static str,
@@ -178,8 +148,6 @@ pub struct StandIns {
     pub reminder_opener: &'static str,
     /// The same before a whole sentence.
     pub statement_opener: &'static str,
-    /// For a person's name, as the subject of a question.
-    pub person: &'static str,
     /// The name of the list that is meant when none is named.
     pub list: &'static str,
 }

@@ -43,6 +43,9 @@ pub trait Language: NameHints {
 
     fn stem(&self, word: &str) -> String;
 
+    /// A noun without the ending of a plural or a possessive.
+    fn without_ending<'a>(&self, noun: &'a str) -> &'a str;
+
     /// The same for words that sound alike.
     fn sound(&self, word: &str) -> String;
 
@@ -94,8 +97,6 @@ pub struct CommandFiles {
     pub dictated_intents: &'static str,
     /// Sentences that are no command, one a line.
     pub negatives: &'static str,
-    /// Words that do, and don't, sound like a place or a device.
-    pub things: &'static str,
     pub kinds: &'static str,
     phrases: &'static str,
 }

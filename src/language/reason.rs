@@ -10,6 +10,7 @@ pub enum Reason {
     NoMatch,
     /// No one reading is likely enough.
     Unclear,
+    OtherLanguage,
     Question,
     Statement,
     Negated,

@@ -21,11 +21,6 @@ impl AsRef<str> for Word {
 }
 
 impl Word {
-    /// A pause that is not written, at this place in the text.
-    pub fn pause(at: usize) -> Self {
-        Self { text: PAUSE.into(), span: at..at }
-    }
-
     pub fn is_pause(&self) -> bool {
         self.text == PAUSE
     }

@@ -1,16 +1,16 @@
 //! What training has added to a pinned model. `training/train.py` writes it, as safetensors.
 //!
 //! It holds two thin matrices, `up` and `down`, for each of the model's own, to which their product is
-//! added. Beside them stand the heads, and the weights of the two linear models that calibrate it.
+//! added. Beside them stand the heads, with their labels or the two linear models that calibrate them.
 
 use super::{convert::ggml_name, weights::floats};
 use crate::engine::{Heads, Layer, Model, dot, gguf::Header, heartbeat};
 use anyhow::{Context, Result, ensure};
-use safetensors::SafeTensors;
-use serde::Deserialize;
+use safetensors::{Dtype, SafeTensors};
+use serde::{Deserialize, de::DeserializeOwned};
 use std::path::Path;
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 pub struct Difference<'a> {
     tensors: SafeTensors<'a>,
@@ -22,7 +22,11 @@ struct About {
     version: u32,
     /// The name of the pinned model.
     base: String,
+    #[serde(default)]
     features: Vec<String>,
+    /// By head.
+    #[serde(default)]
+    labels: serde_json::Value,
 }
 
 impl<'a> Difference<'a> {
@@ -45,18 +49,20 @@ impl<'a> Difference<'a> {
         Ok([self.values("merit")?, self.values("trust")?])
     }
 
+    pub fn layer(&self, name: &str) -> Result<Layer> {
+        let [weights, biases] = ["weight", "bias"].map(|it| self.values(&format!("{name}.{it}")));
+        Ok(Layer { weights: weights?, biases: biases? })
+    }
+
+    /// What each output of a tagging head stands for.
+    pub fn labels<Label: DeserializeOwned>(&self, head: &str) -> Result<Vec<Label>> {
+        Ok(Vec::deserialize(&self.about.labels[head])?)
+    }
+
+    /// Those for choosing among options.
     pub fn heads(&self) -> Result<Heads> {
-        let layer = |name: &str| -> Result<_> {
-            let [weights, biases] =
-                ["weight", "bias"].map(|it| self.values(&format!("{name}.{it}")));
-            Ok(Layer { weights: weights?, biases: biases? })
-        };
-        Ok(Heads {
-            pooler: layer("pooler")?,
-            fit: layer("fit")?,
-            flag: layer("flag")?,
-            pick: layer("pick")?,
-        })
+        let [pooler, fit, flag, pick] = ["pooler", "fit", "flag", "pick"].map(|it| self.layer(it));
+        Ok(Heads { pooler: pooler?, fit: fit?, flag: flag?, pick: pick? })
     }
 
     /// `file` is where the model was loaded from.
@@ -75,7 +81,11 @@ impl<'a> Difference<'a> {
 
     fn values(&self, name: &str) -> Result<Vec<f32>> {
         let tensor = self.tensors.tensor(name)?;
-        floats(tensor.data(), tensor.dtype())
+        if tensor.dtype() != Dtype::I8 {
+            return floats(tensor.data(), tensor.dtype());
+        }
+        let scale = self.values(&format!("{name}.scale"))?[0];
+        Ok(tensor.data().iter().map(|byte| f32::from(byte.cast_signed()) * scale).collect())
     }
 }
 

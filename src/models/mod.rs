@@ -34,6 +34,8 @@ pub const COMPANIONS: [&str; 2] = [EMBEDDER, "ms-marco-minilm-l6-v2"];
 pub const TWINS_DONOR: &str = "tinyroberta-squad2";
 /// The `Difference` that makes a reader of documents. `scripts/train reader` writes it.
 pub static READER: &[u8] = include_bytes!("reader.safetensors");
+/// The one that makes a tagger of requests. `scripts/train tagger` writes it.
+pub static TAGGER: &[u8] = include_bytes!("tagger.safetensors");
 
 #[derive(Deserialize)]
 pub struct Pin {

@@ -1,26 +1,25 @@
 //! What people say and the files that they write, for fuzzing. No model is needed.
 
 use super::catalogue::{BUILT_IN, Catalogue};
-use super::draft::Setting;
-use super::mentions::{Asked, HomeIndex, outline};
-use super::{
-    clauses, coverage, dictation, grammar, guards, lists, remarks, routing, slots, timing,
-};
+use super::dialogue::BLANK_MEMORY;
+use super::learn::{Recogniser, Scope};
+use super::propose::{Proposal, dictated, filled, followed_up};
+use super::read::names::{HomeIndex, outline};
+use super::read::{Opens, Tag, Tagged, grammar, lists, times};
+use super::{Setting, check::check, routing};
 use crate::base::files::Source;
 use crate::home::{Home, OwnerFiles, devices_file};
-use crate::language::LANGUAGE;
-use crate::language::words;
+use crate::language::{LANGUAGE, words};
 use std::sync::LazyLock;
 
-static HOME: LazyLock<(HomeIndex, Catalogue)> = LazyLock::new(|| {
-    let source = Source {
-        name: "devices.toml".into(),
-        text: include_str!("../../examples/devices.toml").into(),
-    };
-    (index(&source).expect("it is valid"), BUILT_IN.clone())
+pub(super) static BUILT_INS: LazyLock<[Recogniser; 1]> =
+    LazyLock::new(|| [Recogniser::new(BUILT_IN.clone(), Scope::Home)]);
+static HOME: LazyLock<HomeIndex> = LazyLock::new(|| {
+    let text = include_str!("../../examples/devices.toml").into();
+    index(&Source { name: "devices.toml".into(), text }).expect("it is valid")
 });
 
-fn index(source: &Source) -> anyhow::Result<HomeIndex> {
+pub(super) fn index(source: &Source) -> anyhow::Result<HomeIndex> {
     let devices = devices_file::read(source)?;
     let devices = devices.into_iter().map(toml::Spanned::into_inner).collect();
     Ok(HomeIndex::new(
@@ -29,41 +28,48 @@ fn index(source: &Source) -> anyhow::Result<HomeIndex> {
 }
 
 pub fn command(text: &str) {
-    let (home, catalogue) = &*HOME;
-    read(&text[..text.floor_char_boundary(1000)], home, catalogue);
+    read(&text[..text.floor_char_boundary(1000)], &HOME);
 }
 
-fn read(text: &str, home: &HomeIndex, catalogue: &Catalogue) {
-    let said = words(text);
+/// The tags follow from the text, and may be any at all.
+fn read(text: &str, home: &HomeIndex) {
+    use Tag::*;
+    let (said, is_short) = (words(text), |word: &str| word.len() < 4);
     assert!(said.iter().all(|word| text.get(word.span.clone()).is_some()));
     routing::agreement(text);
-    (0..said.len()).for_each(|at| drop(home.misheard(&said, at)));
-    let said = home.without_synonyms(&said);
-    let items = home.mark(&clauses::without_courtesy(said), &|word| word.len() < 4);
-    let items = clauses::trimmed(&items);
-    timing::split_start(items, true);
-    timing::trailing(items, timing::period_of);
-    timing::leading(items, timing::hour_of);
-    remarks::without(items);
-    remarks::set_apart(items);
-    lists::name(&lists::with_stand_in(items.to_vec(), home), text);
-    let setting = Setting { text, home, here: None, acts: true };
-    dictation::read(items, &[], setting);
-    for clause in clauses::split(items).unwrap_or_default().into_iter().take(8) {
-        outline(home, &clause);
-        // A few entries for each input, so that it stays quick.
-        for entry in catalogue.entries.iter().skip(text.len() % 8).step_by(8) {
-            let (mut rest, mut values) = (clause.clone(), slots::Values::new());
-            grammar::doubt(entry, &rest);
-            coverage::shape(entry, &rest, &[]);
-            let _ = slots::fill(entry, &mut rest, &mut values, setting);
-            let _ = guards::check_names(entry, &rest, &|word| word.len() < 4);
-            if !entry.domains.is_empty() {
-                let _ = home.targets(&rest, Asked { entry, here: None });
-            }
-            let _ = guards::check_leftovers(entry, &catalogue.entries, &rest);
-            slots::render(entry, &values);
-        }
+    let tag_at = |at: usize| {
+        [Request, Name, Aside, Request, Place, Time, Text, Correction][(at * text.len()) % 11 % 8]
+    };
+    let mut said = home.respelt(grammar::without_courtesy(said), &is_short, &BUILT_INS[0].common);
+    home.mend_by_sound(&mut said, &|word| tag_at(word.span.start), &is_short);
+    let mut tokens = home.spot(&said, &is_short);
+    home.hints(&tokens, &[]);
+    for token in &mut tokens {
+        let (tag, opens) = (
+            tag_at(token.word.span.start),
+            [Opens::Nothing, Opens::Request, Opens::Text][token.word.span.end % 3],
+        );
+        token.tagged = Some(Tagged { tag, opens, matters: 1.0, intents: Vec::new() }.into());
+    }
+    home.heed_tags(&mut tokens);
+    let tokens = lists::with_stand_in(tokens, home);
+    let setting = Setting {
+        text,
+        here: None,
+        acts: true,
+        home,
+        recognisers: &*BUILT_INS,
+        memory: &BLANK_MEMORY,
+    };
+    times::split_start(&tokens, true);
+    dictated(&tokens, setting);
+    followed_up(&tokens, setting);
+    for clause in super::propose::Request::new(tokens, setting).clauses.iter().take(8) {
+        outline(home, &clause.tokens);
+        // A few intents for each input, so that it stays quick.
+        let intents = BUILT_IN.specs.iter().skip(text.len() % 8).step_by(8);
+        let all = intents.filter_map(|it| filled(it, &clause.tokens, Vec::new(), setting).ok());
+        check(Proposal::only(Ok(all.collect()), setting), setting);
     }
 }
 
@@ -74,17 +80,17 @@ pub fn catalogue(which: u8, text: &str) {
         let Ok(home) = index(&source(name)) else { return };
         let said =
             format!("open {} and the lights", home.devices().first().map_or("", |it| &it.name));
-        return read(&said, &home, &HOME.1);
+        return read(&said, &home);
     }
     let name = if which == b'j' { "tools.json" } else { "intents.toml" };
     let Ok(catalogue) = Catalogue::read(&source(name)) else { return };
-    for entry in &catalogue.entries {
-        for example in &entry.examples {
+    for spec in &catalogue.specs {
+        for example in &spec.examples {
             assert!(example.values.iter().all(|value| example.text.get(value.1.clone()).is_some()));
         }
-        let values = entry.slots.keys().map(|name| (name.clone(), "a/#\"".into())).collect();
-        let topic = entry.topic.as_ref().and_then(|topic| topic.topic(&values).ok());
+        let values = spec.slots.keys().map(|name| (name.clone(), "a/#\"".into())).collect();
+        let topic = spec.topic.as_ref().and_then(|topic| topic.topic(&values).ok());
         assert!(topic.is_none_or(|topic| crate::base::topic::is_topic(&topic)));
-        let _ = entry.payload.as_ref().map(|payload| payload.payload(&values));
+        let _ = spec.payload.as_ref().map(|payload| payload.payload(&values));
     }
 }

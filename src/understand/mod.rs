@@ -1,76 +1,56 @@
 //! Commands: from what was said to intents with checked targets and values.
 //!
-//! `turn` first tries the words as an answer, or as a `follow_up` to the session's last command.
-//! Otherwise code proposes: `reading` marks names and values, `decide` divides the sentence into `clauses`,
-//! and `weigh` lists what each could mean as `draft`s. Then `stages` takes one whose `coverage` is
-//! full, or has the model `check` the likeliest.
+//! `turn` has the whole way. `read` makes *tokens* of a sentence: code finds its names and numbers, and a
+//! trained tagger tells its request from its *asides*. The producers in `propose` each offer *candidates*
+//! for what is meant. `check` refuses some and gives others *doubts*, and `decide` acts, asks or declines.
+//!
+//! "Mute the Sonos, the phone's ringing" becomes the command "mute the Sonos" and an aside. Its likeliest
+//! candidate is `HassMediaPlayerMute` on that speaker, with the doubt `DroppedWords`. So the language model
+//! reads the whole sentence, and only then is it carried out.
 
-mod allowance;
-mod bindings;
+mod candidate;
 mod catalogue;
-mod catalogue_files;
-mod clauses;
-mod coverage;
+mod check;
 mod decide;
 mod dialogue;
-mod dictation;
-mod direction;
-mod draft;
-mod extract;
-mod follow_up;
+mod doubt;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
-mod gloss;
-mod grammar;
-mod guards;
 mod learn;
-mod lint;
-mod lists;
-mod mentions;
-mod obstacle;
 mod outcome;
-mod proposal;
-mod reading;
-mod remarks;
-mod remembered;
-mod routines;
+mod propose;
+mod read;
 mod routing;
-mod skill;
-mod slots;
-mod stages;
+mod setting;
 mod stored;
-mod taught;
-mod text_answer;
-mod timed;
-mod timing;
+#[cfg(test)]
+mod tests;
+mod thresholds;
 mod turn;
-mod units;
-mod weigh;
+mod verdict;
 
-pub use bindings::{Bindings, Holder};
-pub use catalogue::plain_example;
-pub use catalogue_files::{CatalogueFiles, Loaded, Reader, Stamps};
-pub use dialogue::Dialogue;
+pub use catalogue::{CatalogueFiles, Loaded, Reader, Stamps, plain_example};
+pub use dialogue::{Dialogue, News};
 pub use outcome::{Parsed, Referral, Scored, Verdict};
-pub use remembered::{Guess, Guesses, Remembered};
+pub use read::Tagger;
 pub use routing::agreement;
-pub use taught::{Lesson, Lessons, Taught};
+pub use stored::{Bindings, Guess, Guesses, Holder, Lesson, Lessons, Remembered, Taught};
 
 use crate::config::{self, Config};
 use crate::engine::{Context, Pace};
-use crate::home::{Action, Definition, Home};
+use crate::home::{Definition, Home};
 use crate::models::Models;
 use crate::probe::Checker;
 use anyhow::Result;
-use draft::Draft;
 use indexmap::IndexMap;
-use mentions::HomeIndex;
+use learn::Recogniser;
+use read::names::HomeIndex;
 use serde::Serialize;
 use serde_json::json;
-use skill::Skill;
-use std::sync::Arc;
+use setting::Setting;
+use std::{cell::RefCell, sync::Arc};
 
-/// How many unmatched entries of the devices file health lists.
+/// How many unmatched intents of the devices file health lists.
 const MAX_UNMATCHED: usize = 20;
 
 #[derive(Clone, Copy)]
@@ -98,7 +78,7 @@ pub struct ParserStatus {
 
 /// All that is learnt from the intents. A change replaces it whole.
 pub struct Knowledge {
-    skills: Vec<Skill>,
+    recognisers: Vec<Recogniser>,
     /// The owner's intents and routines that it was learnt from.
     definitions: IndexMap<String, Definition>,
 }
@@ -106,32 +86,20 @@ pub struct Knowledge {
 impl Knowledge {
     /// This needs no `Parser`, so one can go on answering from `pace` meanwhile.
     pub fn learn(loaded: Loaded, models: &Models, pace: &mut Pace) -> Result<Self> {
-        let learn = |(scope, catalogue)| Skill::learn(catalogue, scope, models, pace);
-        let skills = loaded.catalogues.into_iter().map(learn).collect::<Result<_>>()?;
-        Ok(Self { skills, definitions: loaded.owner_files.intents })
+        let learn = |(scope, catalogue)| Recogniser::learn(catalogue, scope, models, pace);
+        let recognisers = loaded.catalogues.into_iter().map(learn).collect::<Result<_>>()?;
+        Ok(Self { recognisers, definitions: loaded.owner_files.intents })
     }
 
     /// Those for a request that `acts`, or for one that is only parsed.
-    fn skills(&self, acts: bool) -> &[Skill] {
-        let is_skipped = |skill: &&Skill| skill.catalogue.only_acts && !acts;
-        &self.skills[self.skills.iter().take_while(is_skipped).count()..]
+    fn recognisers(&self, acts: bool) -> &[Recogniser] {
+        let is_skipped = |recogniser: &&Recogniser| recogniser.catalogue.only_acts && !acts;
+        &self.recognisers[self.recognisers.iter().take_while(is_skipped).count()..]
     }
 
     /// Whether any of its intents is for devices.
     fn knows_home(&self) -> bool {
-        self.skills.iter().any(Skill::knows_home)
-    }
-
-    /// Whether a caller that only parses would have no use for it. One with only its own intents
-    /// gets no built-in ones but those for its delays.
-    fn needs_say(&self, draft: &Draft) -> bool {
-        let entry = draft.entry(&self.skills);
-        let is_for_delays = !draft.later.is_empty()
-            || matches!(
-                entry.action(),
-                Action::CancelTimer | Action::CancelAllTimers | Action::TimerStatus
-            );
-        entry.action().is_piwits_own() || entry.built_in && !is_for_delays && !self.knows_home()
+        self.recognisers.iter().any(Recogniser::knows_home)
     }
 }
 
@@ -143,7 +111,8 @@ pub struct Parser {
     fingerprint: u32,
     models: Models,
     settings: config::Commands,
-    context: Context,
+    tagger: Tagger,
+    context: RefCell<Context>,
     /// None when the model stage is off.
     checker: Option<Checker>,
     /// None unless the owner allows it.
@@ -157,7 +126,7 @@ impl Parser {
         knowledge: Knowledge,
         home: Arc<Home>,
         config: &Config,
-        models: &Models,
+        (models, tagger): (&Models, Tagger),
         pace: &mut Pace,
     ) -> Result<Self> {
         let (mut context, settings) = (Checker::context(models)?, config.commands.clone());
@@ -176,7 +145,8 @@ impl Parser {
             taught: Taught(state.clone()),
             stored: stored::Stored::new(state),
             settings,
-            context,
+            tagger,
+            context: context.into(),
         };
         parser.note_change();
         Ok(parser)
@@ -197,12 +167,22 @@ impl Parser {
         is_new
     }
 
+    /// For a sentence that is read by itself.
+    fn setting<'a>(&'a self, &Said { text, area, acts }: &Said<'a>) -> Setting<'a> {
+        let (recognisers, memory) = (self.knowledge.recognisers(acts), &dialogue::BLANK_MEMORY);
+        Setting { text, here: area, acts, home: &self.home, recognisers, memory }
+    }
+
     fn note_change(&mut self) {
         let described = self.home.devices().iter().map(|it| {
             json!([it.id, it.name, it.aliases, it.domain, it.area, it.floor, it.confirm])
                 .to_string()
         });
-        let texts = self.knowledge.skills.iter().map(|skill| skill.catalogue.fingerprint.clone());
+        let texts = self
+            .knowledge
+            .recognisers
+            .iter()
+            .map(|recogniser| recogniser.catalogue.fingerprint.clone());
         let sums = described.chain(texts).map(|text| crc32fast::hash(text.as_bytes()));
         self.fingerprint = sums.fold(0, u32::wrapping_add);
         self.revision += 1;
@@ -217,7 +197,7 @@ impl Parser {
     pub fn fit_probe(&mut self, pace: &mut Pace) -> Result<bool> {
         let is_needed = self.lacks_probe() && self.has_intents();
         let Some(checker) = self.checker.as_mut().filter(|_| is_needed) else { return Ok(false) };
-        checker.fit(&self.models, &mut self.context, pace).map(|()| true)
+        checker.fit(&self.models, self.context.get_mut(), pace).map(|()| true)
     }
 
     /// For measuring time: from now on the model reads every command, even if it has no probe.
@@ -237,14 +217,14 @@ impl Parser {
     }
 
     pub fn has_intents(&self) -> bool {
-        !self.knowledge.skills.is_empty()
+        !self.knowledge.recognisers.is_empty()
     }
 
     pub fn status(&self) -> ParserStatus {
-        let skills = &self.knowledge.skills;
+        let recognisers = &self.knowledge.recognisers;
         let knows_home = self.knowledge.knows_home();
         ParserStatus {
-            intents: count_intents(skills.iter().map(|skill| &skill.catalogue)),
+            intents: count_intents(recognisers.iter().map(|recogniser| &recogniser.catalogue)),
             devices: if knows_home { self.home.devices().len() } else { 0 },
             calibrated: !self.lacks_probe(),
             fingerprint: format!("{:08x}", self.fingerprint),
@@ -258,7 +238,7 @@ impl Parser {
 }
 
 fn count_intents<'a>(catalogues: impl Iterator<Item = &'a catalogue::Catalogue>) -> usize {
-    let entries = catalogues.filter(|it| !it.only_acts).flat_map(|catalogue| &catalogue.entries);
-    let names = entries.map(|entry| &entry.name);
+    let specs = catalogues.filter(|it| !it.only_acts).flat_map(|catalogue| &catalogue.specs);
+    let names = specs.map(|spec| &spec.name);
     names.collect::<std::collections::HashSet<_>>().len()
 }

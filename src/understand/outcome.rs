@@ -1,7 +1,9 @@
 //! What parsing a command gives.
 
+use super::{check::Checked, propose::Command, read::names::HomeIndex};
 use crate::home::Intent;
 use crate::language::Reason;
+use crate::probe::Opinion;
 use serde::Serialize;
 use std::fmt;
 
@@ -44,6 +46,9 @@ pub struct Scored {
     pub likeness: f32,
     /// Whether it accounts for every word.
     pub explained: bool,
+    /// What keeps it from being carried out at once.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub doubts: Vec<String>,
     pub fast: f32,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<f32>,
@@ -53,11 +58,40 @@ pub struct Scored {
     pub combined: f32,
 }
 
+impl Scored {
+    /// One for each of a command's candidates, and one for none of them.
+    pub(super) fn all(
+        command: &Command<Checked>,
+        opinions: &[Opinion],
+        home: &HomeIndex,
+    ) -> Vec<Self> {
+        let scored = |(at, candidate): (usize, &Checked)| {
+            let (opinion, fast) = (opinions.get(at), candidate.support.confidence);
+            Self {
+                heard: command.heard.clone(),
+                reading: candidate.to_intent(home).to_string(),
+                likeness: candidate.support.likeness,
+                explained: candidate.is_explained(),
+                doubts: candidate.doubts.iter().map(|it| format!("{it:?}")).collect(),
+                fast,
+                model: opinion.map(|it| it.probability),
+                risk: opinion.map(|it| it.risk),
+                combined: opinion.map_or(fast, |it| it.probability),
+            }
+        };
+        let reading = command.reason.as_ref().map_or("none".into(), Reason::to_string);
+        let (heard, fast) = (command.heard.clone(), command.refusal);
+        let none = Self { heard, reading, fast, combined: fast, ..Self::default() };
+        command.candidates.iter().enumerate().map(scored).chain([none]).collect()
+    }
+}
+
 impl fmt::Display for Scored {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let model = self.model.map_or("   -".into(), |model| format!("{model:.2}"));
         let Self { combined, fast, heard, reading, .. } = self;
         write!(f, "{combined:.2} (fast {fast:.2}, model {model}) \"{heard}\": {reading}")?;
-        f.write_str(if self.explained { " (explains every word)" } else { "" })
+        f.write_str(if self.explained { " (explains every word)" } else { "" })?;
+        self.doubts.iter().try_for_each(|doubt| write!(f, " [{doubt}]"))
     }
 }

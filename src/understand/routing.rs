@@ -1,8 +1,10 @@
 //! What only `say` has to tell apart: commands, questions for the documents, and a yes or a no.
 
-use super::clauses::without_courtesy;
+use super::Referral;
 use super::decide::Decision;
-use super::{Referral, grammar, skill::Skill};
+use super::propose::Request;
+use super::read::grammar::{self, without_courtesy};
+use super::{Parser, Setting};
 use crate::language::text::{is_function_word, listed};
 use crate::language::{CUES, DOCUMENT_WORDS, PHRASES, Phrases, Reason, Word, words};
 
@@ -35,7 +37,7 @@ pub fn is_thanks(text: &str) -> bool {
 }
 
 /// Whether it asks how something is just now, as in "is the pump still running".
-pub fn asks_for_state(text: &str) -> bool {
+fn asks_for_state(text: &str) -> bool {
     let said = bare(words(text));
     let is = |word: Option<&String>, list| word.is_some_and(|word| listed(list, word));
     let ending = said.iter().rfind(|word| !listed(CUES.present_time, word));
@@ -52,13 +54,30 @@ pub fn asks_for_state(text: &str) -> bool {
 /// "And the big chest freezer" has no more.
 const FRAGMENT_WORDS: usize = 5;
 
-/// `is_like_a_command` tells that it opens as the examples of some command do.
-pub fn referral(
-    text: &str,
-    decision: &Decision,
-    is_like_a_command: bool,
-    skills: &[Skill],
-) -> Referral {
+/// The tagger must be this sure that a sentence is in another language.
+const FOREIGN: f32 = 0.8;
+
+impl Parser {
+    /// What is not understood may be in another language, or ask for a reading that piwit does not have.
+    pub(super) fn with_truest_reason(&self, decision: Decision, request: &Request) -> Decision {
+        let is_foreign =
+            || self.tagger.leaning(&request.tokens).is_some_and(|it| it.to("Foreign") > FOREIGN);
+        match decision {
+            Decision::Decline(reason) if !reason.is_as_wished() && is_foreign() => {
+                Decision::Decline(Reason::OtherLanguage)
+            }
+            Decision::Decline(reason)
+                if reason.is_no_command() && asks_for_state(request.setting.text) =>
+            {
+                Decision::Decline(Reason::NoState)
+            }
+            other => other,
+        }
+    }
+}
+
+pub fn referral(decision: &Decision, setting: Setting) -> Referral {
+    let (text, is_like_a_command) = (setting.text, is_like_a_command(setting));
     let said = bare(words(text));
     let asks = asks(text);
     // "And the kettle" may follow on from a question to the documents.
@@ -68,32 +87,34 @@ pub fn referral(
         && words(text).first().is_some_and(leads_on)
         && said.len() <= FRAGMENT_WORDS;
     match decision {
-        Err(Reason::TaughtToIgnore) if !asks => Referral::No,
-        Err(_) if asks_for_state(text) => Referral::No,
-        Err(reason) if asks && reason.is_no_command() => Referral::Only,
-        Err(Reason::NoMatch | Reason::Statement) if !is_like_a_command => Referral::First,
-        Err(_) if asks || is_fragment => Referral::First,
-        Err(_) => Referral::No,
+        _ if asks_for_state(text) => Referral::No,
+        Decision::Decline(reason) => match reason {
+            Reason::OtherLanguage => Referral::No,
+            Reason::TaughtToIgnore if !asks => Referral::No,
+            _ if asks && reason.is_no_command() => Referral::Only,
+            Reason::NoMatch | Reason::Statement if !is_like_a_command => Referral::First,
+            _ if asks || is_fragment => Referral::First,
+            _ => Referral::No,
+        },
         // "What temperature suits tomatoes" is not about the thermostat, though it reads like it.
-        Ok(drafts) => {
+        _ => {
+            let all = decision.commands();
             let is_open = said.first().is_some_and(|word| listed(CUES.open_question_words, word));
-            let only_asks = drafts.iter().all(|draft| draft.entry(skills).question);
-            let doubtful = is_open && only_asks && drafts.iter().any(|draft| !draft.explained)
-                || asks && drafts.iter().any(|draft| draft.is_guess);
-            if doubtful && !asks_for_state(text) { Referral::First } else { Referral::No }
+            let is_loose =
+                all.iter().all(|it| it.intent.question) && all.iter().any(|it| !it.was_plain());
+            let is_guess = all.iter().any(|it| !it.doubts.is_empty());
+            if is_open && is_loose || asks && is_guess { Referral::First } else { Referral::No }
         }
     }
 }
 
 /// Whether it opens with a command's verb and an object, as "stop it" does and "stop valve" doesn't.
-pub fn is_like_a_command(text: &str, skills: &[Skill]) -> bool {
+fn is_like_a_command(Setting { text, recognisers, .. }: Setting) -> bool {
     let [verb, object, ..] = &bare(words(text))[..] else { return false };
-    let mut entries = skills.iter().flat_map(|skill| &skill.catalogue.entries);
+    let mut specs = recognisers.iter().flat_map(|recogniser| &recogniser.catalogue.specs);
     let has_object =
         [CUES.pronouns, CUES.determiners, CUES.on_off].iter().any(|it| listed(it, object));
-    has_object
-        && !is_function_word(verb)
-        && entries.any(|it| !it.question && it.opens_with(&[verb]))
+    has_object && !is_function_word(verb) && specs.any(|it| !it.question && it.opens_with(&[verb]))
 }
 
 /// Whether the text is a yes or a no, if it is nothing else.

@@ -17,6 +17,9 @@ const CONFIG: &str = "get_config";
 /// Those that are asked for first.
 pub const LISTS: [&str; 5] = [CONFIG, DEVICES, AREAS, FLOORS, EXPOSED];
 
+/// A domain, a bit of its `supported_features`, and our name for that function.
+const FUNCTIONS: [(&str, u64, &str); 2] = [("cover.", 128, "tilt"), ("fan.", 2, "oscillating")];
+
 /// The entities that Assist may use.
 pub fn exposed(list: &Value) -> HashSet<String> {
     let all = list["exposed_entities"].as_object().into_iter().flatten();
@@ -83,6 +86,10 @@ pub fn read(
         let addresses =
             identifiers.filter_map(|pair| pair[1].as_str()?.strip_prefix("zigbee2mqtt_"));
         let addresses: Vec<_> = addresses.map(str::to_owned).collect();
+        let features = states.get(&**id)?["attributes"]["supported_features"].as_u64().unwrap_or(0);
+        let functions = FUNCTIONS
+            .iter()
+            .filter(|(domain, bit, _)| id.starts_with(domain) && features & bit != 0);
         let device = Device {
             area: text(&area["name"]),
             floor: text(&floor["name"]),
@@ -94,6 +101,7 @@ pub fn read(
                 address: addresses.first().cloned(),
                 keys: [id.clone()].into_iter().chain(addresses).collect(),
                 members,
+                functions: functions.map(|it| it.2).collect(),
                 unique_id: text(&entry["unique_id"]).filter(|_| entry["platform"] == "mqtt"),
                 state_keys: vec![state_key(id)],
                 hidden: !exposed.contains(id),

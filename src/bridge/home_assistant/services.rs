@@ -146,6 +146,12 @@ impl Driver for Entity {
             (Action::SetPosition, "cover") => {
                 ("set_cover_position", json!({ "position": slot("position") }))
             }
+            (Action::SetTilt, "cover") => {
+                ("set_cover_tilt_position", json!({ "tilt_position": slot("tilt") }))
+            }
+            (Action::FanOscillate, "fan") => {
+                ("oscillate", json!({ "oscillating": slot("oscillating") }))
+            }
             (Action::SetPosition, "valve") => {
                 ("set_valve_position", json!({ "position": slot("position") }))
             }

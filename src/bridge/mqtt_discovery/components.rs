@@ -22,6 +22,9 @@ const DRIVEN: [&str; 11] = [
 const READ: [&str; 2] = ["sensor", "binary_sensor"];
 /// An owner may miss these. Any other platform is a setting or an event.
 const UNSUPPORTED: [&str; 4] = ["alarm_control_panel", "vacuum", "lawn_mower", "water_heater"];
+/// The key that announces a function which most devices lack, and our name for that.
+const FUNCTIONS: [(&str, &str); 2] =
+    [("tilt_command_topic", "tilt"), ("oscillation_command_topic", "oscillating")];
 
 pub struct Component {
     pub platform: String,
@@ -165,6 +168,11 @@ fn device(component: &Component, domain: &str) -> (Device, Entity) {
         )
         .into_iter()
         .collect(),
+        functions: FUNCTIONS
+            .iter()
+            .filter(|it| config.text(it.0).is_some())
+            .map(|it| it.1)
+            .collect(),
         switching: format!("{}\n{}", sent(Action::TurnOn), sent(Action::TurnOff)),
         state_keys: config.topics(false).map(Into::into).collect(),
         availability_topics: config.availability().iter().map(|it| it.word("topic", "")).collect(),

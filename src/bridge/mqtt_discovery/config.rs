@@ -11,7 +11,7 @@ const ABBREVIATIONS: &str = "avail=available avty=availability bri=brightness cl
     clrm=color_modes cls=close clsd=closed cmd=command cmps=components cod=code curr=current \
     dev=device en=enabled_by_default ent=entity cat=category form=format grp=group hi=high \
     ids=identifiers jam=jammed k=kelvin lo=low mdl=model meas=measurement mirs=mireds o=origin \
-    p=platform pct=percentage pl=payload pos=position pow=power pr=preset prs=press rng=range \
+    osc=oscillation p=platform pct=percentage pl=payload pos=position pow=power pr=preset prs=press rng=range \
     sa=suggested_area scl=scale spd=speed stat=state sup=supported t=topic temp=temperature \
     tpl=template uniq=unique unlk=unlock val=value";
 /// The keys whose values are objects with keys of the same kind.

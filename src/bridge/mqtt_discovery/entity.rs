@@ -177,6 +177,20 @@ impl Entity {
             ("cover" | "valve", Action::SetPosition) => {
                 self.position(intent.number("position")?)?
             }
+            ("cover", Action::SetTilt) => {
+                let [min, max] = [("tilt_min", 0.0), ("tilt_max", 100.0)]
+                    .map(|(key, usual)| config.number(key).unwrap_or(usual));
+                let percent = intent.number("tilt")?;
+                let (value, tilt) =
+                    (settings::scaled(percent, [min, max]), whole_if_it_is(percent));
+                config.command("tilt_command", json!({ "value": value, "tilt_position": tilt, "tilt_min": min, "tilt_max": max }))?
+            }
+            ("fan", Action::FanOscillate) => {
+                let way = if slots.get("oscillating") == Some(&true.into()) { "on" } else { "off" };
+                let payload =
+                    config.word(&format!("payload_oscillation_{way}"), &format!("oscillate_{way}"));
+                config.command("oscillation_command", json!({ "value": payload }))?
+            }
             ("fan", Action::FanSetSpeed | Action::SetFanSpeedRelative) => {
                 let [off, top] = self.speed_range();
                 match settings::speed(intent, top - off, self.state(states))? {

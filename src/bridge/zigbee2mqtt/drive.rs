@@ -68,6 +68,7 @@ impl Driver for Unit {
                 setting.step_brightness(Step::of(intent).ok_or(Failure::Unsupported)?)?
             }
             Action::SetPosition => setting.share("position", intent.number("position")?, 100.0)?,
+            Action::SetTilt => setting.share("tilt", intent.number("tilt")?, 100.0)?,
             Action::FanSetSpeed | Action::SetFanSpeedRelative => setting.speed(intent)?,
             Action::ClimateSetTemperature => setting.temperature(intent.number("temperature")?)?,
             Action::ClimateSetMode => {
@@ -116,7 +117,7 @@ impl Unit {
         }
     }
 
-    fn settable(&self, name: &str) -> Result<&Expose, Failure> {
+    pub fn settable(&self, name: &str) -> Result<&Expose, Failure> {
         self.features
             .iter()
             .find(|it| it.name == name && it.is_settable())

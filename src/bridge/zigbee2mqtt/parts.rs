@@ -228,6 +228,7 @@ fn part(
         keys: [address.clone(), name.clone()].into_iter().chain(of_gang).chain(as_switch).collect(),
         topics: vec![unit.topic.clone(), format!("{base}/{address}")],
         unique_id: Some(format!("{address}_{object}_{base}")),
+        functions: Vec::from_iter(unit.settable("tilt").ok().map(|_| "tilt")),
         state_keys: Vec::from_iter(reports.then(|| unit.topic.clone())),
         availability_topics: vec![format!("{}/availability", unit.topic)],
         ..Discovery::default()

@@ -8,7 +8,7 @@ use crate::home::{
     DeviceSource, Discovered, Intent, IntentReport, Outlet, OwnerFiles, Room, State, TimerView,
 };
 use crate::library::Topic;
-use crate::understand::Dialogue;
+use crate::understand::{Dialogue, News};
 use futures_util::future::BoxFuture;
 use std::collections::HashMap;
 use tokio::sync::{mpsc, oneshot};
@@ -70,10 +70,8 @@ pub enum FollowUp {
     /// What a session's last question to the documents was about.
     RecallTopic(String, oneshot::Sender<Option<Topic>>),
     KeepTopic(String, Topic),
-    /// A session has been asked whether the thermostats with these ids are to heat or to cool.
-    AwaitMode(String, Vec<String>),
-    /// The answer to a session's last question has named the devices with these ids.
-    Found(String, Vec<String>),
+    /// What has come of a session's last request.
+    Tell(String, News),
     /// The note that may answer a question.
     FindNote(String, oneshot::Sender<Option<FoundNote>>),
     OutletOpened(Outlet, mpsc::Sender<Shipment>),

@@ -160,7 +160,7 @@ impl Coordinator {
                 }
             }
             FollowUp::EndTurn(session, dialogue) => {
-                *self.sessions.dialogue(&session, Instant::now()) = dialogue;
+                self.sessions.take_back(&session, dialogue, Instant::now());
                 for waiting in self.turns.remove(&session).unwrap_or_default() {
                     self.begin_turn(waiting).await;
                 }
@@ -176,12 +176,7 @@ impl Coordinator {
             FollowUp::KeepTopic(session, topic) => {
                 *self.sessions.topic(&session, Instant::now()) = Some(topic)
             }
-            FollowUp::AwaitMode(session, ids) => {
-                self.sessions.dialogue(&session, Instant::now()).awaiting_mode = ids
-            }
-            FollowUp::Found(session, ids) => {
-                self.sessions.dialogue(&session, Instant::now()).found = Some(ids)
-            }
+            FollowUp::Tell(session, news) => self.sessions.tell(&session, news, Instant::now()),
             FollowUp::FindNote(question, reply) => {
                 self.storage.catch_up_on_notebook(&mut self.gate.notebook).await;
                 drop(reply.send(self.gate.notebook.find(&question)))
@@ -231,7 +226,7 @@ impl Coordinator {
     fn turn(&mut self, session: Option<String>) -> Turn {
         let dialogue = session.as_ref().map(|session| {
             self.turns.insert(session.clone(), VecDeque::new());
-            std::mem::take(self.sessions.dialogue(session, Instant::now()))
+            self.sessions.lend(session, Instant::now())
         });
         Turn {
             session,

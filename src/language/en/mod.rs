@@ -42,10 +42,18 @@ impl Language for English {
         Stemmer::create(Algorithm::English).stem(word).into_owned()
     }
 
+    fn without_ending<'a>(&self, noun: &'a str) -> &'a str {
+        let single =
+            noun.strip_suffix("es").filter(|it| it.ends_with("ch")).or(noun.strip_suffix('s'));
+        single.filter(|it| it.len() > 2 && !it.ends_with('s')).unwrap_or(noun)
+    }
+
     fn sound(&self, word: &str) -> String {
-        // Metaphone leaves out the vowels, so too little would be left of a shorter word.
-        let is_long = word.len() > 3 && word.bytes().all(|letter| letter.is_ascii_lowercase());
-        if is_long { Metaphone::new(None).encode(word) } else { word.into() }
+        let spelt = ["", "won", "to", "tree", "for"]
+            .get(word.parse().unwrap_or(usize::MAX))
+            .unwrap_or(&word);
+        let is_plain = spelt.bytes().all(|letter| letter.is_ascii_lowercase());
+        if is_plain { Metaphone::new(None).encode(spelt) } else { word.into() }
     }
 
     fn is_function_word(&self, word: &str) -> bool {
@@ -109,7 +117,6 @@ impl Language for English {
             home_intents: include_str!("home.toml"),
             dictated_intents: include_str!("dictated.toml"),
             negatives: include_str!("negatives.txt"),
-            things: include_str!("things.toml"),
             kinds: include_str!("kinds.toml"),
             phrases: include_str!("phrases.toml"),
         }

@@ -1,6 +1,6 @@
 //! Lists and notes in sentences.
 
-use super::wording::list;
+use super::wording;
 use crate::home::NotebookReply::{self, *};
 
 /// Of more notes than this, only the latest are read out.
@@ -18,6 +18,13 @@ pub fn merged(first: &NotebookReply, second: &NotebookReply) -> Option<NotebookR
         }
         _ => None,
     }
+}
+
+/// An item with an "and" of its own stands in quotes, so that it can't be taken for two.
+fn list(items: &[String]) -> String {
+    let shown =
+        |item: &String| if item.contains(" and ") { format!("\"{item}\"") } else { item.clone() };
+    wording::list(&Vec::from_iter(items.iter().map(shown)))
 }
 
 pub fn reply(reply: &NotebookReply) -> String {

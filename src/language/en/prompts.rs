@@ -25,6 +25,7 @@ pub static PROMPTS: Prompts = Prompts {
             include_str!("pairs/home-1.txt"),
             include_str!("pairs/home-2.txt"),
             include_str!("pairs/home-3.txt"),
+            include_str!("pairs/casual.txt"),
             include_str!("pairs/described.txt"),
             include_str!("pairs/by-example.txt"),
             include_str!("pairs/by-example-2.txt"),

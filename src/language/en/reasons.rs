@@ -8,6 +8,7 @@ pub fn declined(reason: &Reason) -> String {
     match reason {
         Reason::NoMatch => "That is none of the known commands.".into(),
         Reason::Unclear => "It is not clear enough what is meant.".into(),
+        Reason::OtherLanguage => "I only understand English.".into(),
         Reason::Question => "That is a question, not a command.".into(),
         Reason::Statement => "That is a statement, not a command.".into(),
         Reason::Negated => "That says what not to do.".into(),

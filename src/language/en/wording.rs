@@ -12,7 +12,8 @@ use serde_json::{Map, Value};
 const MAX_NAMED: usize = 4;
 
 /// Each intent's verb, that verb's participle, and the rest, with `{}` for the devices.
-static VERBS: [(Action, &str, &str, &str); 40] = [
+static VERBS: [(Action, &str, &str, &str); 41] = [
+    (Action::SetTilt, "tilt", "tilting", "{} to {values}"),
     (Action::LightSet, "set", "setting", "{} to {values}"),
     (Action::SetPosition, "set", "setting", "{} to {values}"),
     (Action::FanSetSpeed, "set", "setting", "{} to {values}"),
@@ -112,6 +113,10 @@ pub fn phrase(intent: &Intent, domain: &str, devices: &str, slots: &Map<String, 
         (Action::CancelAllTimers, _) if !slots.contains_key("area") => {
             return cancelling("all timers");
         }
+        (Action::FanOscillate, _) if slots.get("oscillating") == Some(&true.into()) => {
+            ("start", "starting", "{} oscillating")
+        }
+        (Action::FanOscillate, _) => ("stop", "stopping", "{} oscillating"),
         (Action::TurnOn, "lock") => ("lock", "locking", "{}"),
         (Action::TurnOff, "lock") => ("unlock", "unlocking", "{}"),
         (Action::TurnOn, "cover" | "valve") => ("open", "opening", "{}"),

@@ -63,6 +63,9 @@ fn expand(span: &str, opens: bool, after: &str) -> String {
         "℃" => return "celsius".into(),
         "℉" => return "fahrenheit".into(),
         "&" => return "and".into(),
+        "+" if after.trim_start().starts_with(|c: char| c.is_ascii_digit()) => {
+            return "plus".into();
+        }
         "½" => return "half".into(),
         "," | "." | ";" | ":" | "!" | "?" | "—" | "–" | "…" | "\n" => return PAUSE.into(),
         _ if !span.contains(char::is_alphanumeric) => return String::new(),

@@ -1,9 +1,9 @@
-//! What an entry's examples show to be usual for it, though it would be a warning elsewhere.
+//! What an intent's examples show to be usual for it, though it would be a warning elsewhere.
 
-use super::Entry;
+use super::IntentSpec;
 use crate::language::{CUES, PHRASES, Quantity, text::listed};
-use crate::understand::grammar::{opening, unnamed};
-use crate::understand::mentions::{Item, Mark, plain_items};
+use crate::understand::read::grammar::{opening, unnamed};
+use crate::understand::read::{Entity, Token, plain_tokens};
 
 #[derive(Clone, Copy, Default)]
 pub struct Habits {
@@ -18,28 +18,28 @@ pub struct Habits {
 }
 
 impl Habits {
-    pub(super) fn of(entry: &Entry) -> Self {
-        let verb = entry.spoken_key().split(' ').next().map(str::to_owned).unwrap_or_default();
+    pub(super) fn of(spec: &IntentSpec) -> Self {
+        let verb = spec.spoken_key().split(' ').next().map(str::to_owned).unwrap_or_default();
         let mut habits = Self { asks: listed(CUES.reporting_verbs, &verb), ..Self::default() };
-        for example in &entry.examples {
-            let items = plain_items(&crate::language::words(&example.text));
+        for example in &spec.examples {
+            let tokens = plain_tokens(&crate::language::words(&example.text));
             let marked: Vec<_> = example.values.iter().map(|value| value.1.clone()).collect();
-            let is_loose = |item: &Item| match item.mark {
-                Mark::Quantity(quantity) if !item.is_one() && !item.overlaps(&marked) => {
-                    entry.slots.values().all(|slot| slot.value(quantity).is_none())
+            let is_loose = |token: &Token| match token.entity {
+                Entity::Quantity(quantity) if !token.is_one() && !token.overlaps(&marked) => {
+                    spec.slots.values().all(|slot| slot.value(quantity).is_none())
                 }
                 _ => false,
             };
-            let is_period = |pair: &[Item]| {
+            let is_period = |pair: &[Token]| {
                 pair[0].is(CUES.delay_leads)
-                    && matches!(pair[1].mark, Mark::Quantity(Quantity::Duration(_)))
+                    && matches!(pair[1].entity, Entity::Quantity(Quantity::Duration(_)))
             };
-            let said = unnamed(&items);
+            let said = unnamed(&tokens);
             habits.asks |= PHRASES.question.starting(&said[opening(&said)..]).is_some();
-            habits.has_loose_numbers |= items.iter().any(is_loose);
+            habits.has_loose_numbers |= tokens.iter().any(is_loose);
             habits.has_times |= PHRASES.other_time.find(&said).is_some();
-            habits.has_periods |= items.windows(2).any(is_period);
+            habits.has_periods |= tokens.windows(2).any(is_period);
         }
-        Self { asks: entry.question || habits.asks && entry.topic.is_none(), ..habits }
+        Self { asks: spec.question || habits.asks && spec.topic.is_none(), ..habits }
     }
 }

@@ -1,15 +1,19 @@
 //! What may be asked for: the built-in home intents and the user's own, in one format.
 
 mod example;
+mod files;
 mod habits;
+mod lint;
 mod own;
 mod routine;
 mod slot;
 mod tools;
 
 pub use example::{Example, plain_example};
+pub use files::{CatalogueFiles, Loaded, Reader, Stamps};
 pub use slot::{Slot, SlotType};
 
+use super::learn::Scope;
 use crate::base::files::Source;
 use crate::base::template::Template;
 use crate::home::{Action, Definition};
@@ -20,7 +24,7 @@ use anyhow::{Result, ensure};
 use habits::Habits;
 use indexmap::IndexMap;
 use serde::Deserialize;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 use toml::Spanned;
 
 const VERSION: u32 = 1;
@@ -31,23 +35,26 @@ const MAX_SLOTS: usize = 24;
 const MAX_TIMEOUT: u32 = 60;
 
 pub static BUILT_IN: LazyLock<Catalogue> =
-    LazyLock::new(|| built_in(LANGUAGE.command_files().home_intents));
+    LazyLock::new(|| built_in(LANGUAGE.command_files().home_intents, Scope::Home));
 /// The built-in intents that are known by their `leads`, and need no examples.
 pub static DICTATED: LazyLock<Catalogue> =
-    LazyLock::new(|| built_in(LANGUAGE.command_files().dictated_intents));
+    LazyLock::new(|| built_in(LANGUAGE.command_files().dictated_intents, Scope::Dictated));
 
-fn built_in(text: &str) -> Catalogue {
+fn built_in(text: &str, scope: Scope) -> Catalogue {
     let source = Source { name: "built in".into(), text: text.into() };
     let mut catalogue = Catalogue::parse(&source, &[]).expect("the built-in intents are valid");
-    catalogue.entries.iter_mut().for_each(|entry| entry.built_in = true);
+    catalogue
+        .specs
+        .iter_mut()
+        .map(Arc::make_mut)
+        .for_each(|it| (it.built_in, it.scope) = (true, scope));
     catalogue
 }
 
-/// One way of asking for an intent. Several entries may give the same intent, as "open" and "lock"
-/// both give HassTurnOn.
+/// An intent as a catalogue defines it. Several may have one name, as "open" and "lock" are both HassTurnOn.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Entry {
+pub struct IntentSpec {
     #[serde(skip)]
     pub key: String,
     /// The name in replies. The default is the key.
@@ -62,7 +69,7 @@ pub struct Entry {
     pub wording: String,
     #[serde(skip)]
     pub habits: Habits,
-    /// The number of the built-in entry to which it only adds examples.
+    /// The number of the built-in intent to which it only adds examples.
     #[serde(skip)]
     pub extends: Option<usize>,
 
@@ -75,6 +82,12 @@ pub struct Entry {
     pub or_sensor: Option<String>,
     /// A sensor or a cover must be of one of these.
     pub classes: Vec<String>,
+    /// Where no place is named, a device must have one of these words in its name or its room's.
+    pub called: Vec<String>,
+    /// A function that not all devices of its domains have, such as "tilt".
+    pub needs: Option<String>,
+    /// The tagger's label for it, where that is not its key.
+    pub tagged_as: Option<String>,
     /// It takes in every such device of a place or of the home.
     pub surveys: bool,
     /// These ask for it by themselves, for the devices of the session's last command.
@@ -101,6 +114,11 @@ pub struct Entry {
     pub steps: Vec<String>,
     #[serde(skip)]
     pub built_in: bool,
+    /// The owner has added examples to it.
+    #[serde(skip)]
+    pub is_extended: bool,
+    #[serde(skip)]
+    pub scope: Scope,
     /// Where it starts in its file, in bytes.
     #[serde(skip)]
     pub offset: usize,
@@ -114,7 +132,7 @@ struct File {
     #[serde(default)]
     negatives: Vec<String>,
     #[serde(default)]
-    intents: IndexMap<Spanned<String>, Entry>,
+    intents: IndexMap<Spanned<String>, IntentSpec>,
     #[serde(default)]
     routines: IndexMap<Spanned<String>, routine::Routine>,
     #[serde(skip)]
@@ -123,7 +141,7 @@ struct File {
 
 #[derive(Clone, Default)]
 pub struct Catalogue {
-    pub entries: Vec<Entry>,
+    pub specs: Vec<Arc<IntentSpec>>,
     /// Sentences that look like the intents and are not.
     pub negatives: Vec<String>,
     /// All the text that it was read from. What is learnt from it is kept until this changes.
@@ -136,10 +154,10 @@ pub struct Catalogue {
 
 impl Catalogue {
     pub fn read(source: &Source) -> Result<Self> {
-        Self::parse(source, &BUILT_IN.entries)
+        Self::parse(source, &BUILT_IN.specs)
     }
 
-    fn parse(source: &Source, built_in: &[Entry]) -> Result<Self> {
+    fn parse(source: &Source, built_in: &[Arc<IntentSpec>]) -> Result<Self> {
         let is_json = source.name.to_lowercase().ends_with(".json");
         let File { version, negatives, mut intents, routines, left_out } =
             if is_json { tools::read(source)? } else { source.toml()? };
@@ -148,79 +166,69 @@ impl Catalogue {
                 source.mistake(key.span().start, format!("{}: {problem:#}", key.get_ref()))
             };
             ensure!(!intents.contains_key(&key), mistake(&"an intent has this name too"));
-            let entry = routine.into_entry(key.get_ref()).map_err(|problem| mistake(&problem))?;
-            intents.insert(key, entry);
+            let spec = routine.into_spec(key.get_ref()).map_err(|problem| mistake(&problem))?;
+            intents.insert(key, spec);
         }
         // A file that states only its version is empty on purpose, not by accident.
         ensure!(version.is_some() || !intents.is_empty(), "{} has no intents", source.name);
         ensure!(intents.len() <= MAX_INTENTS, "{} has over {MAX_INTENTS} intents", source.name);
         let examples =
-            negatives.len() + intents.values().map(|entry| entry.written.len()).sum::<usize>();
+            negatives.len() + intents.values().map(|spec| spec.written.len()).sum::<usize>();
         ensure!(examples <= MAX_EXAMPLES, "{} has over {MAX_EXAMPLES} examples", source.name);
-        let mut entries = Vec::new();
-        for (key, mut entry) in intents {
+        let mut specs = Vec::new();
+        for (key, mut spec) in intents {
             let at = key.span().start;
-            (entry.key, entry.offset) = (key.into_inner(), at);
-            entry
-                .check(built_in.is_empty())
-                .map_err(|problem| source.mistake(at, format!("{}: {problem:#}", entry.key)))?;
-            entry.extends = entry.extended(built_in).filter(|_| !is_json);
-            let slots = entry.extends.map_or(&entry.slots, |number| &built_in[number].slots);
-            for written in &entry.written {
+            (spec.key, spec.offset) = (key.into_inner(), at);
+            spec.check(built_in.is_empty())
+                .map_err(|problem| source.mistake(at, format!("{}: {problem:#}", spec.key)))?;
+            spec.extends = spec.extended(built_in).filter(|_| !is_json);
+            let slots = spec.extends.map_or(&spec.slots, |number| &built_in[number].slots);
+            for written in &spec.written {
                 let example = Example::parse(written.get_ref(), slots);
-                entry.examples.push(example.map_err(|e| source.mistake(written.span().start, e))?);
+                spec.examples.push(example.map_err(|e| source.mistake(written.span().start, e))?);
             }
-            entry.slots = slots.clone();
-            entry.study();
-            entries.push(entry);
+            spec.slots = slots.clone();
+            spec.study();
+            specs.push(Arc::new(spec));
         }
-        Ok(Self {
-            entries,
-            negatives,
-            fingerprint: source.text.clone(),
-            left_out,
-            only_acts: false,
-        })
+        Ok(Self { specs, negatives, fingerprint: source.text.clone(), left_out, only_acts: false })
     }
 
-    /// The number of the first entry for an action.
-    pub fn number_of(&self, action: &Action) -> Option<usize> {
-        self.entries.iter().position(|entry| entry.name == action.name())
-    }
-
-    /// The MQTT filters under which its entries find their answers.
+    /// The MQTT filters under which its intents find their answers.
     pub fn answer_filters(&self) -> Vec<String> {
-        self.entries.iter().filter_map(Entry::answer_topic).map(Template::filter).collect()
+        self.specs.iter().filter_map(|it| it.answer_topic()).map(Template::filter).collect()
     }
 
-    /// Its entries by their keys, but for those that only add examples to a built-in one.
+    /// Its intents by their keys, but for those that only add examples to a built-in one.
     pub fn definitions(&self) -> IndexMap<String, Definition> {
-        let own = self.entries.iter().filter(|entry| entry.extends.is_none());
-        own.map(|entry| (entry.key.clone(), entry.definition())).collect()
+        let own = self.specs.iter().filter(|spec| spec.extends.is_none());
+        own.map(|spec| (spec.key.clone(), spec.definition())).collect()
     }
 
-    /// Takes over the other's entries that act on devices, and its examples of built-in intents.
+    /// Takes over the other's intents that act on devices, and its examples of built-in intents.
     pub fn adopt(&mut self, other: &mut Self) {
-        let before = other.entries.len();
-        let is_for_home = |entry: &mut Entry| !entry.domains.is_empty() || entry.extends.is_some();
-        for entry in other.entries.extract_if(.., is_for_home) {
-            match entry.extends.map(|number| &mut self.entries[number]) {
+        let before = other.specs.len();
+        let is_for_home =
+            |spec: &mut Arc<IntentSpec>| !spec.domains.is_empty() || spec.extends.is_some();
+        for spec in other.specs.extract_if(.., is_for_home).map(Arc::unwrap_or_clone) {
+            match spec.extends.map(|number| Arc::make_mut(&mut self.specs[number])) {
                 Some(extended) => {
-                    extended.examples.extend(entry.examples);
+                    extended.examples.extend(spec.examples);
+                    extended.is_extended = true;
                     extended.study();
                 }
-                None => self.entries.push(entry),
+                None => self.specs.push(IntentSpec { scope: Scope::Home, ..spec }.into()),
             }
         }
-        if other.entries.len() < before {
+        if other.specs.len() < before {
             self.fingerprint += &other.fingerprint;
         }
     }
 }
 
-impl Entry {
-    /// The built-in entry with its key or else its name, if it has nothing of its own but examples.
-    fn extended(&self, built_in: &[Entry]) -> Option<usize> {
+impl IntentSpec {
+    /// The built-in intent with its key or else its name, if it has nothing of its own but examples.
+    fn extended(&self, built_in: &[Arc<IntentSpec>]) -> Option<usize> {
         let only_has_examples = self.slots.is_empty()
             && self.domains.is_empty()
             && self.topic.is_none()
@@ -238,10 +246,13 @@ impl Entry {
     }
 
     fn check(&mut self, is_built_in: bool) -> Result<()> {
-        let has_inner_keys = self.surveys || !self.fragments.is_empty() || !self.leads.is_empty();
+        let has_inner_keys = self.surveys
+            || !(self.fragments.is_empty() && self.leads.is_empty() && self.called.is_empty())
+            || self.needs.is_some()
+            || self.tagged_as.is_some();
         ensure!(
             is_built_in || !has_inner_keys,
-            "`surveys`, `fragments` and `leads` are for built-in intents"
+            "`surveys`, `fragments`, `leads`, `called`, `needs` and `tagged_as` are for built-in intents"
         );
         if self.name.is_empty() {
             self.name.clone_from(&self.key);
@@ -282,7 +293,7 @@ impl Entry {
         self.name.clone().into()
     }
 
-    /// "Up" or "down", for an entry that changes something by a step.
+    /// "Up" or "down", for an intent that changes something by a step.
     pub fn direction(&self) -> Option<&str> {
         let default = self.slots.values().next()?.default.as_ref()?.as_str();
         default.filter(|it| ["up", "down"].contains(it))
@@ -306,7 +317,7 @@ impl Entry {
         self.slots.values().any(|slot| slot.kind == SlotType::Area)
     }
 
-    /// The names of the text slots that its examples mark, sorted.
+    /// The names of the text slots that its examples mark, sorted. The tagger finds a built-in intent's.
     pub fn taught_slots(&self) -> Vec<String> {
         let marked =
             |at: usize| self.examples.iter().any(|e| e.values.iter().any(|value| value.0 == at));
@@ -314,7 +325,7 @@ impl Entry {
             .slots
             .iter()
             .enumerate()
-            .filter(|(at, (_, s))| s.kind == SlotType::Text && marked(*at));
+            .filter(|(at, (_, s))| s.kind == SlotType::Text && !self.built_in && marked(*at));
         let mut names: Vec<_> = taught.map(|(_, (name, _))| name.clone()).collect();
         names.sort();
         names

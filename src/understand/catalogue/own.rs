@@ -1,17 +1,17 @@
-//! What only an owner's entry has: its words in a reply, and the topics of its answer.
+//! What only an owner's intent has: its words in a reply, and the topics of its answer.
 
-use super::{Entry, Slot, SlotType};
+use super::{IntentSpec, Slot, SlotType};
 use crate::base::template::Template;
 use crate::home::{Definition, OwnIntent, SlotRule};
 use crate::language::{CUES, Message, SlotInWords, ValueKind};
-use crate::understand::slots::Values;
+use crate::understand::read::values::{SlotValue, Values};
 use anyhow::{Result, ensure};
 
 const MAX_LABEL_WORDS: usize = 8;
-/// How long a response is waited for unless the entry says otherwise, in seconds.
+/// How long a response is waited for unless the intent says otherwise, in seconds.
 const USUAL_TIMEOUT: u32 = 5;
 
-impl Entry {
+impl IntentSpec {
     /// A few plain words that stand for it in a reply.
     pub fn label(&self) -> String {
         let words: Vec<_> = self.description.split_whitespace().collect();
@@ -28,10 +28,11 @@ impl Entry {
     }
 
     pub fn own_intent(&self, values: &Values) -> OwnIntent {
-        let in_words = |(at, filling): (&usize, &crate::understand::slots::Filling)| {
+        let in_words = |(at, slot_value): (&usize, &SlotValue)| {
             let (name, slot) = self.slots.get_index(*at).expect("it is the entry's");
-            let kind = if filling.duration().is_some() { ValueKind::Duration } else { kind(slot) };
-            let value = filling.in_words(slot);
+            let kind =
+                if slot_value.duration().is_some() { ValueKind::Duration } else { kind(slot) };
+            let value = slot_value.in_words(slot);
             let flag = value.parse().ok().filter(|_| slot.kind == SlotType::Boolean);
             SlotInWords { name, value, kind: flag.map_or(kind, ValueKind::Flag) }
         };
@@ -65,7 +66,8 @@ impl Entry {
                 .collect(),
         };
         // These are not given as they were said.
-        let is_plain = |(_, slot): &(&String, &Slot)| slot.parts.is_none() && !slot.negate;
+        let is_plain =
+            |(_, slot): &(&String, &Slot)| slot.parts.is_none() && !slot.negate && !slot.from_max;
         Definition {
             name: self.name.clone(),
             own: self.own_intent(&Values::new()),

@@ -1,6 +1,6 @@
-//! A routine, as the intents file has it. It becomes an entry whose examples are its phrases.
+//! A routine, as the intents file has it. It becomes an intent whose examples are its phrases.
 
-use super::{Entry, Example};
+use super::{Example, IntentSpec};
 use crate::base::template::Template;
 use crate::language::CUES;
 use crate::language::text::spoken;
@@ -24,7 +24,7 @@ pub struct Routine {
 }
 
 impl Routine {
-    pub fn into_entry(self, key: &str) -> Result<Entry> {
+    pub fn into_spec(self, key: &str) -> Result<IntentSpec> {
         let Self { phrases, steps, reply, confirm } = self;
         ensure!((1..=MAX_STEPS).contains(&steps.len()), "a routine has 1 to {MAX_STEPS} steps");
         ensure!(phrases.len() <= MAX_PHRASES, "it has over {MAX_PHRASES} phrases");
@@ -42,6 +42,6 @@ impl Routine {
         let all =
             phrases.into_iter().chain([name.clone(), format!("{name} {routine}")]).chain(by_name);
         let examples = all.map(|phrase| Example::plain(&phrase)).collect();
-        Ok(Entry { examples, steps, reply, confirm, ..Entry::default() })
+        Ok(IntentSpec { examples, steps, reply, confirm, ..IntentSpec::default() })
     }
 }

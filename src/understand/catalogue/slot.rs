@@ -47,6 +47,8 @@ pub struct Slot {
     pub unit: Option<String>,
     /// A number is given with its sign turned, as in "down by 20".
     pub negate: bool,
+    /// A number is counted down from `max`, as "80% closed" is 20% open.
+    pub from_max: bool,
     /// A duration is given as `hours`, `minutes` and `seconds`, each with this before its name.
     pub parts: Option<String>,
     pub values: Values,
@@ -125,6 +127,7 @@ impl Slot {
             }
             (SlotType::List, _) => self.named.iter().any(|named| named.0 == *value),
             (SlotType::Boolean, _) => value.is_boolean(),
+            (SlotType::Internal, _) => true,
             _ => value.is_string(),
         }
     }
@@ -162,7 +165,8 @@ impl Slot {
                 if said.zip(own).is_some_and(|(a, b)| a != b && ![a, b].contains(&Unit::Degrees)) {
                     return Some(Err(ValueProblem::OtherScale));
                 }
-                number
+                // "Minus ten" says twice that it goes down.
+                if self.negate { number.abs() } else { number }
             }
             (SlotType::Integer | SlotType::Number, Quantity::Duration(duration)) => {
                 let unit = unit.filter(|unit| unit.len() > 2)?;
@@ -187,6 +191,7 @@ impl Slot {
         } else if self.kind == SlotType::Integer && number.fract() != 0.0 {
             Err(ValueProblem::NotWhole(number))
         } else {
+            let number = if self.from_max { max - number } else { number };
             Ok(whole_if_it_is(if self.negate { -number } else { number }))
         })
     }

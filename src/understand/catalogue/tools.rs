@@ -1,7 +1,7 @@
 //! An OpenAI-style `tools` file as a catalogue.
 
 use super::slot::Values;
-use super::{Entry, File, Slot, SlotType};
+use super::{File, IntentSpec, Slot, SlotType};
 use crate::base::files::Source;
 use crate::base::json::plain;
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -28,14 +28,14 @@ pub(super) fn read(source: &Source) -> Result<File> {
             .with_context(|| format!("{}: tool {} has no name", source.name, intents.len() + 1))?;
         let at = source.text.rfind(&format!("\"{name}\"")).unwrap_or(0);
         let located = |problem| source.mistake(at, format!("{name}: {problem:#}"));
-        let entry = match entry(tool, function, at) {
+        let spec = match spec(tool, function, at) {
             Err(problem) if problem.is::<NoSlot>() => {
                 left_out.push(format!("{}, so the tool is left out", located(problem)));
                 continue;
             }
-            entry => entry.map_err(located)?,
+            spec => spec.map_err(located)?,
         };
-        let repeated = intents.insert(Spanned::new(at..at, name.to_owned()), entry).is_some();
+        let repeated = intents.insert(Spanned::new(at..at, name.to_owned()), spec).is_some();
         ensure!(!repeated, source.mistake(at, format!("{name} is defined twice")));
     }
     ensure!(!intents.is_empty() || left_out.is_empty(), left_out.join("; "));
@@ -48,7 +48,7 @@ fn extra<T: DeserializeOwned>(places: [&Value; 2], key: &str) -> Result<Option<T
     value.map(T::deserialize).transpose().with_context(|| format!("`{key}`"))
 }
 
-fn entry(tool: &Value, function: &Value, at: usize) -> Result<Entry> {
+fn spec(tool: &Value, function: &Value, at: usize) -> Result<IntentSpec> {
     let parameters = &function["parameters"];
     let mut slots = IndexMap::new();
     for (name, schema) in parameters["properties"].as_object().into_iter().flatten() {
@@ -64,7 +64,7 @@ fn entry(tool: &Value, function: &Value, at: usize) -> Result<Entry> {
     let places = [function, tool];
     // A payload that is JSON itself need not be written as a string.
     let payload = extra::<Value>(places, "payload")?.map(|payload| plain(&payload).try_into());
-    Ok(Entry {
+    Ok(IntentSpec {
         confirm: extra(places, "confirm")?.unwrap_or(false),
         question: extra(places, "question")?.unwrap_or(false),
         topic: extra(places, "topic")?,
@@ -72,7 +72,7 @@ fn entry(tool: &Value, function: &Value, at: usize) -> Result<Entry> {
         description: function["description"].as_str().unwrap_or_default().into(),
         written: examples.map(|text| Spanned::new(at..at, text.into())).collect(),
         slots,
-        ..Entry::default()
+        ..IntentSpec::default()
     })
 }
 
@@ -93,8 +93,8 @@ fn slot(schema: &Value, required: bool) -> Result<Slot> {
         (Some("boolean"), _) => SlotType::Boolean,
         (Some("array"), _) if schema["items"]["type"] != "array" => {
             let description = schema["description"].as_str().unwrap_or_default().into();
-            let item = slot(&schema["items"], required && !nullable)?;
-            return Ok(Slot { several: true, description, default: None, ..item });
+            let token = slot(&schema["items"], required && !nullable)?;
+            return Ok(Slot { several: true, description, default: None, ..token });
         }
         (Some(other), _) => bail!(NoSlot(other.into())),
     };

@@ -24,7 +24,7 @@ pub struct Sample {
     pub background: bool,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Classifier {
     /// The weight of shared words beside that of similar meaning.
     lexical: f32,
@@ -58,17 +58,6 @@ impl Prediction {
         let total: f32 = kept.iter().sum();
         self.probabilities = kept.into_iter().map(|probability| probability / total).collect();
         self.strength = self.strength.max(1.0);
-    }
-
-    /// Takes the geometric mean with another prediction.
-    pub fn blend(&mut self, other: &Self) {
-        self.probabilities
-            .iter_mut()
-            .zip(&other.probabilities)
-            .for_each(|(own, other)| *own = (*own * other).sqrt());
-        let total: f32 = self.probabilities.iter().sum();
-        self.probabilities.iter_mut().for_each(|probability| *probability /= total);
-        self.strength = self.strength.midpoint(other.strength);
     }
 }
 

@@ -1,0 +1,74 @@
+//! The words around a sentence's commands. One that changes a request is never set aside in silence.
+
+use super::clauses::Clause;
+use super::grammar::{opening, unnamed};
+use super::names::HomeIndex;
+use super::times::{self, Time};
+use super::{Tag, Token};
+use crate::home::Ids;
+use crate::language::{CUES, PHRASES};
+
+/// In "do not ever open it", the "not" is so many words before the command.
+const NEGATION_REACH: usize = 2;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Asides {
+    /// Some say more than "hey" or "and".
+    pub has_words: bool,
+    /// One may forbid a command, put it off, or be a command itself.
+    pub may_matter: bool,
+    /// The last one takes everything back, as "never mind" does.
+    pub withdraws: bool,
+    /// The devices that one asks to leave alone, as "but not the lamp" does.
+    pub spared: Ids,
+}
+
+impl Asides {
+    pub fn new(tokens: &[Token], clauses: &[Clause], home: &HomeIndex) -> Self {
+        let (mut asides, mut start) = (Self::default(), 0);
+        for aside in tokens
+            .chunk_by(|a, b| [a, b].iter().all(|it| it.tag() == Tag::Aside && !it.word.is_pause()))
+        {
+            let place = start..start + aside.len();
+            start = place.end;
+            let said = unnamed(aside);
+            let (aside, said) = (&aside[opening(&said)..], &said[opening(&said)..]);
+            if aside.iter().all(|it| it.tag() != Tag::Aside || is_idle(it)) {
+                continue;
+            }
+            let precedes = clauses.iter().any(|it| it.place.start == place.end);
+            let follows = clauses.iter().any(|it| it.place.end == place.start);
+            let is_last = clauses.last().is_some_and(|it| it.place.end <= place.start);
+            let forbids = PHRASES.negation.find(&said[said.len().saturating_sub(NEGATION_REACH)..]);
+            let sets_a_condition = PHRASES
+                .firm_condition
+                .starting(said)
+                .is_some_and(|length| !aside.get(length).is_some_and(|it| it.is(CUES.listener)));
+            let is_command = aside[0].is(CUES.command_verbs) && aside.iter().any(Token::is_device);
+            asides.has_words = true;
+            asides.withdraws |= is_last && PHRASES.withdrawal.ending(said).is_some();
+            asides.may_matter |= precedes && forbids.is_some()
+                || sets_a_condition
+                || is_command
+                || gives_a_time(aside, precedes, follows);
+            let excepts =
+                PHRASES.exception.starting(said).or(PHRASES.negation.find(said).map(|it| it.end));
+            if excepts.is_some() || aside[0].is(CUES.leaving_verbs) {
+                asides.spared.extend(home.with_relatives(home.matching(aside).unwrap_or_default()));
+            }
+        }
+        asides
+    }
+}
+
+fn is_idle(token: &Token) -> bool {
+    token.is(CUES.sequence_joints) || PHRASES.follow_up.idle.is(&[token])
+}
+
+/// Whether an aside is nothing but a time, or touches its command with one.
+fn gives_a_time(aside: &[Token], precedes: bool, follows: bool) -> bool {
+    let time = |tokens: &[Token]| times::time_of(tokens).or_else(|| times::period_of(tokens));
+    let is_exact = |time: &Time| !matches!(time, Time::At(when) if when.minute.is_none());
+    times::leading(aside, time).is_some_and(|(_, rest)| follows || rest.is_empty())
+        || precedes && times::trailing(aside, time).is_some_and(|(time, _)| is_exact(&time))
+}

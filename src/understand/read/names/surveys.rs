@@ -1,0 +1,56 @@
+//! The devices that a question on a whole place takes in, as "what is still on?" does.
+
+use super::{Asked, HomeIndex, Targets, kinds::KINDS};
+use crate::language::Reason;
+use crate::understand::read::{Entity, Token};
+use crate::understand::{candidate::Obstacle, catalogue::IntentSpec};
+
+impl HomeIndex {
+    pub(super) fn survey(
+        &self,
+        tokens: &[Token],
+        Asked { spec, here }: Asked,
+    ) -> Result<Targets, Obstacle> {
+        // A question on certain devices has an intent of its own.
+        let is_specific = |token: &&Token| match token.entity {
+            Entity::Kind { word, .. } if KINDS.called(word).any(|kind| kind.everything) => false,
+            Entity::Kind { plural: true, .. } => !spec.action().is_piwits_own(),
+            Entity::Part => !spec.says(&[&token.word.text]),
+            _ => token.is_device(),
+        };
+        if let Some(token) = tokens.iter().find(is_specific) {
+            return Err(Obstacle::misfit(Reason::UnusedName(token.word.text.clone())));
+        }
+        let place = |token: &Token| match token.entity {
+            Entity::Place(place) => Some(place),
+            Entity::Here => self.place(here?),
+            _ => None,
+        };
+        let places: Vec<_> =
+            tokens.iter().filter_map(place).map(|it| &self.places[it].devices).collect();
+        let is_meant = |id: &usize| {
+            let is_group = !self.devices()[*id].discovery.members.is_empty();
+            let is_there =
+                places.is_empty() || places.iter().any(|ids| ids.binary_search(id).is_ok());
+            is_there && !is_group && self.is_taken_by(*id, spec)
+        };
+        match Vec::from_iter((0..self.devices().len()).filter(is_meant)) {
+            none if none.is_empty() => Err(Obstacle::plain(Reason::NoState)),
+            ids => Ok(Targets::these(ids)),
+        }
+    }
+
+    /// Whether a device is of one of an intent's domains and, where those have classes, of its classes.
+    pub fn is_taken_by(&self, id: usize, spec: &IntentSpec) -> bool {
+        let device = &self.devices()[id];
+        let has_class = |class: &String| {
+            device.class.as_ref().map_or_else(|| self.about[id].has(class), |own| own == class)
+        };
+        let needs_class =
+            !spec.classes.is_empty() && (device.is_sensor() || device.domain == "cover");
+        let stands_in = device.domain == "sensor" && spec.or_sensor.as_ref().is_some_and(has_class);
+        stands_in
+            || spec.domains.contains(&device.domain)
+                && (!needs_class || spec.classes.iter().any(has_class))
+    }
+}

@@ -1,0 +1,160 @@
+//! The trained tagger: what each word does in its sentence. It only proposes. See docs/training.md.
+
+use super::Token;
+use crate::engine::{Embedder, Layer, Model, Pace, largest, log_sum_exp};
+use crate::language::words;
+use crate::models::{Difference, TAGGER};
+use anyhow::Result;
+use serde::{Deserialize, de::DeserializeOwned};
+use std::{ops::Range, sync::Arc};
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Tag {
+    /// No part of a request: a reason, a greeting, a filler, or talk to somebody else.
+    Aside,
+    /// Any word of a request that has none of the other tags.
+    Request,
+    Name,
+    Place,
+    Value,
+    Time,
+    Condition,
+    /// "No, sorry", before what is meant instead.
+    Correction,
+    /// The speaker's own words: an item on a list, a timer's name, a song.
+    Text,
+    /// A part or a setting of a device that no intent is for, such as its bass.
+    Part,
+}
+
+/// What a word is the first of.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Opens {
+    Nothing,
+    Request,
+    Text,
+}
+
+#[derive(Debug)]
+pub struct Tagged {
+    pub tag: Tag,
+    pub opens: Opens,
+    /// The probability that it is no aside.
+    pub matters: f32,
+    /// For each of the tagger's intents, the logit that its request is for that.
+    pub intents: Vec<f32>,
+}
+
+/// What the tagger takes a command to ask for.
+pub struct Leaning<'a> {
+    labels: &'a [String],
+    probabilities: Vec<f32>,
+    /// The mean probability that a word of it is no aside.
+    pub matters: f32,
+}
+
+pub struct Tagger {
+    encoder: Embedder,
+    tag: Head<Tag>,
+    opens: Head<Opens>,
+    intent: Head<String>,
+}
+
+struct Head<Label> {
+    layer: Layer,
+    labels: Vec<Label>,
+}
+
+/// A sentence's words, by their places in it.
+pub struct Tags(Vec<(Range<usize>, Arc<Tagged>)>);
+
+impl<Label: DeserializeOwned> Head<Label> {
+    fn new(trained: &Difference, name: &str) -> Result<Self> {
+        Ok(Self { layer: trained.layer(name)?, labels: trained.labels(name)? })
+    }
+}
+
+fn softmax(logits: Vec<f32>) -> Vec<f32> {
+    let total = log_sum_exp(logits.iter().copied());
+    logits.into_iter().map(|logit| (logit - total).exp()).collect()
+}
+
+impl Tagger {
+    /// `model` has had `TAGGER` added to it.
+    pub fn new(model: Model) -> Result<Self> {
+        let trained = &Difference::new(TAGGER)?;
+        Ok(Self {
+            encoder: Embedder::new(&model.into())?,
+            tag: Head::new(trained, "tag")?,
+            opens: Head::new(trained, "opens")?,
+            intent: Head::new(trained, "intent")?,
+        })
+    }
+
+    /// A hint is where a name ends, and a noun for what it names. So "start the Dreame" is read as
+    /// "start the dreame = vacuum".
+    pub fn tag(&self, text: &str, hints: &[(usize, &str)], pace: &mut Pace) -> Result<Tags> {
+        let mut spans = Vec::from_iter(words(text).into_iter().map(|word| word.span));
+        spans.dedup();
+        let (mut inputs, mut places) = (Vec::new(), Vec::new());
+        for span in &spans {
+            places.push(inputs.len());
+            inputs.push(text[span.clone()].to_lowercase());
+            inputs
+                .extend(hints.iter().filter(|it| it.0 == span.end).map(|it| format!("= {}", it.1)));
+        }
+        inputs.push(text[spans.last().map_or(0, |last| last.end)..].into());
+        let states =
+            self.encoder.embed_words(&Vec::from_iter(inputs.iter().map(|it| &**it)), pace)?;
+        let tagged = places.into_iter().map(|at| {
+            let [tags, opens, intents] = [&self.tag.layer, &self.opens.layer, &self.intent.layer]
+                .map(|layer| Vec::from_iter(layer.apply(&states.words[at])));
+            let chances = self.tag.labels.iter().zip(softmax(tags));
+            let own = Vec::from_iter(chances.filter(|it| *it.0 != Tag::Aside));
+            let matters: f32 = own.iter().map(|it| it.1).sum();
+            let likeliest = own.iter().max_by(|a, b| a.1.total_cmp(&b.1)).filter(|_| matters > 0.5);
+            let (tag, opens) = (
+                likeliest.map_or(Tag::Aside, |it| *it.0),
+                self.opens.labels[largest(&opens) as usize],
+            );
+            Arc::new(Tagged { tag, opens, matters, intents })
+        });
+        Ok(Tags(spans.iter().cloned().zip(tagged).collect()))
+    }
+
+    /// None if it has found no request in these tokens.
+    pub fn leaning(&self, tokens: &[Token]) -> Option<Leaning<'_>> {
+        let own = tokens.iter().flat_map(|it| &it.tagged).filter(|it| it.tag != Tag::Aside);
+        let count = Some(own.clone().count()).filter(|count| *count > 0)? as f32;
+        let mean = |at: usize| own.clone().map(|it| it.intents[at]).sum::<f32>() / count;
+        let labels = &self.intent.labels;
+        let matters = own.clone().map(|it| it.matters).sum::<f32>() / count;
+        Some(Leaning {
+            labels,
+            matters,
+            probabilities: softmax((0..labels.len()).map(mean).collect()),
+        })
+    }
+
+    #[cfg(test)]
+    pub fn intents() -> Vec<String> {
+        Difference::new(TAGGER).and_then(|it| it.labels("intent")).expect("it has that head")
+    }
+}
+
+impl Leaning<'_> {
+    /// The probability of the intent with this label.
+    pub fn to(&self, label: &str) -> f32 {
+        self.labels.iter().position(|it| it == label).map_or(0.0, |at| self.probabilities[at])
+    }
+}
+
+impl Tags {
+    /// That of the first word in a stretch, which for a name is the first that is no aside.
+    pub fn of(&self, span: &Range<usize>) -> Option<&Arc<Tagged>> {
+        let mut within = self.0.iter().filter(|(own, _)| span.contains(&own.start)).map(|it| &it.1);
+        within.clone().find(|it| it.tag != Tag::Aside).or(within.next())
+    }
+}

@@ -1,0 +1,75 @@
+"""Reads the tagger's sentences. docs/training.md describes how they are marked."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+ENGLISH = Path(__file__).parents[2] / "src/language/en"
+# The tag of each mark. Any other mark is a kind of device, and its tag is "name".
+TAGS = {
+    **{"room": "place", "value": "value", "time": "time", "if": "condition"},
+    **{"fix": "correction", "text": "text", "part": "part", "skip": "aside"},
+}
+
+
+@dataclass
+class Piece:
+    text: str
+    mark: str | None = None
+
+    def is_device(self) -> bool:
+        return self.mark is not None and self.mark not in TAGS
+
+
+@dataclass
+class Stretch:
+    """A request, or else an aside."""
+
+    intent: str | None
+    pieces: list[Piece] = field(default_factory=list)
+
+
+Sentence = list[Stretch]
+
+
+def pieces(text: str) -> list[Piece]:
+    parts = re.split(r"\{(\w+):([^{}]+)\}", text)
+    found = [Piece(parts[0])]
+    for mark, marked, after in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
+        found += [Piece(marked, mark), Piece(after)]
+    return [it for it in found if it.text.strip()]
+
+
+def parse(line: str) -> Sentence:
+    parts = re.split(r"\[(\w+): ([^\[\]]+)\]", line)
+    stretches = [Stretch(None, pieces(parts[0]))]
+    for intent, request, after in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
+        stretches += [Stretch(intent, pieces(request)), Stretch(None, pieces(after))]
+    return [it for it in stretches if it.pieces]
+
+
+def written(folder: Path) -> Iterator[Sentence]:
+    for file in sorted(folder.glob("*.txt")):
+        lines = file.read_text(encoding="utf-8").splitlines()
+        yield from (parse(line) for line in lines if line.strip() and not line.startswith("#"))
+
+
+def built_in() -> Iterator[Sentence]:
+    """The examples of the built-in intents, marked by their slots and by the words for kinds of device."""
+    kinds = tomllib.loads((ENGLISH / "kinds.toml").read_text(encoding="utf-8"))["kinds"]
+    marks = {word: kind["words"][0].split()[-1] for kind in kinds[::-1] for word in kind["words"] if "purpose" not in kind}
+    marks |= {"kitchen": "room", "upstairs": "room", "here": "room", "this room": "room"}
+    verbs = "|".join(verb.split()[0] for kind in kinds for verb in kind.get("verbs", []))
+    noun = re.compile(rf"(?!^(?:{verbs}) (?!on$|off$))\b({'|'.join(sorted(marks, key=len, reverse=True))})s?\b")
+    for key, intent in tomllib.loads((ENGLISH / "home.toml").read_text(encoding="utf-8"))["intents"].items():
+        for example in intent["examples"]:
+            parts = re.split(r"\[([^\]]+)\]\((\w+)\)", example)
+            plain = [noun.sub(lambda it: f"{{{marks[it[1]]}:{it[0]}}}", part) for part in parts[::3]]
+            values = [
+                f"{{{'text' if intent['slots'][slot]['type'] == 'text' else 'value'}:{value}}}"
+                for value, slot in zip(parts[1::3], parts[2::3], strict=True)
+            ]
+            text = "".join(a + b for a, b in zip(plain, [*values, ""], strict=True))
+            yield [Stretch(intent.get("tagged_as", key), pieces(text))]
