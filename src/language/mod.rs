@@ -43,8 +43,8 @@ pub trait Language: NameHints {
 
     fn stem(&self, word: &str) -> String;
 
-    /// A noun without the ending of a plural or a possessive.
-    fn without_ending<'a>(&self, noun: &'a str) -> &'a str;
+    /// A word of a name without the ending of a plural or a possessive, or a number's leading zero.
+    fn base_form<'a>(&self, noun: &'a str) -> &'a str;
 
     /// The same for words that sound alike.
     fn sound(&self, word: &str) -> String;

@@ -141,7 +141,8 @@ impl Parser {
             _ => return Err(why_declined(command)),
         };
         // What changes nothing needs no yes.
-        let only_reads = candidate.intent.built_in
+        let only_reads = command.asks
+            && candidate.intent.built_in
             && candidate.intent.question
             && candidate.words.unused.iter().any(|it| it.is_target())
             && !candidate.has_doubt(Weight::Against);

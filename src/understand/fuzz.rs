@@ -5,7 +5,7 @@ use super::dialogue::BLANK_MEMORY;
 use super::learn::{Recogniser, Scope};
 use super::propose::{Proposal, dictated, filled, followed_up};
 use super::read::names::{HomeIndex, outline};
-use super::read::{Opens, Tag, Tagged, grammar, lists, times};
+use super::read::{Tag, Tags, times};
 use super::{Setting, check::check, routing};
 use crate::base::files::Source;
 use crate::home::{Home, OwnerFiles, devices_file};
@@ -34,37 +34,18 @@ pub fn command(text: &str) {
 /// The tags follow from the text, and may be any at all.
 fn read(text: &str, home: &HomeIndex) {
     use Tag::*;
-    let (said, is_short) = (words(text), |word: &str| word.len() < 4);
-    assert!(said.iter().all(|word| text.get(word.span.clone()).is_some()));
+    assert!(words(text).iter().all(|word| text.get(word.span.clone()).is_some()));
     routing::agreement(text);
-    let tag_at = |at: usize| {
-        [Request, Name, Aside, Request, Place, Time, Text, Correction][(at * text.len()) % 11 % 8]
-    };
-    let mut said = home.respelt(grammar::without_courtesy(said), &is_short, &BUILT_INS[0].common);
-    home.mend_by_sound(&mut said, &|word| tag_at(word.span.start), &is_short);
-    let mut tokens = home.spot(&said, &is_short);
-    home.hints(&tokens, &[]);
-    for token in &mut tokens {
-        let (tag, opens) = (
-            tag_at(token.word.span.start),
-            [Opens::Nothing, Opens::Request, Opens::Text][token.word.span.end % 3],
-        );
-        token.tagged = Some(Tagged { tag, opens, matters: 1.0, intents: Vec::new() }.into());
-    }
-    home.heed_tags(&mut tokens);
-    let tokens = lists::with_stand_in(tokens, home);
-    let setting = Setting {
-        text,
-        here: None,
-        acts: true,
-        home,
-        recognisers: &*BUILT_INS,
-        memory: &BLANK_MEMORY,
-    };
-    times::split_start(&tokens, true);
-    dictated(&tokens, setting);
-    followed_up(&tokens, setting);
-    for clause in super::propose::Request::new(tokens, setting).clauses.iter().take(8) {
+    let tags = [Request, Name, Aside, Request, Place, Time, Text, Correction];
+    let tag_at = |at: usize| (tags[(at * text.len()) % 11 % 8], at % 3 == 1);
+    let (recognisers, memory) = (&*BUILT_INS, &BLANK_MEMORY);
+    let setting = Setting { text, here: None, acts: true, home, recognisers, memory };
+    let request = super::read::read(setting, &|word| word.len() < 4, |_| Ok(Tags::given(text, tag_at)));
+    let request = request.expect("only a model can fail");
+    times::split_start(&request.tokens, true);
+    dictated(&request.tokens, setting);
+    followed_up(&request.tokens, setting);
+    for clause in request.clauses.iter().take(8) {
         outline(home, &clause.tokens);
         // A few intents for each input, so that it stays quick.
         let intents = BUILT_IN.specs.iter().skip(text.len() % 8).step_by(8);

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,6 +12,8 @@ TAGS = {
     **{"room": "place", "value": "value", "time": "time", "if": "condition"},
     **{"fix": "correction", "text": "text", "part": "part", "skip": "aside"},
 }
+# As a first word, these kinds of device are verbs.
+VERBS = "light|switch|lock|vacuum|hoover"
 
 
 @dataclass
@@ -50,19 +52,25 @@ def parse(line: str) -> Sentence:
     return [it for it in stretches if it.pieces]
 
 
-def written(folder: Path) -> Iterator[Sentence]:
-    for file in sorted(folder.glob("*.txt")):
+def written(files: Iterable[Path]) -> Iterator[Sentence]:
+    for file in sorted(files):
         lines = file.read_text(encoding="utf-8").splitlines()
         yield from (parse(line) for line in lines if line.strip() and not line.startswith("#"))
 
 
+def kinds() -> dict[str, str]:
+    """The mark for each word for a kind of device."""
+    listed = tomllib.loads((ENGLISH / "kinds.toml").read_text(encoding="utf-8"))["kinds"]
+    things = [kind for kind in listed[::-1] if "purpose" not in kind]
+    first = {kind["domains"][0]: kind["words"][0] for kind in things if "classes" not in kind}
+    return {word: (kind["words"][0] if kind["domains"][0] == "cover" else first.get(kind["domains"][0], word)).split()[-1] for kind in things for word in kind["words"]}
+
+
 def built_in() -> Iterator[Sentence]:
     """The examples of the built-in intents, marked by their slots and by the words for kinds of device."""
-    kinds = tomllib.loads((ENGLISH / "kinds.toml").read_text(encoding="utf-8"))["kinds"]
-    marks = {word: kind["words"][0].split()[-1] for kind in kinds[::-1] for word in kind["words"] if "purpose" not in kind}
+    marks = kinds()
     marks |= {"kitchen": "room", "upstairs": "room", "here": "room", "this room": "room"}
-    verbs = "|".join(verb.split()[0] for kind in kinds for verb in kind.get("verbs", []))
-    noun = re.compile(rf"(?!^(?:{verbs}) (?!on$|off$))\b({'|'.join(sorted(marks, key=len, reverse=True))})s?\b")
+    noun = re.compile(rf"(?!^(?:{VERBS}) (?!on$|off$))\b({'|'.join(sorted(marks, key=len, reverse=True))})s?\b")
     for key, intent in tomllib.loads((ENGLISH / "home.toml").read_text(encoding="utf-8"))["intents"].items():
         for example in intent["examples"]:
             parts = re.split(r"\[([^\]]+)\]\((\w+)\)", example)

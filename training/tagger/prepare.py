@@ -8,26 +8,31 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-from markup import TAGS, Piece, Sentence, Stretch, built_in, parse, written
+from markup import TAGS, Piece, Sentence, Stretch, built_in, kinds, parse, written
 
 # Of each sentence that is written, and of each built-in example. Those are plainer, and teach less.
-VARIATIONS, BUILT_IN_VARIATIONS = 24, 12
+VARIATIONS, BUILT_IN_VARIATIONS = 24, 16
 HELD_OUT_EVERY = 25
 
 # How often each change is made.
 OTHER_NAME = 0.45
 OTHER_TEXT = 0.5
-OTHER_ASIDES = 0.35
-TWO_REQUESTS = 0.07
+OTHER_ASIDES = 0.5
+TWO_REQUESTS = 0.08
+REPEATED = 0.01
 AFTER_TALK = 0.03
 FORBIDDEN = 0.04
-UNPUNCTUATED = 0.35
-# piwit puts "= light" after the words that it takes for a device of the home. It misses some, and finds some in vain.
-HINTED, FALSELY_HINTED = 0.8, 0.01
+UNPUNCTUATED = 0.25
+# piwit puts "= light" after the words that it takes for a device of the home. It misses some, and finds some in vain:
+# often in a word for a kind of device or a room, and now and then in any word that some name has.
+HINTED, WRONGLY_HINTED, KIND_HINTED, WORD_HINTED = 0.8, 0.04, 0.6, 0.06
 
 # These stand for a name, so no other name can take their place.
 PRONOUNS = re.compile(r"(?i)it|them|that|those|this|they|'?em|her|him|here|there|(my|this|our) room|.*\bones?")
 IMPERATIVE = re.compile(r"(?i)(turn|switch|put|open|close|shut|lock|unlock|set|start|stop|dim|play|pause|add|make) ")
+# Beside another request, a complaint is an aside.
+COMPLAINT = re.compile(r"(?i)(it'?s|it is|i'?m|i am|i can|can'?t|we'?re|that'?s|too) ")
+COMPLAINED_OF = ("TooDark", "Warmer", "Cooler", "Brighter", "Dimmer", "VolumeUp", "VolumeDown")
 FORBIDDING = ["don't", "do not", "dont", "please don't", "never", "no need to", "you mustn't", "better not"]
 JOINTS = ["and", "and", "and", ", and", ",", "then", "and then", ". also", ""]
 
@@ -36,9 +41,17 @@ def requests(sentence: Sentence) -> list[Stretch]:
     return [it for it in sentence if it.intent]
 
 
+def as_aside(request: Stretch) -> Stretch:
+    return Stretch(None, [it if it.is_device() or it.mark == "room" else Piece(it.text) for it in request.pieces])
+
+
+def is_complaint(request: Stretch) -> bool:
+    return request.intent in COMPLAINED_OF and bool(COMPLAINT.match(request.pieces[0].text.strip() + " "))
+
+
 class Variations:
-    def __init__(self, sentences: list[Sentence]) -> None:
-        self.chance = random.Random(0)
+    def __init__(self, sentences: list[Sentence], asides: list[Sentence]) -> None:
+        self.chance, self.asides, self.kind_words = random.Random(0), asides, kinds()
         self.single = [it for it in sentences if len(requests(it)) == 1 and requests(it)[0].intent != "Foreign"]
         self.talk = [it for it in sentences if not requests(it)]
         self.alike: dict[str, list[str]] = defaultdict(list)
@@ -47,6 +60,8 @@ class Variations:
                 if key := self.key(piece, stretch):
                     self.alike[key].append(piece.text)
         self.kinds = sorted({it.mark or "" for one in self.single for it in requests(one)[0].pieces if it.is_device()})
+        self.name_words = {word for kind in self.kinds for name in self.alike[kind] for word in name.lower().split() if len(word) > 3}
+        self.kind_words |= {room.lower(): "room" for room in [*self.alike["room"], "here"]}
 
     @staticmethod
     def key(piece: Piece, stretch: Stretch) -> str | None:
@@ -68,34 +83,44 @@ class Variations:
         return Stretch(stretch.intent, [other(it) for it in stretch.pieces])
 
     def with_other_asides(self, core: Sentence) -> Sentence:
+        """Each side gets none, one that another request has there, or a loose one."""
         first, last = (self.chance.choice(self.single) for _ in range(2))
-        return [it for it in first[:1] if not it.intent] + core + [it for it in last[1:][-1:] if not it.intent]
+        pause = parse(self.chance.choice([",", ",", ""]))
+        loose = [self.chance.choice(self.asides) for _ in range(2)]
+        before = self.chance.choice([[], [], [it for it in first[:1] if not it.intent], loose[0] + pause])
+        after = self.chance.choice([[], [it for it in last[1:][-1:] if not it.intent], pause + loose[1]])
+        return before + core + after
 
     def of(self, sentence: Sentence) -> Sentence:
         asked = requests(sentence)
-        is_plain = len(asked) == 1 and asked[0].intent not in ("Foreign", "FollowUp", "Dictated")
-        if is_plain and IMPERATIVE.match(asked[0].pieces[0].text) and self.happens(FORBIDDEN):
-            talk = [it if it.is_device() or it.mark == "room" else Piece(it.text) for it in asked[0].pieces]
-            sentence = self.with_other_asides([Stretch(None, [Piece(self.chance.choice(FORBIDDING)), *talk])])
-        elif is_plain and self.happens(TWO_REQUESTS):
-            sentence = asked + parse(self.chance.choice(JOINTS)) + requests(self.chance.choice(self.single))
-        elif is_plain and self.happens(AFTER_TALK):
+        is_plain = len(asked) == 1 and asked[0].intent not in ("Foreign", "Dictated") and not is_complaint(asked[0])
+        is_whole = is_plain and asked[0].intent != "FollowUp"
+        if is_whole and IMPERATIVE.match(asked[0].pieces[0].text) and self.happens(FORBIDDEN):
+            sentence = self.with_other_asides([*parse(self.chance.choice(FORBIDDING)), as_aside(asked[0])])
+        elif is_whole and self.happens(TWO_REQUESTS):
+            other = requests(self.chance.choice(self.single))[0]
+            pair = [asked[0], as_aside(other) if is_complaint(other) else other]
+            self.chance.shuffle(pair)
+            sentence = [pair[0], *parse(self.chance.choice(JOINTS)), pair[1]]
+        elif is_whole and self.happens(AFTER_TALK):
             sentence = self.chance.choice(self.talk) + parse(".") + asked
+        elif is_whole and self.happens(REPEATED):
+            return [self.with_other_words(asked[0])] * self.chance.choice([2, 3])
         elif (is_plain or not asked) and self.happens(OTHER_ASIDES):
             sentence = self.with_other_asides(asked or sentence)
         return [self.with_other_words(it) for it in sentence]
 
     def hint(self, piece: Piece, word: str, is_last: bool, names_a_device: bool) -> str | None:
         """What piwit would take a word for. It looks for a pronoun's device only where none is named."""
-        if piece.is_device() or piece.mark == "room":
-            is_found = not (piece.is_device() and names_a_device and PRONOUNS.fullmatch(piece.text))
-            return piece.mark if is_last and is_found and self.happens(HINTED) else None
-        # An item on a list, or a part, often has the name of a device.
-        kinds = (kind for kind in self.kinds if word.removesuffix("s") == kind)
-        if piece.mark in ("text", "part") and (kind := next(kinds, None)):
-            return kind
-        share = FALSELY_HINTED * (5 if piece.mark in ("text", "part") else 1)
-        return self.chance.choice([*self.kinds, "room"]) if len(word) > 3 and self.happens(share) else None
+        if piece.mark == "room" and is_last:
+            return "room" if self.happens(HINTED) else None
+        if piece.is_device() and is_last:
+            is_found = not (names_a_device and PRONOUNS.fullmatch(piece.text)) and self.happens(HINTED)
+            return (self.chance.choice(self.kinds) if self.happens(WRONGLY_HINTED) else piece.mark) if is_found else None
+        kind = self.kind_words.get(word.removesuffix("s"), self.kind_words.get(word))
+        if kind and not piece.is_device() and piece.mark != "room" and word not in ("switch", "lock"):
+            return kind if self.happens(KIND_HINTED) else None
+        return self.chance.choice(self.kinds) if word in self.name_words and self.happens(WORD_HINTED) else None
 
     def example(self, sentence: Sentence, is_held_out: bool) -> dict[str, object]:
         is_punctuated = not self.happens(UNPUNCTUATED)
@@ -123,9 +148,10 @@ def main() -> None:
     parser.add_argument("piwit", help="the program, which this task has no need of")
     parser.add_argument("work", type=Path, help="gets examples.jsonl")
     work = parser.parse_args().work
-    sentences = list(written(Path(__file__).parent / "sentences"))
+    here = Path(__file__).parent
+    sentences = list(written(here.glob("sentences/*.txt")))
     lessons = [it for at, it in enumerate(sentences) if at % HELD_OUT_EVERY]
-    vary = Variations(lessons)
+    vary = Variations(lessons, list(written([here / "asides.txt"])))
     varied = [vary.of(it) for it in lessons * VARIATIONS + list(built_in()) * BUILT_IN_VARIATIONS]
     examples = [vary.example(it, False) for it in varied] + [vary.example(it, True) for it in sentences[::HELD_OUT_EVERY]]
     work.mkdir(parents=True, exist_ok=True)

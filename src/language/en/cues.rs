@@ -4,7 +4,7 @@ use crate::language::cues::{Cues, StandIns};
 
 pub static CUES: Cues = Cues {
     determiners: "the my our all any every each both which many a this these",
-    idle_words: "the my our a an all every each both single whole entire this these now smart electric",
+    idle_words: "the my our a an all every each both single whole entire this these now smart electric thing underscore slash",
     text_openers: "that saying ,",
     verb_particles: "down",
     complaint_words: "too enough so see",

@@ -42,10 +42,11 @@ impl Language for English {
         Stemmer::create(Algorithm::English).stem(word).into_owned()
     }
 
-    fn without_ending<'a>(&self, noun: &'a str) -> &'a str {
+    fn base_form<'a>(&self, noun: &'a str) -> &'a str {
         let single =
             noun.strip_suffix("es").filter(|it| it.ends_with("ch")).or(noun.strip_suffix('s'));
-        single.filter(|it| it.len() > 2 && !it.ends_with('s')).unwrap_or(noun)
+        let number = noun.strip_prefix('0').filter(|it| it.starts_with(char::is_numeric));
+        single.filter(|it| it.len() > 2 && !it.ends_with('s')).or(number).unwrap_or(noun)
     }
 
     fn sound(&self, word: &str) -> String {

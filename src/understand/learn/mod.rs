@@ -21,7 +21,6 @@ use crate::models::Models;
 use anyhow::Result;
 use classifier::{Classifier, Prediction, Sample};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeSet;
 use std::ops::Range;
 use text_slots::{Crfs, crfs};
 use vectors::Vectors;
@@ -67,13 +66,12 @@ struct Studied {
 /// An example as a request with those words would be read, in the sample home.
 fn tokens(
     example: &Example,
-    scope: Scope,
+    recogniser: &Recogniser,
     home: &HomeIndex,
-    frequent: &BTreeSet<String>,
 ) -> Vec<Token> {
     let words = without_courtesy(words(&example.text));
-    let tokens = match scope {
-        Scope::Home => home.spot(&words, &|word| frequent.contains(word)),
+    let tokens = match recogniser.scope {
+        Scope::Home => home.spot(&words, recogniser),
         _ => plain_tokens(&words),
     };
     trimmed(&tokens).into()
@@ -101,11 +99,12 @@ pub fn masked(words: &[Word], spans: &[Range<usize>]) -> Vec<Word> {
 
 impl Learnt {
     fn new(
-        Recogniser { catalogue, scope, frequent, .. }: &Recogniser,
+        recogniser: &Recogniser,
         models: &Models,
         pace: &mut Pace,
     ) -> Result<Self> {
-        let (CommandFiles { negatives, kinds, .. }, scope) = (LANGUAGE.command_files(), *scope);
+        let (CommandFiles { negatives, kinds, .. }, scope) = (LANGUAGE.command_files(), recogniser.scope);
+        let catalogue = &recogniser.catalogue;
         let key = format!(
             "learnt {scope:?} {kinds} {} {negatives} {}",
             models.embedder_checksum, catalogue.fingerprint
@@ -122,7 +121,7 @@ impl Learnt {
             let texts = built_in.map_or(Vec::new(), |it| example.quoted(&it.slots));
             let words = match scope {
                 Scope::Home => {
-                    masked(&outline(&home, &tokens(&example, scope, &home, frequent)), &texts)
+                    masked(&outline(&home, &tokens(&example, recogniser, &home)), &texts)
                 }
                 _ => words(&example.text),
             };

@@ -19,6 +19,8 @@ const FREQUENT: usize = 3;
 const ENOUGH_EXAMPLES: f32 = 10.0;
 /// The tagger's share in an intent's probability and in its likeness, beside the classifier's.
 const TAGGERS_SHARE: f32 = 0.6;
+/// Its share in the probability falls to this for words that are one of the examples.
+const LEAST_TAGGERS_SHARE: f32 = 0.2;
 /// The tagger rules nothing out altogether.
 const LEAST_LEANING: f32 = 0.001;
 /// From this likeness to examples that an owner has written on, the tagger has no say. It has seen none of them.
@@ -40,22 +42,22 @@ impl Recogniser {
     pub fn new(catalogue: Catalogue, scope: Scope) -> Self {
         let (mut common, frequent) = (words_used(&catalogue, 1), words_used(&catalogue, FREQUENT));
         common.extend(common.clone().iter().map(|word| stem(word)));
-        let (intents, home) = (&catalogue.specs, HomeIndex::sample());
-        let (mut coverage, mut directions) =
-            (Coverage::new(intents.len()), Directions::new(intents));
+        let (coverage, directions) = (Coverage::new(catalogue.specs.len()), Directions::new(&catalogue.specs));
+        let mut this = Self { scope, catalogue, common, frequent, coverage, directions, learnt: Learnt::default() };
+        let (intents, home) = (&this.catalogue.specs.clone(), HomeIndex::sample());
         for (number, intent) in intents.iter().enumerate() {
             // An owner's intent may also be asked for by its name or its description.
             let about =
                 [intent.spoken_key(), intent.description.clone()].map(|it| Example::plain(&it));
             let about = about.iter().filter(|it| scope == Scope::Own && !it.text.is_empty());
             for example in intent.examples.iter().chain(about) {
-                let tokens = tokens(example, scope, &home, &frequent);
+                let tokens = tokens(example, &this, &home);
                 let shape = shape(intent, &tokens, &example.quoted(&intent.slots));
-                coverage.learn(number, intent, &shape);
-                directions.learn(number, intents, &tokens, &shape);
+                this.coverage.learn(number, intent, &shape);
+                this.directions.learn(number, intents, &tokens, &shape);
             }
         }
-        Self { scope, catalogue, common, frequent, coverage, directions, learnt: Learnt::default() }
+        this
     }
 
     pub fn learn(
@@ -107,8 +109,9 @@ impl Recogniser {
         let to = |it: &Arc<IntentSpec>| {
             if it.built_in { leaning.to(it.tagged_as.as_ref().unwrap_or(&it.key)) } else { other }
         };
+        let share = (1.0 + LEAST_TAGGERS_SHARE - heard.prediction.strength).clamp(LEAST_TAGGERS_SHARE, TAGGERS_SHARE);
         for (own, leaning) in own.iter_mut().zip(intents.iter().map(to).chain([other])) {
-            *own = own.powf(1.0 - TAGGERS_SHARE) * leaning.max(LEAST_LEANING).powf(TAGGERS_SHARE);
+            *own = own.powf(1.0 - share) * leaning.max(LEAST_LEANING).powf(share);
         }
         let total: f32 = own.iter().sum();
         own.iter_mut().for_each(|probability| *probability /= total);
@@ -145,7 +148,9 @@ impl Recogniser {
         // Its name and description count for two.
         let examples = (intent.examples.len().max(2) as f32 / ENOUGH_EXAMPLES).min(1.0);
         let own = heard.prediction.strength.min(1.0) * examples.sqrt();
-        let with_tagger = heard.agreement.get(number).map(|it| own + TAGGERS_SHARE * (it - own));
+        // Where no device is named, requests on other subjects come too close for the tagger to vouch for it.
+        let agreement = heard.agreement.get(number).filter(|_| words.unused.iter().any(|it| it.is_target()));
+        let with_tagger = agreement.map(|it| own + TAGGERS_SHARE * (it - own));
         support.likeness = with_tagger.unwrap_or(own).max(own);
         // A built-in text slot takes any words, so that little is learnt from the others.
         support.is_familiar = (!intent.built_in || words.quoted.is_empty())

@@ -10,7 +10,7 @@ use crate::understand::doubt::Doubt;
 use crate::understand::learn::Scope;
 use crate::understand::read::names::{Asked, Targets};
 use crate::understand::read::values::{self, SlotValue};
-use crate::understand::read::{Entity, Opens, Tag, Token, lists, span};
+use crate::understand::read::{Entity, Tag, Token, lists, span};
 use serde_json::Value;
 use std::{ops::Range, sync::Arc};
 
@@ -54,7 +54,7 @@ pub fn filled(
 
 /// The stretches that the tagger takes for the speaker's own words. Each item for a list is one.
 pub fn tagged_texts(tokens: &[Token]) -> Vec<Range<usize>> {
-    let opens = |it: &Token| it.tagged.as_ref().is_some_and(|it| it.opens == Opens::Text);
+    let opens = |it: &Token| it.tagged.as_ref().is_some_and(|it| it.opens_text);
     let goes_on =
         |a: &Token, b: &Token| a.tag() == b.tag() && (!opens(b) || a.word.span == b.word.span);
     let runs =

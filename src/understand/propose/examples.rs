@@ -9,7 +9,7 @@ use crate::understand::candidate::Candidate;
 use crate::understand::doubt::Doubt;
 use crate::understand::learn::Scope;
 use crate::understand::read::times::Time;
-use crate::understand::read::{Token, clauses, grammar::trimmed, span};
+use crate::understand::read::{Reading, Token, clauses, grammar::{is_complaint, trimmed}, span};
 use crate::understand::{Parser, Setting};
 use anyhow::Result;
 
@@ -28,7 +28,7 @@ pub fn whole(parser: &Parser, request: &Request, pace: &mut Pace) -> Result<Opti
         false => is_own || command.is_plain() || clauses.is_empty(),
     };
     // Without anything to set aside, the one clause would be read in just the same way.
-    let is_final = !is_divided && !request.asides.has_words && is_own;
+    let is_final = !is_divided && !request.asides.has_words && is_own && command.confidence() > ATTEMPT;
     note_commands(&mut timed, setting);
     Ok(is_wanted.then(|| Proposal { is_final, ..proposal(timed.into(), request) }))
 }
@@ -71,7 +71,9 @@ pub fn by_clause(parser: &Parser, request: &Request, pace: &mut Pace) -> Result<
     }
     for candidate in parts.iter_mut().flat_map(|it| &mut it.command.candidates) {
         request.note_asides(candidate);
-        candidate.doubt_if(is_unclear, Doubt::Ambiguous);
+        // "It's dark" asks for light if it is all that is said, and may be mere talk among other words.
+        let is_remark = candidate.intent.remark && is_complaint(&candidate.words.unused) && asides.has_words;
+        candidate.doubt_if(is_unclear || is_remark, Doubt::Ambiguous);
         // "All the lights off, but don't touch the lamp."
         let ids = &mut candidate.targets.ids;
         if ids.iter().any(|id| !asides.spared.contains(id)) {
@@ -80,6 +82,10 @@ pub fn by_clause(parser: &Parser, request: &Request, pace: &mut Pace) -> Result<
     }
     note_commands(&mut parts, setting);
     Ok(Some(proposal(parts, request)))
+}
+
+pub fn read_as(reading: Reading, parser: &Parser, request: &Request, pace: &mut Pace) -> Result<Option<Proposal>> {
+    request.read_as(reading).map_or(Ok(None), |other| by_clause(parser, &other, pace))
 }
 
 /// A clause may go on from the one before it, as "off at eight" and "the same in the hall" do.

@@ -15,12 +15,14 @@ mod upstream;
 
 #[cfg(any(test, fuzzing))]
 pub use {aim::filled, dictation::read as dictated, follow_up::read as followed_up};
+#[cfg(test)]
+pub use timed::timings;
 
 use super::candidate::Candidate;
 use super::doubt::Doubt;
 use super::read::asides::Asides;
 use super::read::clauses::{self, Clause};
-use super::read::{Tag, Token, times::Timing};
+use super::read::{Reading, Tag, Token, asides, times::Timing};
 use super::{Parser, Setting, routing};
 use crate::engine::Pace;
 use crate::language::Reason;
@@ -34,7 +36,7 @@ pub const MAX_INTENTS: usize = 64;
 pub type Producer = fn(&Parser, &Request, &mut Pace) -> Result<Option<Proposal>>;
 
 /// In the order in which they are asked.
-pub const PRODUCERS: [Producer; 11] = [
+pub const PRODUCERS: [Producer; 14] = [
     answers::propose,
     thanks,
     lessons::propose,
@@ -43,6 +45,9 @@ pub const PRODUCERS: [Producer; 11] = [
     dictation::propose,
     examples::whole,
     examples::by_clause,
+    |parser, request, pace| examples::read_as(Reading::Divided, parser, request, pace),
+    |parser, request, pace| examples::read_as(Reading::Narrow, parser, request, pace),
+    |parser, request, pace| examples::read_as(Reading::Wide, parser, request, pace),
     spelt_out::with_subject,
     spelt_out::with_list,
     follow_up::another_item,
@@ -86,9 +91,19 @@ pub struct Command<C = Candidate> {
 }
 
 impl<'a> Request<'a> {
-    pub fn new(tokens: Vec<Token>, setting: Setting<'a>) -> Self {
-        let clauses = clauses::split(&tokens);
+    pub fn new(tokens: Vec<Token>, reading: Reading, setting: Setting<'a>) -> Self {
+        if std::env::var("TAGS").is_ok() { eprintln!("{}", Vec::from_iter(tokens.iter().map(|t| format!("{}{}{}/{}", if t.tagged.as_ref().is_some_and(|it| it.opens_request) { "|" } else { "" }, t.word.text, match t.entity { super::read::Entity::Word => String::new(), ref e => format!("<{}>", &format!("{e:?}")[..2]) }, &format!("{:?}", t.tag())[..2]))).join(" ")); } // DEBUG
+        let clauses = clauses::split(&tokens, reading);
         Self { asides: Asides::new(&tokens, &clauses, setting.home), tokens, clauses, setting }
+    }
+
+    /// None if that would give the same clauses.
+    fn read_as(&self, reading: Reading) -> Option<Self> {
+        let mut tokens = self.tokens.clone();
+        asides::mark(&mut tokens, reading);
+        let other = Self::new(tokens, reading, self.setting);
+        let outline = |it: &Self| Vec::from_iter(it.clauses.iter().map(|it| (it.place.clone(), it.tokens.len())));
+        (outline(&other) != outline(self)).then_some(other)
     }
 
     /// For a candidate that was read without the asides.

@@ -4,12 +4,40 @@ use super::clauses::Clause;
 use super::grammar::{opening, unnamed};
 use super::names::HomeIndex;
 use super::times::{self, Time};
-use super::{Tag, Token};
+use super::{Reading, Tag, Token};
 use crate::home::Ids;
 use crate::language::{CUES, PHRASES};
 
 /// In "do not ever open it", the "not" is so many words before the command.
 const NEGATION_REACH: usize = 2;
+/// In log-odds, what it costs to pass between a request and an aside in mid-breath. One stray word makes no request.
+const SWITCH_COST: f32 = 1.5;
+/// What a narrow reading takes off each word's log-odds of mattering, and a wide one adds.
+const BIAS: f32 = 2.5;
+
+/// Marks the likeliest stretches as asides, by Viterbi's algorithm.
+pub fn mark(tokens: &mut [Token], reading: Reading) {
+    let bias = match reading {
+        Reading::Narrow => -BIAS,
+        Reading::Wide => BIAS,
+        Reading::AsTagged | Reading::Divided => 0.0,
+    };
+    // The score and the marks of the best way so far that ends in a request, and of that which ends in an aside.
+    let mut best: [(f32, Vec<bool>); 2] = Default::default();
+    for (at, token) in tokens.iter().enumerate() {
+        let matters = token.tagged.as_ref().map_or(0.5, |it| it.matters.clamp(1e-4, 1.0 - 1e-4));
+        let odds = if token.word.is_pause() { 0.0 } else { (matters / (1.0 - matters)).ln() + bias };
+        let is_break = at == 0 || tokens[at - 1].word.is_pause() || token.word.is_pause();
+        let cost = if is_break { 0.0 } else { SWITCH_COST };
+        best = [(false, odds), (true, 0.0)].map(|(is_aside, gain)| {
+            let (stay, switch) = (&best[usize::from(is_aside)], &best[usize::from(!is_aside)]);
+            let (score, marks) = if stay.0 >= switch.0 - cost { (stay.0, &stay.1) } else { (switch.0 - cost, &switch.1) };
+            (score + gain, [&marks[..], &[is_aside]].concat())
+        });
+    }
+    let marks = &best[usize::from(best[1].0 > best[0].0)].1;
+    tokens.iter_mut().zip(marks).for_each(|(token, is_aside)| token.is_aside = *is_aside || token.word.is_pause());
+}
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Asides {
@@ -45,11 +73,14 @@ impl Asides {
                 .starting(said)
                 .is_some_and(|length| !aside.get(length).is_some_and(|it| it.is(CUES.listener)));
             let is_command = aside[0].is(CUES.command_verbs) && aside.iter().any(Token::is_device);
+            let is_likely = |tag| aside.iter().flat_map(|it| &it.tagged).any(|it| it.tag == tag && it.matters > 0.5);
             asides.has_words = true;
             asides.withdraws |= is_last && PHRASES.withdrawal.ending(said).is_some();
             asides.may_matter |= precedes && forbids.is_some()
                 || sets_a_condition
                 || is_command
+                || is_likely(Tag::Condition)
+                || (precedes || follows) && (is_likely(Tag::Part) || is_likely(Tag::Correction))
                 || gives_a_time(aside, precedes, follows);
             let excepts =
                 PHRASES.exception.starting(said).or(PHRASES.negation.find(said).map(|it| it.end));

@@ -1,7 +1,7 @@
 //! A sentence's commands, as the tagger has divided it, with corrections applied and pronouns spelt out.
 
 use super::grammar::trimmed;
-use super::{Entity, Opens, Tag, Token};
+use super::{Entity, Reading, Tag, Token};
 use crate::language::{CUES, PHRASES};
 use std::ops::Range;
 
@@ -13,10 +13,11 @@ pub struct Clause {
     pub is_corrected: bool,
 }
 
-pub fn split(tokens: &[Token]) -> Vec<Clause> {
+pub fn split(tokens: &[Token], reading: Reading) -> Vec<Clause> {
     let mut places: Vec<Range<usize>> = Vec::new();
     for (at, token) in tokens.iter().enumerate().filter(|(_, it)| is_asked(it)) {
-        let opens = token.tagged.as_ref().is_some_and(|it| it.opens == Opens::Request);
+        let is_after_a_joint = at > 0 && tokens[at - 1].is(CUES.sequence_joints);
+        let opens = token.tagged.as_ref().is_some_and(|it| it.opens_request) || reading == Reading::Divided && is_after_a_joint;
         let goes_on = |last: &Range<usize>| {
             let before = &tokens[last.end - 1];
             let is_same_word = before.word.span == token.word.span;
@@ -107,7 +108,7 @@ pub fn last_names(tokens: &[Token]) -> Vec<Token> {
     names
         .into_iter()
         .skip_while(|it| !it.is_target())
-        .map(|it| Token { tagged: None, ..it })
+        .map(|it| Token { tagged: None, is_aside: false, ..it })
         .collect()
 }
 

@@ -11,46 +11,57 @@ mod token;
 pub mod units;
 pub mod values;
 
-#[cfg(any(test, fuzzing))]
-pub use tagger::Tagged;
-pub use tagger::{Leaning, Opens, Tag, Tagger};
+pub use tagger::{Leaning, Tag, Tagger, Tags};
 pub use token::{Entity, Token, plain_tokens, span};
 
 use super::learn::Scope;
 use super::propose::Request;
 use super::{Parser, Setting};
 use crate::engine::Pace;
-use crate::language::{CUES, Word, words};
+use crate::language::{CUES, words};
 use anyhow::Result;
 
-impl Parser {
-    /// Code finds the names that are said plainly, and tells the tagger of them. The tagger then shows
-    /// where else a name stands, and code looks there again.
-    pub(super) fn read<'a>(&self, setting: Setting<'a>, pace: &mut Pace) -> Result<Request<'a>> {
-        let Setting { text, home, .. } = setting;
-        let said = grammar::without_courtesy(words(text));
-        let Some(recogniser) = setting.recogniser(Scope::Home) else {
-            let (tags, mut tokens) = (self.tagger.tag(text, &[], pace)?, plain_tokens(&said));
-            tokens.iter_mut().for_each(|token| token.tagged = tags.of(&token.word.span).cloned());
-            return Ok(Request::new(tokens, setting));
-        };
-        let is_real = |word: &str| recogniser.is_common(word) || self.models.embedder.knows(word);
-        let is_frequent = |word: &str| recogniser.frequent.contains(word);
-        let mut said = home.respelt(said, &is_real, &recogniser.common);
-        let hints = home.hints(&home.spot(&said, &is_frequent), setting.memory.last_devices());
-        let tags = self.tagger.tag(text, &hints, pace)?;
+/// The tagger is wrong about one word in twenty, so a sentence that is not understood is taken in other ways.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reading {
+    AsTagged,
+    /// Each "and" or pause opens another command.
+    Divided,
+    /// A request has only the words that the tagger is sure of.
+    Narrow,
+    /// It has all those that might belong to it.
+    Wide,
+}
 
-        let tag_of = |word: &Word| tags.of(&word.span).map_or(Tag::Request, |it| it.tag);
-        let misheard = home.mend_by_sound(&mut said, &tag_of, &is_real);
-        let mut tokens = home.spot(&said, &is_frequent);
-        for token in &mut tokens {
-            (token.tagged, token.is_misheard) =
-                (tags.of(&token.word.span).cloned(), token.overlaps(&misheard));
-        }
-        home.heed_tags(&mut tokens);
-        let tokens = if setting.acts { lists::with_stand_in(tokens, home) } else { tokens };
-        Ok(Request::new(without_hedges(tokens), setting))
+impl Parser {
+    pub(super) fn read<'a>(&self, setting: Setting<'a>, pace: &mut Pace) -> Result<Request<'a>> {
+        let is_english = |word: &str| self.models.embedder.knows(word);
+        read(setting, &is_english, |hints| self.tagger.tag(setting.text, hints, pace))
     }
+}
+
+/// Code finds the names that are said plainly, and gives them to `tag` as hints. The tags then show
+/// where else a name stands, and code looks there again.
+pub(super) fn read<'a>(
+    setting: Setting<'a>,
+    is_english: &dyn Fn(&str) -> bool,
+    tag: impl FnOnce(&[(usize, &str)]) -> Result<Tags>,
+) -> Result<Request<'a>> {
+    let Setting { text, home, .. } = setting;
+    let said = grammar::without_courtesy(words(text));
+    let Some(recogniser) = setting.recogniser(Scope::Home) else {
+        return Ok(Request::new(tag(&[])?.put_on(plain_tokens(&said)), Reading::AsTagged, setting));
+    };
+    let is_real = |word: &str| recogniser.is_common(word) || is_english(word);
+    let mut said = home.respelt(said, &is_real, &recogniser.common);
+    let tags = tag(&home.hints(&home.spot(&said, recogniser), setting.memory.last_devices()))?;
+
+    let misheard = home.mend_by_sound(&mut said, &|word| tags.likeliest(&word.span), &is_real);
+    let mut tokens = tags.put_on(home.spot(&said, recogniser));
+    tokens.iter_mut().for_each(|token| token.is_misheard = token.overlaps(&misheard));
+    home.heed_tags(&mut tokens);
+    let tokens = if setting.acts { lists::with_stand_in(tokens, home) } else { tokens };
+    Ok(Request::new(without_hedges(tokens), Reading::AsTagged, setting))
 }
 
 /// "In about ten minutes" is "in ten minutes".

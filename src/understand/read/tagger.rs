@@ -1,6 +1,6 @@
 //! The trained tagger: what each word does in its sentence. It only proposes. See docs/training.md.
 
-use super::Token;
+use super::{Reading, Token, asides};
 use crate::engine::{Embedder, Layer, Model, Pace, largest, log_sum_exp};
 use crate::language::words;
 use crate::models::{Difference, TAGGER};
@@ -31,7 +31,7 @@ pub enum Tag {
 /// What a word is the first of.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Opens {
+enum Opens {
     Nothing,
     Request,
     Text,
@@ -39,10 +39,13 @@ pub enum Opens {
 
 #[derive(Debug)]
 pub struct Tagged {
-    pub tag: Tag,
-    pub opens: Opens,
     /// The probability that it is no aside.
     pub matters: f32,
+    /// What it is, if it is no aside.
+    pub tag: Tag,
+    /// It is the first word of a request, or of one of several texts.
+    pub opens_request: bool,
+    pub opens_text: bool,
     /// For each of the tagger's intents, the logit that its request is for that.
     pub intents: Vec<f32>,
 }
@@ -114,19 +117,17 @@ impl Tagger {
             let chances = self.tag.labels.iter().zip(softmax(tags));
             let own = Vec::from_iter(chances.filter(|it| *it.0 != Tag::Aside));
             let matters: f32 = own.iter().map(|it| it.1).sum();
-            let likeliest = own.iter().max_by(|a, b| a.1.total_cmp(&b.1)).filter(|_| matters > 0.5);
-            let (tag, opens) = (
-                likeliest.map_or(Tag::Aside, |it| *it.0),
-                self.opens.labels[largest(&opens) as usize],
-            );
-            Arc::new(Tagged { tag, opens, matters, intents })
+            let tag = own.iter().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(Tag::Aside, |it| *it.0);
+            let opens = self.opens.labels[largest(&opens) as usize];
+            let (opens_request, opens_text) = (opens == Opens::Request, opens == Opens::Text);
+            Arc::new(Tagged { matters, tag, opens_request, opens_text, intents })
         });
         Ok(Tags(spans.iter().cloned().zip(tagged).collect()))
     }
 
     /// None if it has found no request in these tokens.
     pub fn leaning(&self, tokens: &[Token]) -> Option<Leaning<'_>> {
-        let own = tokens.iter().flat_map(|it| &it.tagged).filter(|it| it.tag != Tag::Aside);
+        let own = tokens.iter().filter(|it| !it.is_aside).flat_map(|it| &it.tagged);
         let count = Some(own.clone().count()).filter(|count| *count > 0)? as f32;
         let mean = |at: usize| own.clone().map(|it| it.intents[at]).sum::<f32>() / count;
         let labels = &self.intent.labels;
@@ -152,9 +153,29 @@ impl Leaning<'_> {
 }
 
 impl Tags {
-    /// That of the first word in a stretch, which for a name is the first that is no aside.
-    pub fn of(&self, span: &Range<usize>) -> Option<&Arc<Tagged>> {
-        let mut within = self.0.iter().filter(|(own, _)| span.contains(&own.start)).map(|it| &it.1);
-        within.clone().find(|it| it.tag != Tag::Aside).or(within.next())
+    /// That of the first word in a stretch.
+    fn of(&self, span: &Range<usize>) -> Option<&Arc<Tagged>> {
+        self.0.iter().find(|(own, _)| span.contains(&own.start)).map(|it| &it.1)
+    }
+
+    pub fn likeliest(&self, span: &Range<usize>) -> Tag {
+        self.of(span).filter(|it| it.matters > 0.5).map_or(Tag::Aside, |it| it.tag)
+    }
+
+    pub fn put_on(&self, mut tokens: Vec<Token>) -> Vec<Token> {
+        tokens.iter_mut().for_each(|token| token.tagged = self.of(&token.word.span).cloned());
+        asides::mark(&mut tokens, Reading::AsTagged);
+        tokens
+    }
+
+    /// In place of the tagger. `tag_at` gives the tag of the word at a place in the text, and whether it opens a request.
+    #[cfg(any(test, fuzzing))]
+    pub fn given(text: &str, tag_at: impl Fn(usize) -> (Tag, bool)) -> Self {
+        let tagged = |span: Range<usize>| {
+            let (tag, opens_request) = tag_at(span.start);
+            let (matters, intents) = (f32::from(tag != Tag::Aside), Vec::new());
+            (span, Arc::new(Tagged { matters, tag, opens_request, opens_text: false, intents }))
+        };
+        Self(words(text).into_iter().map(|word| tagged(word.span)).collect())
     }
 }

@@ -34,6 +34,8 @@ pub struct Token {
     pub word: Word,
     /// None for a word that the tagger has not read.
     pub tagged: Option<Arc<Tagged>>,
+    /// See `asides::mark`.
+    pub is_aside: bool,
     /// A word of it is not the one that was heard, but sounds like it.
     pub is_misheard: bool,
 }
@@ -47,7 +49,7 @@ impl AsRef<str> for Token {
 impl Token {
     pub fn new(entity: Entity, words: &[Word]) -> Self {
         let word = Word { text: join(words), span: extent(words.iter()) };
-        Self { entity, word, tagged: None, is_misheard: false }
+        Self { entity, word, tagged: None, is_aside: false, is_misheard: false }
     }
 
     /// For a word that the speaker left out.
@@ -56,7 +58,7 @@ impl Token {
     }
 
     pub fn tag(&self) -> Tag {
-        self.tagged.as_ref().map_or(Tag::Request, |it| it.tag)
+        if self.is_aside { Tag::Aside } else { self.tagged.as_ref().map_or(Tag::Request, |it| it.tag) }
     }
 
     /// Whether it is one of these words, and no name.

@@ -262,6 +262,8 @@ fn quantities(
             let around = [word(at.checked_sub(1)), word(Some(at + 1))];
 
             let moves = matches!(token.entity, Entity::Quantity(Quantity::Number(..)))
+                // "Down halfway" is a level, and "down 50" a change.
+                && token.as_ref().starts_with(|it: char| it.is_numeric() || it == '-')
                 && tokens.iter().any(|token| token.is(CUES.directions))
                 && !listed(CUES.absolute_value_leads, around[0])
                 && stem(around[0]) != stem(&spoken(name))

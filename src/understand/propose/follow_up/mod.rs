@@ -17,7 +17,7 @@ use crate::language::{CUES, PHRASES};
 use crate::understand::candidate::Candidate;
 use crate::understand::doubt::Doubt;
 use crate::understand::learn::Scope;
-use crate::understand::read::{Entity, Token, clauses, grammar, span};
+use crate::understand::read::{Entity, Reading, Token, clauses, grammar, span};
 use crate::understand::{Parser, Setting};
 use anyhow::Result;
 use serde_json::Value;
@@ -33,7 +33,8 @@ struct Tone {
 }
 
 pub fn propose(_: &Parser, request: &Request, _: &mut Pace) -> Result<Option<Proposal>> {
-    Ok(beside_asides(request, read))
+    let wider = || beside_asides(&request.read_as(Reading::Wide)?, read);
+    Ok(beside_asides(request, read).or_else(|| request.clauses.is_empty().then(wider)?))
 }
 
 /// "And butter", after something was put on a list or taken off it. It comes last, since most words could be an item.

@@ -4,7 +4,7 @@ use super::{About, key};
 use crate::home::Device;
 use crate::language::{LANGUAGE, Phrases};
 use serde::Deserialize;
-use std::sync::LazyLock;
+use std::{collections::HashMap, sync::LazyLock};
 
 pub static KINDS: LazyLock<Kinds> = LazyLock::new(|| {
     toml::from_str(LANGUAGE.command_files().kinds).expect("the built-in kinds are valid")
@@ -14,6 +14,9 @@ pub static KINDS: LazyLock<Kinds> = LazyLock::new(|| {
 pub struct Kinds {
     pub kinds: Vec<KindName>,
     pub synonyms: Vec<Vec<String>>,
+    pub abbreviations: HashMap<String, String>,
+    pub storeys: [String; 2],
+    pub floors: Vec<[String; 2]>,
 }
 
 #[derive(Default, Deserialize)]
@@ -24,6 +27,7 @@ pub struct KindName {
     classes: Vec<String>,
     named: Vec<String>,
     purpose: bool,
+    pub rather_not: Vec<String>,
     plain: bool,
     pub loose: bool,
     pub prefer: bool,

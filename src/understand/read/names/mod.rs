@@ -13,7 +13,7 @@ pub use outline::{outline, place_lead};
 pub use targets::{Asked, Targets};
 
 use crate::home::{Device, Home, Ids, OwnerFiles};
-use crate::language::{CUES, LANGUAGE, join, words};
+use crate::language::{CUES, LANGUAGE, join, text::spoken, words};
 use kinds::KINDS;
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -78,7 +78,7 @@ impl About {
 
 /// A word without the ending of a plural or a possessive, so that "Ravi's" finds "Bedside Ravi".
 fn base(word: &str) -> &str {
-    LANGUAGE.without_ending(word)
+    LANGUAGE.base_form(word)
 }
 
 fn key(name: &str) -> String {
@@ -161,6 +161,15 @@ impl HomeIndex {
                 self.by_place.entry(alias).or_insert(place);
             }
         }
+        let floor = |name: &String| {
+            let suffixes = [""].into_iter().chain(CUES.floor_suffixes.split(' '));
+            let places = suffixes.filter_map(|suffix| self.place(&format!("{name} {suffix}")));
+            places.into_iter().find(|at| self.places[*at].level == Level::Floor)
+        };
+        let storeys = KINDS.floors.iter().find_map(|[lower, upper]| Some([floor(lower)?, floor(upper)?]));
+        for (word, place) in KINDS.storeys.iter().zip(storeys.into_iter().flatten()) {
+            self.by_place.entry(key(word)).or_insert(place);
+        }
     }
 
     /// The home that examples are read in.
@@ -177,7 +186,13 @@ impl HomeIndex {
     }
 
     fn index(&mut self, id: usize, device: &Device) {
-        let names = || device.names();
+        let spelt_out = |name: &String| {
+            let short = spoken(name);
+            let long = short.split(' ').map(|word| KINDS.abbreviations.get(word).map_or(word, String::as_str));
+            Some(Vec::from_iter(long).join(" ")).filter(|whole| *whole != short)
+        };
+        let all = Vec::from_iter(device.names().cloned().chain(device.names().filter_map(spelt_out)));
+        let names = || all.iter();
         let mut about = About { names: names().map(|name| join(&words(name))).collect(), noun: "" };
         for name in names() {
             add(self.by_name.entry(key(name)).or_default(), id);

@@ -11,6 +11,8 @@ const MAX_SPLIT_PARTS: usize = 4;
 /// A shorter word is too like others for a typo in it to be found, and a longer one may have two.
 const SHORT_WORD: usize = 4;
 const LONG_WORD: usize = 9;
+/// With fewer consonants, a word sounds like too many others.
+const LEAST_SOUNDS: usize = 2;
 
 impl HomeIndex {
     /// For each set of synonyms of which the home uses one: the others, each with that one. The longest come first.
@@ -47,10 +49,15 @@ impl HomeIndex {
         let (mut own, mut rest) = (Vec::new(), &said[..]);
         while let Some(first) = rest.first() {
             let opens_with = |(other, _): &&(Vec<String>, _)| {
-                rest.get(..other.len()).is_some_and(|start| join(start) == other.join(" "))
+                rest.get(..other.len()).is_some_and(|start| base(&join(start)) == base(&other.join(" ")))
             };
             let synonym =
-                self.synonyms.iter().find(opens_with).map(|it| (it.0.len(), it.1.clone()));
+                self.synonyms.iter().find(opens_with).map(|(other, own)| {
+                // A plural stays one.
+                let (last, mut own) = (&rest[other.len() - 1].text, own.clone());
+                own.last_mut().into_iter().for_each(|it| *it += last.strip_prefix(&other[other.len() - 1]).unwrap_or_default());
+                (other.len(), own)
+            });
             let mended = || {
                 let typo = || self.typo(&first.text, common).filter(|_| !is_real(&first.text));
                 let is_unknown = !self.knows(&first.text) && !common.contains(&first.text);
@@ -113,44 +120,41 @@ impl HomeIndex {
         near.iter().all(|it| it.0 > least || it.1.starts_with(best)).then(|| vec![best.clone()])
     }
 
-    /// Where the tagger sees a name and the home has no such word, puts the one that sounds like it, and
-    /// returns those places. A real word is changed only where its neighbour is of the same name.
+    /// Where the tagger sees a name and the home has no such word, puts the one that sounds like it, and returns
+    /// those places. Two words may be one: "die son". A real word is taken for another only beside the rest of its name.
     pub fn mend_by_sound(
         &self,
-        said: &mut [Word],
+        said: &mut Vec<Word>,
         tag_of: &dyn Fn(&Word) -> Tag,
         is_real: &dyn Fn(&str) -> bool,
     ) -> Vec<Range<usize>> {
-        let is_name = |word: &Word| matches!(tag_of(word), Tag::Name | Tag::Place);
-        let mut mended = Vec::new();
-        for at in 0..said.len() {
-            let word = said[at].text.as_str();
-            let is_other_room = KINDS.synonyms.iter().flatten().any(|it| it == word);
-            if !is_name(&said[at])
-                || self.knows(word)
-                || is_other_room
-                || word.starts_with(char::is_numeric)
-            {
-                continue;
-            }
-            let beside =
-                [at.checked_sub(1), Some(at + 1)].into_iter().filter_map(|at| said.get(at?));
-            let beside = beside.filter(|it| is_name(it)).flat_map(|it| self.with_word(&it.text));
-            let names =
-                beside.flat_map(|id| &self.about[*id].names).flat_map(|name| name.split(' '));
-            let any = self.by_word.keys().map(String::as_str).filter(|_| !is_real(word));
-            let sound = LANGUAGE.sound(base(word));
-            let is_one_letter_off = |it: &&str| {
-                word.len() >= SHORT_WORD
-                    && it.get(..2) == word.get(..2)
-                    && strsim::hamming(it, word) == Ok(1)
+        let is_name = |word: &Word| matches!(tag_of(word), Tag::Name | Tag::Place | Tag::Part | Tag::Value) && !word.is_pause();
+        let is_other_room = |word: &str| KINDS.synonyms.iter().flatten().any(|it| it == word);
+        let (mut mended, mut at) = (Vec::new(), 0);
+        while at < said.len() {
+            let meant = |length: usize| {
+                let heard = said.get(at..at + length).filter(|it| it.iter().all(|it| is_name(it) && !it.text.starts_with(char::is_numeric)))?;
+                let word = String::from_iter(heard.iter().map(|it| &*it.text));
+                if heard.iter().all(|it| self.knows(&it.text)) || is_other_room(&word) {
+                    return None;
+                }
+                let beside = [at.checked_sub(1), Some(at + length)].into_iter().filter_map(|at| said.get(at?));
+                let beside = beside.filter(|it| is_name(it)).flat_map(|it| self.with_word(&it.text));
+                let names = beside.flat_map(|id| &self.about[*id].names).flat_map(|name| name.split(' '));
+                let sound = LANGUAGE.sound(base(&word));
+                let is_anywhere = |it: &&str| sound.len() >= LEAST_SOUNDS && (length > 1 || !is_real(&word) || !is_real(it));
+                let any = self.by_word.keys().map(String::as_str).filter(|it| LANGUAGE.sound(it) == sound).filter(is_anywhere);
+                let is_one_letter_off = |it: &str| word.len() >= SHORT_WORD && it.get(..2) == word.get(..2) && strsim::hamming(it, &word) == Ok(1);
+                let near = BTreeSet::from_iter(names.map(base).filter(|it| is_one_letter_off(it) || LANGUAGE.sound(it) == sound));
+                let alike = if near.is_empty() { any.collect() } else { near };
+                alike.first().filter(|_| alike.len() == 1).map(|it| (length, it.to_string()))
             };
-            let mut alike = BTreeSet::from_iter(names.clone().filter(is_one_letter_off).map(base));
-            alike.extend(names.chain(any).map(base).filter(|it| LANGUAGE.sound(it) == sound));
-            if let [meant] = Vec::from_iter(alike)[..] {
-                said[at].text = meant.into();
-                mended.push(said[at].span.clone());
+            if let Some((length, text)) = meant(2).or_else(|| meant(1)) {
+                let span = extent(said[at..at + length].iter());
+                said.splice(at..at + length, [Word { text, span: span.clone() }]);
+                mended.push(span);
             }
+            at += 1;
         }
         mended
     }

@@ -3,23 +3,25 @@
 use super::{HomeIndex, Level, kinds::KINDS, kinds::KindName};
 use crate::language::text::is_function_word;
 use crate::language::{CUES, PHRASES, Quantity, Word};
+use crate::understand::learn::Recogniser;
 use crate::understand::read::token::tokens_with;
 use crate::understand::read::{Entity, Tag, Token};
 
 const MAX_NAME_WORDS: usize = 12;
 
 impl HomeIndex {
-    /// `is_frequent` tells the words that commands are built from. Alone, they don't name a device.
-    pub fn spot(&self, words: &[Word], is_frequent: &dyn Fn(&str) -> bool) -> Vec<Token> {
+    /// A word of the `commands` that are known names no device by itself.
+    pub fn spot(&self, words: &[Word], commands: &Recogniser) -> Vec<Token> {
+        let is_frequent = &|word: &str| commands.frequent.contains(word);
         let mut tokens = tokens_with(words, |at| self.longest_at(words, at, is_frequent));
         for at in (0..tokens.len()).rev().chain(0..tokens.len()) {
             let token = &tokens[at];
-            let is_telling = token.entity == Entity::Word && !is_frequent(token.as_ref());
+            let is_telling = token.entity == Entity::Word && !commands.common.contains(token.as_ref());
             let is_paired = tokens[at.saturating_sub(1)..]
                 .windows(2)
                 .take(at.min(1) + 1)
                 .any(|it| self.is_pair(it));
-            if self.may_be_part(token) && (is_telling || is_paired) {
+            if self.may_be_part(token) && !is_function_word(token.as_ref()) && (is_telling || is_paired) {
                 tokens[at].entity = Entity::Part;
             }
         }
@@ -40,9 +42,13 @@ impl HomeIndex {
     pub fn heed_tags(&self, tokens: &mut [Token]) {
         for at in (0..tokens.len()).rev() {
             let is_before_a_name = tokens.get(at + 1).is_some_and(Token::is_device);
+            // "The can lights" has a name, and "the right one" has no number.
+            let follows = |test: fn(&Token) -> bool| at > 0 && test(&tokens[at - 1]);
+            let is_grammar = is_function_word(tokens[at].as_ref()) && !(follows(Token::is_determiner) && is_before_a_name)
+                || tokens[at].is_one() && !follows(Token::is_device);
             let token = &mut tokens[at];
             match token.tag() {
-                Tag::Name | Tag::Place if self.may_be_part(token) => token.entity = Entity::Part,
+                Tag::Name | Tag::Place if self.may_be_part(token) && !is_grammar => token.entity = Entity::Part,
                 Tag::Request | Tag::Value | Tag::Time | Tag::Condition | Tag::Correction
                     if token.entity == Entity::Part
                         && !is_before_a_name
@@ -50,14 +56,18 @@ impl HomeIndex {
                 {
                     token.entity = Entity::Word
                 }
+                Tag::Text if self.is_a_list(token) => token.tagged = None,
                 _ => {}
             }
         }
     }
 
+    fn is_a_list(&self, token: &Token) -> bool {
+        matches!(&token.entity, Entity::Name(ids) if self.devices()[ids[0]].domain == "todo")
+    }
+
     fn may_be_part(&self, token: &Token) -> bool {
         matches!(token.entity, Entity::Word | Entity::Quantity(Quantity::Number(_, None)))
-            && !is_function_word(token.as_ref())
             && !token.is(CUES.on_off)
             && !token.word.is_pause()
             && !self.with_word(token.as_ref()).is_empty()

@@ -138,7 +138,14 @@ impl HomeIndex {
 
     /// The devices that fit the names and parts of names in a group, if it has any.
     pub(super) fn described(&self, group: &[Token]) -> Option<Ids> {
-        let devices: Vec<_> = group.iter().filter(|token| token.is_device()).collect();
+        // "Greg's office" says whose the room is, and nothing of the devices in it.
+        let owns_a_place = |at: usize| {
+            let word = group[at].as_ref();
+            group[at].entity == Entity::Part && base(word) != word && group.get(at + 1).is_some_and(Token::is_place)
+                && group.iter().filter(|it| it.is_device()).count() > 1
+        };
+        let devices = (0..group.len()).filter(|at| group[*at].is_device() && !owns_a_place(*at));
+        let devices = Vec::from_iter(devices.map(|at| &group[at]));
         let sets = devices.iter().enumerate().filter_map(|(at, token)| match &token.entity {
             Entity::Pronoun(ids) => Some(ids.clone()),
             Entity::Name(ids) if devices.len() == 1 => Some(ids.clone()),
@@ -222,6 +229,7 @@ impl HomeIndex {
         }
         if let Some((word, plural)) = kind {
             for kind in KINDS.called(word).filter(|kind| kind.prefer) {
+                prefer(&mut ids, |id| !kind.rather_not.iter().any(|it| self.about[id].has(it)));
                 prefer(&mut ids, |id| self.about[id].has(word));
                 prefer(&mut ids, |id| kind.suits_well(&self.devices()[id], &self.about[id]));
             }
