@@ -71,8 +71,6 @@ def loss_of(example: Example, drawn: list[int], readings: list[Reading]) -> Tens
 
 
 class Choosing:
-    examples_a_step = 8
-
     def __init__(self, model: Encoder, path: Path, without: list[str]) -> None:
         self.model, self.without = model, without
         model.heads.update(model.pretrained_heads | {name: nn.Linear(model.width, 1) for name in ("flag", "pick")})

@@ -39,7 +39,7 @@ class Encoder(nn.Module):
         self.precision = torch.bfloat16 if has_bfloat else torch.float32
         self.width: int = base.config.hidden_size
         self.body = base.base_model.requires_grad_(False)
-        self.pretrained_heads = {"pooler": self.body.pooler.dense, "fit": base.classifier}
+        self.pretrained_heads = {"pooler": self.body.pooler.dense, "fit": base.classifier} if self.body.pooler else {}
         self.body.pooler = None
         self.heads = nn.ModuleDict()
         for name, module in list(self.body.encoder.named_modules()):

@@ -1,12 +1,13 @@
-"""The objective of tagging: each of several heads gives each word of a sentence one of its labels.
+"""The objective of tagging: each of several heads gives one of its labels to each word of a text, or to the whole.
 
-An example is a JSON line with `words`, `is_held_out`, and under `labels`, by head, a label or null for each word.
+An example is a JSON line with `words`, `is_held_out`, and by head: under `labels` a label or null for each word, or
+under `whole` one label. It may have a `query`, which the model reads before the words.
 """
 
 import json
 import random
-from collections import Counter
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
@@ -15,8 +16,8 @@ from torch import Tensor, nn
 
 from encoder import Encoder
 
-# The same limit is in src/engine/embed.rs.
-MAX_TOKENS = 256
+# The same limits are in src/engine/embed.rs.
+MAX_TOKENS, MAX_QUERY_TOKENS = 256, 64
 # A word's state has length 1, as piwit's embedder gives it. This brings its values to about 1 again.
 GAIN = 20.0
 UNLABELLED = -100
@@ -27,22 +28,27 @@ SMOOTHING = 0.01
 @dataclass
 class Sentence:
     words: list[str]
-    labels: dict[str, list[str | None]]
     is_held_out: bool
+    labels: dict[str, list[str | None]] = field(default_factory=dict)
+    whole: dict[str, str] = field(default_factory=dict)
+    query: str | None = None
+
+    def of(self, head: str) -> list[str | None]:
+        """The label of the whole, and then each word's."""
+        return [self.whole.get(head), *self.labels.get(head, [None] * len(self.words))]
 
 
 class Tagging:
-    examples_a_step = 64
-
     def __init__(self, model: Encoder, path: Path) -> None:
         self.model = model
         with path.open(encoding="utf-8") as lines:
             examples = [Sentence(**json.loads(line)) for line in lines]
         self.held_out, self.lessons = ([it for it in examples if it.is_held_out == wanted] for wanted in (True, False))
-        self.names = {
-            head: sorted({label for it in examples for label in it.labels[head] if label})
-            for head in examples[0].labels
-        }
+        names: dict[str, set[str]] = defaultdict(set)
+        for example in examples:
+            for head in [*example.labels, *example.whole]:
+                names[head].update(it for it in example.of(head) if it)
+        self.names = {head: sorted(labels) for head, labels in names.items()}
         model.heads.update({head: nn.Linear(model.width, len(names)) for head, names in self.names.items()})
         self.pieces = cache(lambda word: model.tokenizer.encode(word, add_special_tokens=False))
         self.memory: dict[int, dict[int, float]] = {}
@@ -50,36 +56,44 @@ class Tagging:
     def __len__(self) -> int:
         return len(self.lessons)
 
+    def tokens(self, sentence: Sentence) -> list[tuple[int, int]]:
+        """Each with what it is a part of: 0 for the whole, a word's number from 1, or else one more than the last."""
+        start, end = self.model.tokenizer.cls_token_id, self.model.tokenizer.sep_token_id
+        neither = len(sentence.words) + 1
+        query = [*self.pieces(sentence.query)[:MAX_QUERY_TOKENS], end, end] if sentence.query else []
+        words = [(it, at) for at, word in enumerate(sentence.words, 1) for it in self.pieces(word)]
+        return [*[(start, 0), *((it, neither) for it in query), *words][: MAX_TOKENS - 1], (end, neither)]
+
     def read(self, sentences: list[Sentence]) -> dict[str, tuple[Tensor, Tensor]]:
-        """By head, the logits and the label's number for each word. A word's state is its tokens' direction."""
-        tokenizer, texts, owners = self.model.tokenizer, [], []
-        for sentence in sentences:
-            tokens = [(at, it) for at, word in enumerate(sentence.words) for it in self.pieces(word)][: MAX_TOKENS - 2]
-            texts.append([tokenizer.cls_token_id, *(it for _, it in tokens), tokenizer.sep_token_id])
-            owners.append(torch.tensor([at for at, _ in tokens]))
+        """By head, the logits and the label's number for each whole and word. Its state is its tokens' direction."""
+        texts = [self.tokens(it) for it in sentences]
         rows, order = [], []
-        for batch, states in self.model.passes(texts):
+        for batch, states in self.model.passes([[token for token, _ in it] for it in texts]):
             for own, at in zip(states, batch, strict=True):
-                shares = nn.functional.one_hot(owners[at], len(sentences[at].words)).T.float()
-                rows.append(shares @ own[1 : len(texts[at]) - 1])
+                owners = torch.tensor([owner for _, owner in texts[at]])
+                shares = nn.functional.one_hot(owners).T[:-1].float()
+                rows.append(shares @ own[: len(owners)])
                 order.append(sentences[at])
-        words = nn.functional.normalize(torch.cat(rows)) * GAIN
+        states = torch.cat(rows)
+        words, is_cut_off = nn.functional.normalize(states) * GAIN, ~states.any(1)
 
         def numbers(head: str) -> Tensor:
-            labels = (label for it in order for label in it.labels[head])
-            return torch.tensor([self.names[head].index(it) if it else UNLABELLED for it in labels])
+            labels = (label for it in order for label in it.of(head))
+            found = torch.tensor([self.names[head].index(it) if it else UNLABELLED for it in labels])
+            return found.masked_fill(is_cut_off, UNLABELLED)
 
         return {head: (self.model.heads[head](words), numbers(head)) for head in self.names}
 
     def loss(self, numbers: list[int], _chance: random.Random) -> Tensor:
         read = self.read([self.lessons[at] for at in numbers]).values()
-        return torch.stack([nn.functional.cross_entropy(*it, label_smoothing=SMOOTHING) for it in read]).sum()
+        losses = [nn.functional.cross_entropy(*it, label_smoothing=SMOOTHING, reduction="sum") for it in read]
+        return torch.stack(losses).sum() / len(numbers)
 
     @torch.inference_mode()
     def finish(self) -> tuple[dict[str, Tensor], dict[str, dict[str, list[str]]]]:
         for head, (logits, wanted) in self.read(self.held_out).items():
             pairs = [it for it in zip(wanted.tolist(), logits.argmax(1).tolist(), strict=True) if it[0] != UNLABELLED]
             misses = Counter(f"{self.names[head][a]} as {self.names[head][b]}" for a, b in pairs if a != b)
-            print(f"{head}: {1 - misses.total() / len(pairs):.3f} of {len(pairs)} words; {misses.most_common(5)}")
+            print(f"{head}: {1 - misses.total() / len(pairs):.3f} of {len(pairs)}; {misses.most_common(5)}")
         weights = {f"{head}.weight": it.weight * GAIN for head, it in self.model.heads.items()}
         return weights, {"labels": self.names}

@@ -29,9 +29,9 @@ POOLER_RATE_SHARE = 0.1
 CHECKPOINT_SECONDS = 120
 
 
-def train(objective: Choosing | Tagging, order: list[int], rate: float, checkpoint: Path) -> None:
-    """`order` has the numbers of the examples, as they are to be learnt."""
-    model, size = objective.model, objective.examples_a_step
+def train(objective: Choosing | Tagging, order: list[int], size: int, rate: float, checkpoint: Path) -> None:
+    """`order` has the numbers of the examples, as they are to be learnt, `size` in a step."""
+    model = objective.model
     steps = [order[at : at + size] for at in range(0, len(order), size)]
     trained = model.difference()
     shares = [POOLER_RATE_SHARE if name.startswith("pooler") else 1.0 for name in trained]
@@ -79,6 +79,7 @@ def main() -> None:
     parser.add_argument("--base", required=True, help="a name in vendor/models.toml")
     parser.add_argument("--rank", type=int, default=32)
     parser.add_argument("--epochs", type=int, default=1)
+    parser.add_argument("--step", type=int, required=True, help="examples in each")
     parser.add_argument("--rate", type=float, default=1e-3)
     parser.add_argument("--only", type=int, help="train on so many examples, to measure the curve")
     parser.add_argument("--without", nargs="*", default=[], help="features to leave out, to measure what they give")
@@ -94,10 +95,10 @@ def main() -> None:
     order = [at for _ in range(arguments.epochs) for at in chance.sample(lessons, len(lessons))]
 
     # Other examples or settings make another run, which starts afresh.
-    settings = [arguments.base, arguments.rank, arguments.epochs, arguments.rate, arguments.only]
+    settings = [arguments.base, arguments.rank, arguments.epochs, arguments.step, arguments.rate, arguments.only]
     run = hashlib.sha256(examples.read_bytes() + repr(settings).encode()).hexdigest()[:16]
     print(f"run {run}: {len(lessons)} examples, and {len(objective.held_out)} held out", flush=True)
-    train(objective, order, arguments.rate, examples.with_name(f"{run}.checkpoint"))
+    train(objective, order, arguments.step, arguments.rate, examples.with_name(f"{run}.checkpoint"))
 
     tensors, about = objective.finish()
     metadata = {"piwit": json.dumps({"version": FORMAT_VERSION, "base": arguments.base, **about})}

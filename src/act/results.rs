@@ -28,9 +28,8 @@ pub struct ActionResult {
     /// It is a question that the device has no reading for.
     #[serde(skip)]
     pub is_unanswered: bool,
-    /// It is a thermostat that was left off, since it could heat or cool.
     #[serde(skip)]
-    pub needs_mode: bool,
+    pub failure: Option<Failure>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -84,7 +83,11 @@ impl ActionResult {
                 temperature: state.and_then(|state| state.temperature),
                 setpoint: state.and_then(|state| state.setpoint),
                 reason,
-                needs_mode: matches!(report.outcome, Outcome::Failed(Failure::ModeUnclear)),
+                failure: if let Outcome::Failed(it) = &report.outcome {
+                    Some(it.clone())
+                } else {
+                    None
+                },
                 is_unanswered,
             }
         })

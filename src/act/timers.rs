@@ -5,7 +5,7 @@ use super::{Moment, periods::Hold, run::Run};
 use crate::home::{
     Action, Appointment, Dependent, Failure, Home, Intent, MissCause, Need, TimerReply, TimerView,
 };
-use crate::language::{Message, text::terms};
+use crate::language::{CUES, Message, text::terms};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -334,6 +334,18 @@ impl Timers {
         Ok((self.all[self.all.len() - 1].view(now), false))
     }
 
+    /// The places of the timers that an intent may mean. "The second" goes by the order in which they were set.
+    fn picked(&self, intent: &Intent) -> Vec<usize> {
+        let all = |intent: &Intent| {
+            Vec::from_iter((0..self.all.len()).filter(|at| self.all[*at].fits(intent)))
+        };
+        let (named, mut unnamed) = (all(intent), intent.clone());
+        let name = unnamed.slots.remove("name").filter(|_| named.is_empty());
+        let (name, others) = (name.as_ref().and_then(Value::as_str), all(&unnamed));
+        let rank = name.and_then(|name| CUES.rank(name, others.len()));
+        rank.map_or(named, |rank| Vec::from_iter(others.get(rank).copied()))
+    }
+
     /// For every intent on timers but that which starts one.
     pub fn change(
         &mut self,
@@ -341,8 +353,8 @@ impl Timers {
         here: Option<&str>,
         now: &Moment,
     ) -> Result<TimerReply, Failure> {
-        let mut fitting: Vec<_> =
-            (0..self.all.len()).filter(|at| self.all[*at].fits(intent)).collect();
+        let mut fitting = self.picked(intent);
+        let is_near = |at: &usize| here.is_some_and(|here| self.all[*at].is_in(here));
         match (&intent.action, fitting.len()) {
             (Action::TimerStatus, _) => {
                 return Ok(TimerReply::Status(
@@ -355,9 +367,13 @@ impl Timers {
             }
             (_, 0) => return Err(Failure::NoSuchTimer),
             (_, 1) => {}
-            _ => fitting.retain(|at| here.is_some_and(|here| self.all[*at].is_in(here))),
+            _ if fitting.iter().any(is_near) => fitting.retain(is_near),
+            _ => {}
         }
-        let [at] = fitting[..] else { return Err(Failure::SeveralTimers) };
+        let [at] = fitting[..] else {
+            let status = |at: &usize| Message::TimerStatus(&self.all[*at].view(now)).to_string();
+            return Err(Failure::SeveralTimers(fitting.iter().map(status).collect()));
+        };
         let (timer, change) = (&mut self.all[at], intent.seconds(""));
         let left = timer.left(now);
         match intent.action {
@@ -450,7 +466,11 @@ mod tests {
         };
         assert_eq!(
             change(Action::CancelTimer, json!({}), 0.0).unwrap_err(),
-            Failure::SeveralTimers
+            Failure::SeveralTimers(
+                ["The eggs timer has 10 minutes left.", "The timer for 1 hour has 1 hour left."]
+                    .map(String::from)
+                    .into()
+            )
         );
         change(Action::PauseTimer, json!({"name": "Egg"}), 60.0).unwrap();
         change(Action::IncreaseTimer, json!({"name": "eggs", "seconds": 30}), 300.0).unwrap();

@@ -240,13 +240,11 @@ impl Job {
         found.into_iter().for_each(|found| self.daemon.mailbox.follow_up(found));
     }
 
-    /// Lets the next words say whether these thermostats are to heat or to cool. Returns the session.
-    pub fn await_mode(&self, thermostats: Vec<String>) -> String {
+    /// Lets the next words answer a question that came up when a command was carried out. Returns the session.
+    pub fn await_answer(&self, news: News) -> String {
         let session = self.request.session.clone();
         let session = session.unwrap_or_else(|| super::sessions::new_token(&self.daemon.node));
-        self.daemon
-            .mailbox
-            .follow_up(FollowUp::Tell(session.clone(), News::AwaitsMode(thermostats)));
+        self.daemon.mailbox.follow_up(FollowUp::Tell(session.clone(), news));
         session
     }
 

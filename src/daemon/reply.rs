@@ -4,10 +4,10 @@ use super::{Operation, Request};
 use crate::act::{ActionResult, FoundNote, ResultKind};
 use crate::engine::{Cancelled, Pace, Trace, Usage};
 use crate::generate::Written;
-use crate::home::{Home, Intent, IntentReport};
+use crate::home::{Failure, Home, Intent, IntentReport};
 use crate::language::Message;
 use crate::library::{Excerpt, Listed, Refused, Source, Style, Topic};
-use crate::understand::Scored;
+use crate::understand::{News, Scored};
 use serde::Serialize;
 use serde_json::Value;
 use std::time::Instant;
@@ -316,14 +316,20 @@ impl Reply {
         }
     }
 
-    /// The question to ask, and the ids of the thermostats, if all that failed was to turn on those
-    /// that can both heat and cool.
-    pub(super) fn open_mode(&self) -> Option<(String, Vec<String>)> {
+    /// The question to ask, if all that failed lacks one answer: whether thermostats are to heat or
+    /// to cool, or which of several timers is meant.
+    pub(super) fn open_question(&self) -> Option<(String, News)> {
         let Body::Results { results, .. } = &self.body else { return None };
-        let ids: Option<Vec<_>> =
-            results.iter().map(|it| it.target.clone().filter(|_| it.needs_mode)).collect();
-        let names: Vec<_> = results.iter().filter_map(|it| it.name.clone()).collect();
-        Some((Message::WhichMode(&names).to_string(), ids.filter(|ids| !ids.is_empty())?))
+        if let [only] = &results[..]
+            && let Some(Failure::SeveralTimers(timers)) = &only.failure
+        {
+            return Some((Message::WhichTimer(timers).to_string(), News::AwaitsTimer));
+        }
+        let lacks_mode = results.iter().all(|it| it.failure == Some(Failure::ModeUnclear));
+        let ids = Vec::from_iter(results.iter().filter_map(|it| it.target.clone()));
+        let names = Vec::from_iter(results.iter().filter_map(|it| it.name.clone()));
+        (lacks_mode && !ids.is_empty())
+            .then(|| (Message::WhichMode(&names).to_string(), News::AwaitsMode(ids)))
     }
 
     /// Every reply to something said has a sentence.

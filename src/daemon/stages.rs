@@ -116,8 +116,8 @@ async fn command(job: &Job) -> Result<Reply, Refused> {
         ruling => conclude(job, reply, ruling).await,
     };
 
-    if let Some((question, thermostats)) = reply.open_mode() {
-        reply.session = Some(job.await_mode(thermostats));
+    if let Some((question, news)) = reply.open_question() {
+        reply.session = Some(job.await_answer(news));
         reply = Reply { speech: None, ..reply.with(Body::Clarify { question }) };
     }
 

@@ -151,7 +151,8 @@ pub enum Failure {
     /// It could be written down nowhere that it is being sent, so a restart might send it again.
     NotRecorded,
     NoSuchTimer,
-    SeveralTimers,
+    /// With each in words, in the order in which they were set.
+    SeveralTimers(Vec<String>),
     /// A timer whose time a person has agreed to can't be moved.
     TimerConfirmed,
     TimerOutOfRange {

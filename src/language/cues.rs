@@ -151,3 +151,11 @@ pub struct StandIns {
     /// The name of the list that is meant when none is named.
     pub list: &'static str,
 }
+
+impl Cues {
+    /// The place, from 0, that a word such as "second" or "last" gives among so many things.
+    pub fn rank(&self, word: &str, count: usize) -> Option<usize> {
+        let last = count.checked_sub(1).filter(|_| super::text::listed(self.last, word));
+        self.ordinals.iter().position(|it| *it == word).or(last)
+    }
+}

@@ -77,6 +77,8 @@ pub enum Message<'a> {
     WhichValue(&'a str),
     /// Asks whether the thermostats of these names are to heat or to cool.
     WhichMode(&'a [String]),
+    /// With each timer's status.
+    WhichTimer(&'a [String]),
     /// The device of this name has not reported the change that it was sent.
     Unchanged(&'a str),
     LeftOut(LeftOut),

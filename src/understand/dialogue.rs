@@ -44,6 +44,8 @@ pub enum News {
     Found(Vec<String>),
     /// It has left the thermostats with these ids off, and asked whether they are to heat or to cool.
     AwaitsMode(Vec<String>),
+    /// It fits several timers, and has asked which is meant.
+    AwaitsTimer,
     /// It was asked about, and has had a no.
     Refused,
 }
@@ -122,6 +124,7 @@ impl Dialogue {
                     let asked = asked.filter(|_| setting.acts && !targets.ids.is_empty());
                     memory.open = Vec::from_iter(asked.map(|it| Candidate { targets, ..it }));
                 }
+                News::AwaitsTimer => memory.open = memory.commands.clone(),
                 News::Refused => (memory.is_fresh, memory.doubts_pronoun) = (false, true),
             }
         }

@@ -40,7 +40,8 @@ fn read(text: &str, home: &HomeIndex) {
     let tag_at = |at: usize| (tags[(at * text.len()) % 11 % 8], at % 3 == 1);
     let (recognisers, memory) = (&*BUILT_INS, &BLANK_MEMORY);
     let setting = Setting { text, here: None, acts: true, home, recognisers, memory };
-    let request = super::read::read(setting, &|word| word.len() < 4, |_| Ok(Tags::given(text, tag_at)));
+    let request =
+        super::read::read(setting, &|word| word.len() < 4, |_| Ok(Tags::given(text, tag_at)));
     let request = request.expect("only a model can fail");
     times::split_start(&request.tokens, true);
     dictated(&request.tokens, setting);

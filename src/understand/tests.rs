@@ -46,7 +46,8 @@ fn with_request<T>(marked: &str, memory: &Memory, then: impl FnOnce(&Request) ->
     for word in marked.split(' ') {
         is_aside |= word.starts_with('(');
         let bare = word.trim_matches(['(', ')', '|']);
-        let (bare, tag) = bare.split_once('/').unwrap_or((bare, if is_aside { "aside" } else { "request" }));
+        let (bare, tag) =
+            bare.split_once('/').unwrap_or((bare, if is_aside { "aside" } else { "request" }));
         let tag: Tag = serde_json::from_value(tag.into()).unwrap();
         tags.push((text.len(), (tag, word.starts_with('|'))));
         text += &format!("{bare} ");
@@ -55,7 +56,8 @@ fn with_request<T>(marked: &str, memory: &Memory, then: impl FnOnce(&Request) ->
     let tag_at = |at| tags.iter().rfind(|it| it.0 <= at).unwrap().1;
     let (text, recognisers) = (text.trim_end(), &*BUILT_INS);
     let setting = Setting { text, here, acts: true, home: &HOME, recognisers, memory };
-    then(&read(setting, &|_| false, |_| Ok(Tags::given(text, tag_at))).unwrap())
+    let is_english = |word: &str| !marked.contains(&format!("{word}/name"));
+    then(&read(setting, &is_english, |_| Ok(Tags::given(text, tag_at))).unwrap())
 }
 
 fn candidate(key: &str, tokens: &[Token], setting: Setting) -> Result<Vec<Candidate>, Reason> {
@@ -66,20 +68,28 @@ fn candidate(key: &str, tokens: &[Token], setting: Setting) -> Result<Vec<Candid
 /// The devices, slots and doubts of what passes the check, or the reason why it does not.
 fn checked(all: Result<Vec<Candidate>, Reason>, setting: Setting) -> String {
     let described = |it: &Candidate| {
-        let (intent, which) = (it.to_intent(&HOME), it.targets.is_ambiguous.then(|| "which of".into()));
+        let (intent, which) =
+            (it.to_intent(&HOME), it.targets.is_ambiguous.then(|| "which of".into()));
         let slots = intent.slots.iter().map(|(name, value)| format!("{name}={value}"));
-        let doubts = it.doubts.iter().filter(|it| **it != Doubt::Unexplained).map(|it| format!("{it:?}"));
-        Vec::from_iter(which.into_iter().chain(intent.targets.clone()).chain(slots).chain(doubts)).join(" ")
+        let doubts =
+            it.doubts.iter().filter(|it| **it != Doubt::Unexplained).map(|it| format!("{it:?}"));
+        Vec::from_iter(which.into_iter().chain(intent.targets.clone()).chain(slots).chain(doubts))
+            .join(" ")
     };
     let commands = check(Proposal::only(all, setting), setting).commands;
-    let each = commands.iter().map(|it| it.candidates.first().map_or_else(|| format!("{:?}", it.reason.as_ref().unwrap()), |it| described(it)));
+    let each = commands.iter().map(|it| {
+        it.candidates
+            .first()
+            .map_or_else(|| format!("{:?}", it.reason.as_ref().unwrap()), |it| described(it))
+    });
     Vec::from_iter(each).join("; ")
 }
 
 /// Names each row that fails, and not only the first.
 fn assert_rows<const N: usize>(rows: &[[&str; N]], outcome: impl Fn([&str; N]) -> String) {
     let outcomes = rows.iter().map(|row| (row, outcome(*row)));
-    let failed = Vec::from_iter(outcomes.filter(|(row, got)| row[N - 1] != got).map(|it| format!("{it:?}")));
+    let failed =
+        Vec::from_iter(outcomes.filter(|(row, got)| row[N - 1] != got).map(|it| format!("{it:?}")));
     assert!(failed.is_empty(), "\n{}", failed.join("\n"));
 }
 
@@ -96,7 +106,11 @@ fn assert_commands(rows: &[[&str; 3]]) {
 fn the_tagger_knows_each_built_in_intent() {
     let labels = Tagger::intents();
     for intent in &BUILT_IN.specs {
-        assert!(labels.contains(intent.tagged_as.as_ref().unwrap_or(&intent.key)), "{}", intent.key);
+        assert!(
+            labels.contains(intent.tagged_as.as_ref().unwrap_or(&intent.key)),
+            "{}",
+            intent.key
+        );
     }
 }
 
@@ -112,9 +126,14 @@ fn devices_are_found_by_what_people_call_them() {
         ["turn on the hallway/place light/name", "TurnOn", "light.hall"],
         ["turn on the garden/place lights/name", "TurnOn", "light.flood"],
         ["turn off the downstairs/place fans/name", "TurnOff", "fan.den"],
-        ["set the study/place radiator/name to 19/value", "HassClimateSetTemperature", "climate.study temperature=19"],
+        [
+            "set the study/place radiator/name to 19/value",
+            "HassClimateSetTemperature",
+            "climate.study temperature=19",
+        ],
         ["start Dusty/name", "HassVacuumStart", "vacuum.dusty"],
         ["start dustie/name", "HassVacuumStart", "vacuum.dusty Misheard"],
+        ["turn on the heater/name", "TurnOn", "switch.heater"],
         ["turn on the bedside/name light/name", "TurnOn", "which of light.ines light.omar"],
     ]);
 }
@@ -122,13 +141,25 @@ fn devices_are_found_by_what_people_call_them() {
 #[test]
 fn a_command_takes_in_no_more_than_was_named() {
     assert_commands(&[
-        ["Study: turn off all the lights/name in my/place room/place", "TurnOff", "light.desk light.study"],
+        [
+            "Study: turn off all the lights/name in my/place room/place",
+            "TurnOff",
+            "light.desk light.study",
+        ],
         ["Bedroom: turn off the lights/name", "TurnOff", "light.ines light.omar"],
         ["turn off the study/place", "TurnOff", "light.desk light.study"],
         ["turn on the hall/place and den/place lights/name", "TurnOn", "light.hall light.panels"],
-        ["turn off the study/place lights/name except the desk/name lamp/name", "TurnOff", "light.study"],
+        [
+            "turn off the study/place lights/name except the desk/name lamp/name",
+            "TurnOff",
+            "light.study",
+        ],
         ["turn off the study/place lights/name except that", "TurnOff", "UnclearException"],
-        ["turn off one of the lights/name in the study/place", "TurnOff", "which of light.desk light.study"],
+        [
+            "turn off one of the lights/name in the study/place",
+            "TurnOff",
+            "which of light.desk light.study",
+        ],
         ["turn on the attic/place heater/name", "TurnOn", "UnknownName(\"attic\")"],
         ["turn on the den/place heater/name", "TurnOn", "NoDeviceFits(\"den heater\")"],
         ["turn on the oil/name heater/name", "TurnOn", "switch.heater UnknownName(\"oil\")"],
@@ -157,7 +188,11 @@ fn the_form_of_a_sentence_raises_doubts() {
         ["why did you turn on the heater/name", "TurnOn", "switch.heater Question"],
         ["never turn on the heater/name", "TurnOn", "switch.heater Negated"],
         ["he said turn on the heater/name", "TurnOn", "switch.heater Reported"],
-        ["turn on the heater/name if/condition frost/condition comes/condition", "TurnOn", "Condition"],
+        [
+            "turn on the heater/name if/condition frost/condition comes/condition",
+            "TurnOn",
+            "Condition",
+        ],
         ["turn on the heater/name tomorrow", "TurnOn", "OtherTime"],
     ]);
 }
@@ -165,11 +200,23 @@ fn the_form_of_a_sentence_raises_doubts() {
 #[test]
 fn a_correction_replaces_what_it_gives_and_it_is_what_the_sentence_named() {
     assert_commands(&[
-        ["turn on the hall/place light/name, sorry/correction the den/place", "TurnOn", "light.panels"],
+        [
+            "turn on the hall/place light/name , sorry/correction the den/place",
+            "TurnOn",
+            "light.panels",
+        ],
         ["turn on the heater/name no/correction the radio/name", "TurnOn", "media_player.radio"],
-        ["set the den/place fan/name to 20/value I/correction mean/correction 60/value", "HassFanSetSpeed", "fan.den percentage=60"],
+        [
+            "set the den/place fan/name to 20/value I/correction mean/correction 60/value",
+            "HassFanSetSpeed",
+            "fan.den percentage=60",
+        ],
         ["(the heater has run since noon,) switch it/name off", "TurnOff", "switch.heater"],
-        ["turn on the desk/name lamp/name (and) |dim it/name", "Dimmer", "light.desk brightness_step=\"down\""],
+        [
+            "turn on the desk/name lamp/name (and) |dim it/name",
+            "Dimmer",
+            "light.desk brightness_step=\"down\"",
+        ],
         ["(the den is gloomy,) turn on the lights/name in there/place", "TurnOn", "light.panels"],
     ]);
 }
@@ -181,6 +228,7 @@ fn an_aside_that_may_change_the_request_is_noticed() {
         ["heater/name on (my feet are cold)", "dropped"],
         ["(do not) turn on the heater/name", "dropped matters"],
         ["heater/name on, (unless she is out)", "dropped matters"],
+        ["heater/name on (while I shower)", "dropped matters"],
         ["heater/name on (at 9 pm)", "dropped matters"],
         ["heater/name on, (shut the blind)", "dropped matters"],
         ["heater/name on, (never mind)", "dropped withdraws"],
@@ -188,7 +236,12 @@ fn an_aside_that_may_change_the_request_is_noticed() {
     ];
     assert_rows(&rows, |[marked, _]| {
         with_request(marked, &Memory::default(), |Request { asides: it, .. }| {
-            let all = [(it.has_words, "dropped"), (it.may_matter, "matters"), (it.withdraws, "withdraws"), (!it.spared.is_empty(), "spares")];
+            let all = [
+                (it.has_words, "dropped"),
+                (it.may_matter, "matters"),
+                (it.withdraws, "withdraws"),
+                (!it.spared.is_empty(), "spares"),
+            ];
             Vec::from_iter(all.iter().filter(|it| it.0).map(|it| it.1)).join(" ")
         })
     });
@@ -204,8 +257,14 @@ fn a_time_is_taken_off_its_command() {
     ];
     assert_rows(&rows, |[marked, _]| {
         with_request(marked, &Memory::default(), |Request { tokens, setting, .. }| {
-            let Some((timing, rest)) = timings(tokens, *setting).into_iter().next() else { return String::new() };
-            format!("{}: {}", if timing.end.is_some() { "for a while" } else { "later" }, &setting.text[span(&rest)])
+            let Some((timing, rest)) = timings(tokens, *setting).into_iter().next() else {
+                return String::new();
+            };
+            format!(
+                "{}: {}",
+                if timing.end.is_some() { "for a while" } else { "later" },
+                &setting.text[span(&rest)]
+            )
         })
     });
 }
@@ -214,18 +273,50 @@ fn a_time_is_taken_off_its_command() {
 fn a_fragment_goes_on_from_the_last_command() {
     let rows = [
         ["turn on the hall/place light/name", "TurnOn", "and the den", "HassTurnOn: light.panels"],
-        ["turn on the desk/name lamp/name", "TurnOn", "the other one too", "HassTurnOn: light.study"],
-        ["turn on the heater/name", "TurnOn", "no, the radio", "PiwitUndo HassTurnOn: ; media_player.radio"],
+        [
+            "turn on the desk/name lamp/name",
+            "TurnOn",
+            "the other one too",
+            "HassTurnOn: light.study",
+        ],
+        [
+            "turn on the heater/name",
+            "TurnOn",
+            "no, the radio",
+            "PiwitUndo HassTurnOn: ; media_player.radio",
+        ],
         ["turn on the heater/name", "TurnOn", "off", "HassTurnOff: switch.heater"],
-        ["dim the desk/name lamp/name", "Dimmer", "a little more", "HassSetBrightnessRelative: light.desk brightness_step=\"down\""],
-        ["set the den/place fan/name to 20/value", "HassFanSetSpeed", "make it 45", "HassFanSetSpeed: fan.den percentage=45"],
-        ["pause the radio/name", "HassMediaPause", "carry on", "HassMediaUnpause: media_player.radio"],
-        ["add flour/text to the shopping list", "HassShoppingListAddItem", "and a toaster/text", "HassShoppingListAddItem: item=\"a toaster\""],
+        [
+            "dim the desk/name lamp/name",
+            "Dimmer",
+            "a little more",
+            "HassSetBrightnessRelative: light.desk brightness_step=\"down\"",
+        ],
+        [
+            "set the den/place fan/name to 20/value",
+            "HassFanSetSpeed",
+            "make it 45",
+            "HassFanSetSpeed: fan.den percentage=45",
+        ],
+        [
+            "pause the radio/name",
+            "HassMediaPause",
+            "carry on",
+            "HassMediaUnpause: media_player.radio",
+        ],
+        [
+            "add flour/text to the shopping list",
+            "HassShoppingListAddItem",
+            "and a toaster/text",
+            "HassShoppingListAddItem: item=\"a toaster\"",
+        ],
         ["turn on the heater/name", "TurnOn", "what a day", ""],
     ];
     assert_rows(&rows, |[first, key, fragment, _]| {
         let mut memory = Memory::default();
-        let first = with_request(first, &memory, |it| candidate(key, &it.clauses[0].tokens, it.setting).unwrap());
+        let first = with_request(first, &memory, |it| {
+            candidate(key, &it.clauses[0].tokens, it.setting).unwrap()
+        });
         memory.note_commands(first.into_iter().map(|it| it.explained().remembered()).collect());
         with_request(fragment, &memory, |Request { tokens, setting, .. }| {
             let Some(all) = followed_up(tokens, *setting) else { return String::new() };
@@ -245,7 +336,8 @@ fn what_is_dictated_stays_text() {
     ];
     assert_rows(&rows, |[marked, _]| {
         with_request(marked, &Memory::default(), |Request { tokens, setting, .. }| {
-            dictated(tokens, *setting).map_or_else(String::new, |it| checked(it.candidate.map(|it| vec![it]), *setting))
+            dictated(tokens, *setting)
+                .map_or_else(String::new, |it| checked(it.candidate.map(|it| vec![it]), *setting))
         })
     });
 }

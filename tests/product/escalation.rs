@@ -94,7 +94,11 @@ fn a_proposal_passes_the_same_checks_and_the_same_gate() {
         (&reply["stage"], &reply["intents"][0]["name"]),
         (&json!("escalated"), &json!("HassLightSet"))
     );
-    propose(&mut house, &listener, "say", COMMAND, intent("TurnOn", "light.hall", json!({})));
+    // Nothing here can check it, so it takes a yes.
+    let guess =
+        propose(&mut house, &listener, "say", COMMAND, intent("TurnOn", "light.hall", json!({})));
+    assert_eq!((house.actions(), &guess["guess"][0]["name"]), (vec![], &json!("HassTurnOn")));
+    house.answer(&guess, "yes");
     assert_eq!(house.sets()["hall/set"], "ON");
 
     let asked =

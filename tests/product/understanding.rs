@@ -186,7 +186,7 @@ fn own_intents_that_differ_in_a_word_need_that_word() {
         slots.belt = { type = 'integer', required = true }\ntopic = 'stop/set'";
     let house = &mut house("", "", &format!("{BELTS}{stop}"));
     house.say_idly("belt 3");
-    assert_eq!(house.sent_for("stop belt 3").len(), 1);
+    assert_eq!(house.sent_for("stop belt 3"), [r#"stop/set {"belt":3}"#]);
 }
 
 #[test]
@@ -202,17 +202,18 @@ fn a_part_of_a_device_and_one_of_several_are_not_taken_for_the_whole() {
     has(declined["speech"].as_str().unwrap(), "\"minimum\"");
     let asked = house.say_idly("turn off one of the lamps in the den");
     assert_eq!(asked["choices"], json!(["oak lamp", "brass lamp"]), "{asked}");
-    for text in ["dim the two lamps in the den", "dim one of the lamps in the den"] {
-        let reply = house.client.request("intent", text);
-        assert!(!reply.to_string().contains("\"brightness\":"), "{reply}");
-    }
+    let both = house.client.request("intent", "dim the two lamps in the den");
+    assert_eq!(both["intents"][0]["targets"], json!(["light.brass", "light.oak"]), "{both}");
+    assert_eq!(both["intents"][0]["slots"], json!({"brightness_step": "down"}));
+    let asked = house.client.request("intent", "dim one of the lamps in the den");
+    assert_eq!(asked["choices"], json!(["oak lamp", "brass lamp"]), "{asked}");
 }
 
 #[test]
 fn the_number_of_a_thing_is_no_amount_after_up_or_down() {
     let belts = BELTS.replace("\"start belt", "\"start up belt");
     let house = &mut house("", "", &belts);
-    assert_eq!(house.sent_for("start up belt three").len(), 1);
+    assert_eq!(house.sent_for("start up belt three"), [r#"belt/3/set {"belt":3}"#]);
     house.say_idly("dose the tank up 20 ml");
 }
 
@@ -248,5 +249,47 @@ fn a_question_on_one_battery_is_answered_with_its_charge() {
         (json!({"state": "locked", "battery": 64}), "The battery of Side Door is at 64%."),
     ] {
         house.report("side", state, question, answer);
+    }
+}
+
+#[test]
+fn of_two_timers_of_one_length_the_speaker_picks_one() {
+    let house = &mut house("commands.stages = ['fast']", DEVICES, "");
+    house.say("set a timer for 10 minutes");
+    house.say("set a timer for 10 minutes");
+    let asked = house.say("pause the timer");
+    has(asked["question"].as_str().unwrap(), "the first, or the second?");
+    assert_eq!(house.answer(&asked, "the second one")["status"], "ok");
+    let asked = house.say("cancel the timer");
+    assert_eq!(house.answer(&asked, "the first")["status"], "ok");
+    let left = house.say("how much time is left");
+    has(left["speech"].as_str().unwrap(), "is paused");
+    assert_eq!(left["speech"].as_str().unwrap().matches("left").count(), 1, "{left}");
+}
+
+#[test]
+fn only_a_device_that_can_tilt_or_oscillate_is_told_to() {
+    let devices = "\
+        [[devices]]\nid = 'cover.a'\nname = 'Den Blind'\ntopic = 'a/set'\n\
+        payload = { position = 'P{{ position }}', tilt = 'T{{ tilt }}' }\n\
+        [[devices]]\nid = 'cover.b'\nname = 'Loft Blind'\ntopic = 'b/set'\n\
+        payload = { position = 'P{{ position }}' }\n\
+        [[devices]]\nid = 'fan.c'\nname = 'Den Fan'\ntopic = 'c/set'\n\
+        payload = { on = 'ON', off = 'OFF', oscillating = 'O{{ oscillating }}' }\n\
+        [[devices]]\nid = 'fan.d'\nname = 'Loft Fan'\ntopic = 'd/set'\n";
+    let house = &mut house("commands.stages = ['fast']", devices, "");
+    assert_eq!(house.sent_for("tilt the den blind to 30"), ["a/set T30"]);
+    assert_eq!(house.sent_for("stop the den fan oscillating"), ["c/set Ofalse"]);
+    for text in ["tilt the loft blind to 30", "stop the loft fan oscillating"] {
+        assert_ne!(house.say_idly(text)["status"], "ok", "{text}");
+    }
+}
+
+#[test]
+fn another_language_gets_no_quote_from_the_documents() {
+    let house = &mut house("commands.stages = ['fast']", DEVICES, "");
+    house.client.await_health(|health| health["documents"]["files"] == 1);
+    for text in ["mach bitte die Heizung im Bad aus", "enciende la luz de la cocina"] {
+        has(house.say_idly(text)["speech"].as_str().unwrap(), "only understand English");
     }
 }

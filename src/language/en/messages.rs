@@ -110,6 +110,7 @@ pub fn say(message: &Message) -> String {
             (commands, why) => format!("I did not {commands}: {why}."),
         },
         Message::NotInDocuments => "The documents don't say.".into(),
+        Message::WhichTimer(statuses) => timers::which(statuses),
         Message::WhichMode(names) => format!("Shall {} heat or cool?", wording::some_of(names)),
         Message::Unchanged(name) => format!("{name} has not reported a change."),
         Message::LeftOut(reason) => reasons::left_out(reason).into(),

@@ -119,7 +119,7 @@ pub fn failed(failure: &Failure) -> String {
         }
         Failure::NotRecorded => "nothing can be saved, so it might be sent twice".into(),
         Failure::NoSuchTimer => "there is no such timer".into(),
-        Failure::SeveralTimers => "there are several; say its name or its length".into(),
+        Failure::SeveralTimers(_) => "there are several; say its name or its length".into(),
         Failure::TimerConfirmed => "its time was confirmed; cancel it, and set it anew".into(),
         Failure::TimerOutOfRange { max_days } => {
             format!("a timer runs for 1 second to {max_days} days")

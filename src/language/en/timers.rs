@@ -74,6 +74,14 @@ fn statuses(timers: &[TimerView]) -> String {
     Vec::from_iter(timers.iter().take(MAX_TOLD).map(status).chain(more)).join(" ")
 }
 
+pub fn which(statuses: &[String]) -> String {
+    let told = statuses[..statuses.len().min(MAX_TOLD)].join(" ");
+    format!(
+        "{told} Which do you mean: the first, or {}?",
+        if statuses.len() == 2 { "the second" } else { "another" }
+    )
+}
+
 /// What follows "the" in a sentence on a timer.
 pub fn title(timer: &TimerView) -> String {
     let at = timer

@@ -139,7 +139,8 @@ fn form(intent: &IntentSpec, tokens: &[Token]) -> Option<Doubt> {
 /// A word that tells one device from another, and fits none: "the cellar heater", where the only heater is upstairs.
 fn unknown_name(candidate: &Candidate, is_common: &dyn Fn(&str) -> bool) -> Option<Doubt> {
     let (intent, tokens) = (&candidate.intent, &candidate.words.unused);
-    let is_before_a_device = |at: usize| tokens.get(at + 1).is_some_and(|it| it.is_device() && !it.is_purpose());
+    let is_before_a_device =
+        |at: usize| tokens.get(at + 1).is_some_and(|it| it.is_device() && !it.is_purpose());
     let is_name = |at: &usize| {
         let is_after_the = *at > 0 && tokens[at - 1].is(CUES.definite);
         matches!(tokens[*at].tag(), Tag::Name | Tag::Place)
@@ -147,7 +148,10 @@ fn unknown_name(candidate: &Candidate, is_common: &dyn Fn(&str) -> bool) -> Opti
     };
     // An example may have the word in another sense, as "shed some light" has.
     let is_in_no_name = |at: &usize| {
-        is_unknown(&tokens[*at], intent) || tokens[*at].tag() != Tag::Request && is_content(&tokens[*at]) && is_before_a_device(*at)
+        is_unknown(&tokens[*at], intent)
+            || tokens[*at].tag() != Tag::Request
+                && is_content(&tokens[*at])
+                && is_before_a_device(*at)
     };
     let at = (0..tokens.len()).filter(is_name).find(is_in_no_name)?;
     (intent.scope == Scope::Home).then(|| Doubt::UnknownName(tokens[at].word.text.clone()))

@@ -94,10 +94,14 @@ impl Directions {
             !expressions(shape).any(tells_apart)
         };
         // "Lamp on and fan off" is two commands, and either way would be wrong for one.
-        let ways = shape.windows(2).filter(|it| is_placeholder(it[0]) && listed(CUES.on_off, it[1]));
+        let ways =
+            shape.windows(2).filter(|it| is_placeholder(it[0]) && listed(CUES.on_off, it[1]));
         let has_both_ways = HashSet::<_>::from_iter(ways.map(|it| it[1])).len() > 1;
         !own.shapes.contains(&shape.join(" "))
-            && own.opposites.iter().any(|other| could_take(*other) && (has_both_ways || suits(other)))
+            && own
+                .opposites
+                .iter()
+                .any(|other| could_take(*other) && (has_both_ways || suits(other)))
     }
 }
 

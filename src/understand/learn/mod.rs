@@ -64,11 +64,7 @@ struct Studied {
 }
 
 /// An example as a request with those words would be read, in the sample home.
-fn tokens(
-    example: &Example,
-    recogniser: &Recogniser,
-    home: &HomeIndex,
-) -> Vec<Token> {
+fn tokens(example: &Example, recogniser: &Recogniser, home: &HomeIndex) -> Vec<Token> {
     let words = without_courtesy(words(&example.text));
     let tokens = match recogniser.scope {
         Scope::Home => home.spot(&words, recogniser),
@@ -98,12 +94,9 @@ pub fn masked(words: &[Word], spans: &[Range<usize>]) -> Vec<Word> {
 }
 
 impl Learnt {
-    fn new(
-        recogniser: &Recogniser,
-        models: &Models,
-        pace: &mut Pace,
-    ) -> Result<Self> {
-        let (CommandFiles { negatives, kinds, .. }, scope) = (LANGUAGE.command_files(), recogniser.scope);
+    fn new(recogniser: &Recogniser, models: &Models, pace: &mut Pace) -> Result<Self> {
+        let (CommandFiles { negatives, kinds, .. }, scope) =
+            (LANGUAGE.command_files(), recogniser.scope);
         let catalogue = &recogniser.catalogue;
         let key = format!(
             "learnt {scope:?} {kinds} {} {negatives} {}",

@@ -42,8 +42,17 @@ impl Recogniser {
     pub fn new(catalogue: Catalogue, scope: Scope) -> Self {
         let (mut common, frequent) = (words_used(&catalogue, 1), words_used(&catalogue, FREQUENT));
         common.extend(common.clone().iter().map(|word| stem(word)));
-        let (coverage, directions) = (Coverage::new(catalogue.specs.len()), Directions::new(&catalogue.specs));
-        let mut this = Self { scope, catalogue, common, frequent, coverage, directions, learnt: Learnt::default() };
+        let (coverage, directions) =
+            (Coverage::new(catalogue.specs.len()), Directions::new(&catalogue.specs));
+        let mut this = Self {
+            scope,
+            catalogue,
+            common,
+            frequent,
+            coverage,
+            directions,
+            learnt: Learnt::default(),
+        };
         let (intents, home) = (&this.catalogue.specs.clone(), HomeIndex::sample());
         for (number, intent) in intents.iter().enumerate() {
             // An owner's intent may also be asked for by its name or its description.
@@ -109,7 +118,8 @@ impl Recogniser {
         let to = |it: &Arc<IntentSpec>| {
             if it.built_in { leaning.to(it.tagged_as.as_ref().unwrap_or(&it.key)) } else { other }
         };
-        let share = (1.0 + LEAST_TAGGERS_SHARE - heard.prediction.strength).clamp(LEAST_TAGGERS_SHARE, TAGGERS_SHARE);
+        let share = (1.0 + LEAST_TAGGERS_SHARE - heard.prediction.strength)
+            .clamp(LEAST_TAGGERS_SHARE, TAGGERS_SHARE);
         for (own, leaning) in own.iter_mut().zip(intents.iter().map(to).chain([other])) {
             *own = own.powf(1.0 - share) * leaning.max(LEAST_LEANING).powf(share);
         }
@@ -149,7 +159,8 @@ impl Recogniser {
         let examples = (intent.examples.len().max(2) as f32 / ENOUGH_EXAMPLES).min(1.0);
         let own = heard.prediction.strength.min(1.0) * examples.sqrt();
         // Where no device is named, requests on other subjects come too close for the tagger to vouch for it.
-        let agreement = heard.agreement.get(number).filter(|_| words.unused.iter().any(|it| it.is_target()));
+        let agreement =
+            heard.agreement.get(number).filter(|_| words.unused.iter().any(|it| it.is_target()));
         let with_tagger = agreement.map(|it| own + TAGGERS_SHARE * (it - own));
         support.likeness = with_tagger.unwrap_or(own).max(own);
         // A built-in text slot takes any words, so that little is learnt from the others.

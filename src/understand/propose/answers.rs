@@ -49,8 +49,10 @@ fn awaiting_text<'a>(setting: Setting<'a>) -> Option<&'a Candidate> {
 fn answer(tokens: &[Token], setting: Setting) -> Option<Result<Vec<Candidate>, Reason>> {
     let mut all = setting.memory.open.clone();
     let Some(asked) = all.iter_mut().find(|it| question(it, setting).is_some()) else {
-        // They are complete, so they were offered as a guess.
-        let agrees = agreement(setting.text).filter(|_| !all.is_empty())?;
+        if !setting.memory.has_open_guess() {
+            return with_timer(all.pop()?, tokens).map(|it| Ok(vec![it]));
+        }
+        let agrees = agreement(setting.text)?;
         all.iter_mut().for_each(|it| it.doubts.clear());
         return Some(if agrees { Ok(all) } else { Err(Reason::TakenBack) });
     };
@@ -93,6 +95,19 @@ fn answer(tokens: &[Token], setting: Setting) -> Option<Result<Vec<Candidate>, R
     Some(Ok(all))
 }
 
+/// For the timer that one word picks: its name, its length, or "the second".
+fn with_timer(mut asked: Candidate, tokens: &[Token]) -> Option<Candidate> {
+    let is_telling =
+        |it: &&Token| !it.is(CUES.choice_fillers) && !it.is(CUES.timers) && !it.is_one();
+    let [only] = Vec::from_iter(trimmed(tokens).iter().filter(is_telling))[..] else { return None };
+    match only.duration() {
+        Some(length) => asked.set("start", length),
+        None if agreement(only.as_ref()).is_some() || only.is(CUES.cancellations) => return None,
+        None => asked.set("name", serde_json::Value::from(only.as_ref())),
+    }
+    Some(asked)
+}
+
 /// The devices that an answer picks.
 fn pick(choices: &Ids, tokens: &[Token], home: &HomeIndex) -> Option<Targets> {
     // "Lock the door" is a command, even where "lock" is part of a name.
@@ -115,9 +130,8 @@ fn pick(choices: &Ids, tokens: &[Token], home: &HomeIndex) -> Option<Targets> {
         // A number is a place in the question's list, unless the devices are numbered themselves.
         let number = only.word.text.parse::<usize>().ok().and_then(|it| it.checked_sub(1));
         let is_numbered = |id: &usize| home.devices()[*id].name.contains(char::is_numeric);
-        let rank = (CUES.ordinals.iter().position(|rank| only.word.is(rank)))
+        let rank = (CUES.rank(only.as_ref(), choices.len()))
             .or(number.filter(|_| !choices.iter().any(is_numbered)))
-            .or(only.is(CUES.last).then_some(choices.len() - 1))
             .filter(|_| choices.len() <= MAX_CHOICES);
         if let Some(rank) = rank.or((choices.len() == 1 && only.is(CUES.plain_yes)).then_some(0)) {
             return Some(Targets::these(vec![*choices.get(rank)?]));

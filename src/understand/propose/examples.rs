@@ -9,7 +9,11 @@ use crate::understand::candidate::Candidate;
 use crate::understand::doubt::Doubt;
 use crate::understand::learn::Scope;
 use crate::understand::read::times::Time;
-use crate::understand::read::{Reading, Token, clauses, grammar::{is_complaint, trimmed}, span};
+use crate::understand::read::{
+    Reading, Token, clauses,
+    grammar::{is_complaint, trimmed},
+    span,
+};
 use crate::understand::{Parser, Setting};
 use anyhow::Result;
 
@@ -28,7 +32,8 @@ pub fn whole(parser: &Parser, request: &Request, pace: &mut Pace) -> Result<Opti
         false => is_own || command.is_plain() || clauses.is_empty(),
     };
     // Without anything to set aside, the one clause would be read in just the same way.
-    let is_final = !is_divided && !request.asides.has_words && is_own && command.confidence() > ATTEMPT;
+    let is_final =
+        !is_divided && !request.asides.has_words && is_own && command.confidence() > ATTEMPT;
     note_commands(&mut timed, setting);
     Ok(is_wanted.then(|| Proposal { is_final, ..proposal(timed.into(), request) }))
 }
@@ -72,7 +77,8 @@ pub fn by_clause(parser: &Parser, request: &Request, pace: &mut Pace) -> Result<
     for candidate in parts.iter_mut().flat_map(|it| &mut it.command.candidates) {
         request.note_asides(candidate);
         // "It's dark" asks for light if it is all that is said, and may be mere talk among other words.
-        let is_remark = candidate.intent.remark && is_complaint(&candidate.words.unused) && asides.has_words;
+        let is_remark =
+            candidate.intent.remark && is_complaint(&candidate.words.unused) && asides.has_words;
         candidate.doubt_if(is_unclear || is_remark, Doubt::Ambiguous);
         // "All the lights off, but don't touch the lamp."
         let ids = &mut candidate.targets.ids;
@@ -84,7 +90,12 @@ pub fn by_clause(parser: &Parser, request: &Request, pace: &mut Pace) -> Result<
     Ok(Some(proposal(parts, request)))
 }
 
-pub fn read_as(reading: Reading, parser: &Parser, request: &Request, pace: &mut Pace) -> Result<Option<Proposal>> {
+pub fn read_as(
+    reading: Reading,
+    parser: &Parser,
+    request: &Request,
+    pace: &mut Pace,
+) -> Result<Option<Proposal>> {
     request.read_as(reading).map_or(Ok(None), |other| by_clause(parser, &other, pace))
 }
 
@@ -92,20 +103,26 @@ pub fn read_as(reading: Reading, parser: &Parser, request: &Request, pace: &mut 
 fn each_clause(parser: &Parser, request: &Request, pace: &mut Pace) -> Result<Vec<Timed>> {
     let (mut memory, mut parts) = (request.setting.memory.clone(), Vec::<Timed>::new());
     for clause in request.clauses.iter().take(MAX_COMMANDS) {
-        let (tokens, setting) = (&clause.tokens, request.setting);
+        let (elsewhere, setting) = (request.place_for(clause), request.setting);
+        let tokens = &[&clause.tokens, elsewhere.as_slice()].concat();
         let named =
             setting.home.matching(&clauses::last_names(&request.tokens[..clause.place.start]));
         if let Some(ids) = named.filter(|ids| ids.len() == 1 && parts.is_empty()) {
             memory.note_devices(ids);
         }
         let setting = Setting { memory: &memory, ..setting };
-        let part = match follow_up::same_again(tokens, setting).filter(|_| !parts.is_empty()) {
+        let mut part = match follow_up::same_again(tokens, setting).filter(|_| !parts.is_empty()) {
             Some(same) => {
                 let command = Command::only(Ok(same), &setting.text[span(tokens)]);
                 Timed { command, scope: Scope::Home, tokens: tokens.clone() }
             }
             None => parser.timed(tokens, &words_of(tokens, setting.text), setting, pace)?,
         };
+        let is_against_room = elsewhere.is_some() && setting.here.is_some();
+        part.command
+            .candidates
+            .iter_mut()
+            .for_each(|it| it.doubt_if(is_against_room, Doubt::Ambiguous));
         if let Some(first) = part.command.candidates.first() {
             memory.note_commands(vec![first.clone().remembered()]);
         }

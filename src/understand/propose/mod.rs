@@ -13,19 +13,19 @@ mod spelt_out;
 mod timed;
 mod upstream;
 
-#[cfg(any(test, fuzzing))]
-pub use {aim::filled, dictation::read as dictated, follow_up::read as followed_up};
 #[cfg(test)]
 pub use timed::timings;
+#[cfg(any(test, fuzzing))]
+pub use {aim::filled, dictation::read as dictated, follow_up::read as followed_up};
 
 use super::candidate::Candidate;
 use super::doubt::Doubt;
 use super::read::asides::Asides;
 use super::read::clauses::{self, Clause};
-use super::read::{Reading, Tag, Token, asides, times::Timing};
+use super::read::{Entity, Reading, Tag, Token, asides, times::Timing};
 use super::{Parser, Setting, routing};
 use crate::engine::Pace;
-use crate::language::Reason;
+use crate::language::{PHRASES, Reason};
 use anyhow::Result;
 
 pub const MAX_COMMANDS: usize = 8;
@@ -92,7 +92,22 @@ pub struct Command<C = Candidate> {
 
 impl<'a> Request<'a> {
     pub fn new(tokens: Vec<Token>, reading: Reading, setting: Setting<'a>) -> Self {
-        if std::env::var("TAGS").is_ok() { eprintln!("{}", Vec::from_iter(tokens.iter().map(|t| format!("{}{}{}/{}", if t.tagged.as_ref().is_some_and(|it| it.opens_request) { "|" } else { "" }, t.word.text, match t.entity { super::read::Entity::Word => String::new(), ref e => format!("<{}>", &format!("{e:?}")[..2]) }, &format!("{:?}", t.tag())[..2]))).join(" ")); } // DEBUG
+        if std::env::var("TAGS").is_ok() {
+            eprintln!(
+                "{}",
+                Vec::from_iter(tokens.iter().map(|t| format!(
+                    "{}{}{}/{}",
+                    if t.tagged.as_ref().is_some_and(|it| it.opens_request) { "|" } else { "" },
+                    t.word.text,
+                    match t.entity {
+                        super::read::Entity::Word => String::new(),
+                        ref e => format!("<{}>", &format!("{e:?}")[..2]),
+                    },
+                    &format!("{:?}", t.tag())[..2]
+                )))
+                .join(" ")
+            );
+        } // DEBUG
         let clauses = clauses::split(&tokens, reading);
         Self { asides: Asides::new(&tokens, &clauses, setting.home), tokens, clauses, setting }
     }
@@ -102,8 +117,25 @@ impl<'a> Request<'a> {
         let mut tokens = self.tokens.clone();
         asides::mark(&mut tokens, reading);
         let other = Self::new(tokens, reading, self.setting);
-        let outline = |it: &Self| Vec::from_iter(it.clauses.iter().map(|it| (it.place.clone(), it.tokens.len())));
+        let outline = |it: &Self| {
+            Vec::from_iter(it.clauses.iter().map(|it| (it.place.clone(), it.tokens.len())))
+        };
         (outline(&other) != outline(self)).then_some(other)
+    }
+
+    /// The place that an aside speaks of, for a clause that has only a kind of device: "it is dark in the shed, put
+    /// the light on". None if that is the speaker's room, or has no such device.
+    fn place_for(&self, Clause { tokens, .. }: &Clause) -> Option<Token> {
+        let Setting { home, here, .. } = self.setting;
+        let place = self.asides.place.clone().filter(|it| {
+            Some(&it.entity) != here.and_then(|it| home.place(it)).map(Entity::Place).as_ref()
+        })?;
+        let mut names =
+            tokens.iter().filter(|it| it.is_target() || PHRASES.all.is(&[it])).peekable();
+        let has_only_a_kind =
+            names.peek().is_some() && names.all(|it| matches!(it.entity, Entity::Kind { .. }));
+        let is_there = !home.matching(&[tokens, std::slice::from_ref(&place)].concat())?.is_empty();
+        (has_only_a_kind && is_there && home.matching(tokens)?.len() > 1).then_some(place)
     }
 
     /// For a candidate that was read without the asides.

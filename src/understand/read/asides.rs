@@ -4,7 +4,7 @@ use super::clauses::Clause;
 use super::grammar::{opening, unnamed};
 use super::names::HomeIndex;
 use super::times::{self, Time};
-use super::{Reading, Tag, Token};
+use super::{Entity, Reading, Tag, Token};
 use crate::home::Ids;
 use crate::language::{CUES, PHRASES};
 
@@ -26,20 +26,28 @@ pub fn mark(tokens: &mut [Token], reading: Reading) {
     let mut best: [(f32, Vec<bool>); 2] = Default::default();
     for (at, token) in tokens.iter().enumerate() {
         let matters = token.tagged.as_ref().map_or(0.5, |it| it.matters.clamp(1e-4, 1.0 - 1e-4));
-        let odds = if token.word.is_pause() { 0.0 } else { (matters / (1.0 - matters)).ln() + bias };
+        let odds =
+            if token.word.is_pause() { 0.0 } else { (matters / (1.0 - matters)).ln() + bias };
         let is_break = at == 0 || tokens[at - 1].word.is_pause() || token.word.is_pause();
         let cost = if is_break { 0.0 } else { SWITCH_COST };
         best = [(false, odds), (true, 0.0)].map(|(is_aside, gain)| {
             let (stay, switch) = (&best[usize::from(is_aside)], &best[usize::from(!is_aside)]);
-            let (score, marks) = if stay.0 >= switch.0 - cost { (stay.0, &stay.1) } else { (switch.0 - cost, &switch.1) };
+            let (score, marks) = if stay.0 >= switch.0 - cost {
+                (stay.0, &stay.1)
+            } else {
+                (switch.0 - cost, &switch.1)
+            };
             (score + gain, [&marks[..], &[is_aside]].concat())
         });
     }
     let marks = &best[usize::from(best[1].0 > best[0].0)].1;
-    tokens.iter_mut().zip(marks).for_each(|(token, is_aside)| token.is_aside = *is_aside || token.word.is_pause());
+    tokens
+        .iter_mut()
+        .zip(marks)
+        .for_each(|(token, is_aside)| token.is_aside = *is_aside || token.word.is_pause());
 }
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Default)]
 pub struct Asides {
     /// Some say more than "hey" or "and".
     pub has_words: bool,
@@ -49,6 +57,8 @@ pub struct Asides {
     pub withdraws: bool,
     /// The devices that one asks to leave alone, as "but not the lamp" does.
     pub spared: Ids,
+    /// Where one says that something is, as "it is dark in the shed" does.
+    pub place: Option<Token>,
 }
 
 impl Asides {
@@ -68,12 +78,14 @@ impl Asides {
             let follows = clauses.iter().any(|it| it.place.end == place.start);
             let is_last = clauses.last().is_some_and(|it| it.place.end <= place.start);
             let forbids = PHRASES.negation.find(&said[said.len().saturating_sub(NEGATION_REACH)..]);
-            let sets_a_condition = PHRASES
-                .firm_condition
+            let conditions = if follows { &PHRASES.condition } else { &PHRASES.firm_condition };
+            let sets_a_condition = conditions
                 .starting(said)
                 .is_some_and(|length| !aside.get(length).is_some_and(|it| it.is(CUES.listener)));
             let is_command = aside[0].is(CUES.command_verbs) && aside.iter().any(Token::is_device);
-            let is_likely = |tag| aside.iter().flat_map(|it| &it.tagged).any(|it| it.tag == tag && it.matters > 0.5);
+            let is_likely = |tag| {
+                aside.iter().flat_map(|it| &it.tagged).any(|it| it.tag == tag && it.matters > 0.5)
+            };
             asides.has_words = true;
             asides.withdraws |= is_last && PHRASES.withdrawal.ending(said).is_some();
             asides.may_matter |= precedes && forbids.is_some()
@@ -82,6 +94,14 @@ impl Asides {
                 || is_likely(Tag::Condition)
                 || (precedes || follows) && (is_likely(Tag::Part) || is_likely(Tag::Correction))
                 || gives_a_time(aside, precedes, follows);
+            let is_there = |at: &usize| {
+                let lead = aside[..*at].iter().rfind(|it| !it.is_determiner());
+                matches!(aside[*at].entity, Entity::Place(_))
+                    && lead.is_some_and(|it| it.is(CUES.in_) || it.is(CUES.on))
+            };
+            let place = (0..aside.len()).find(is_there).map(|at| aside[at].clone());
+            asides.place =
+                place.map(|it| Token { tagged: None, is_aside: false, ..it }).or(asides.place);
             let excepts =
                 PHRASES.exception.starting(said).or(PHRASES.negation.find(said).map(|it| it.end));
             if excepts.is_some() || aside[0].is(CUES.leaving_verbs) {

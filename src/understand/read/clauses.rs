@@ -17,7 +17,8 @@ pub fn split(tokens: &[Token], reading: Reading) -> Vec<Clause> {
     let mut places: Vec<Range<usize>> = Vec::new();
     for (at, token) in tokens.iter().enumerate().filter(|(_, it)| is_asked(it)) {
         let is_after_a_joint = at > 0 && tokens[at - 1].is(CUES.sequence_joints);
-        let opens = token.tagged.as_ref().is_some_and(|it| it.opens_request) || reading == Reading::Divided && is_after_a_joint;
+        let opens = token.tagged.as_ref().is_some_and(|it| it.opens_request)
+            || reading == Reading::Divided && is_after_a_joint;
         let goes_on = |last: &Range<usize>| {
             let before = &tokens[last.end - 1];
             let is_same_word = before.word.span == token.word.span;

@@ -58,7 +58,11 @@ impl Token {
     }
 
     pub fn tag(&self) -> Tag {
-        if self.is_aside { Tag::Aside } else { self.tagged.as_ref().map_or(Tag::Request, |it| it.tag) }
+        if self.is_aside {
+            Tag::Aside
+        } else {
+            self.tagged.as_ref().map_or(Tag::Request, |it| it.tag)
+        }
     }
 
     /// Whether it is one of these words, and no name.

@@ -66,6 +66,10 @@ struct About {
 }
 
 impl About {
+    fn is_named(&self, phrase: &str) -> bool {
+        self.names.iter().any(|name| name == phrase)
+    }
+
     /// Whether these words stand in a row in one of its names, whatever their endings.
     fn has(&self, phrase: &str) -> bool {
         let wanted = Vec::from_iter(phrase.split(' ').map(base));
@@ -166,7 +170,8 @@ impl HomeIndex {
             let places = suffixes.filter_map(|suffix| self.place(&format!("{name} {suffix}")));
             places.into_iter().find(|at| self.places[*at].level == Level::Floor)
         };
-        let storeys = KINDS.floors.iter().find_map(|[lower, upper]| Some([floor(lower)?, floor(upper)?]));
+        let storeys =
+            KINDS.floors.iter().find_map(|[lower, upper]| Some([floor(lower)?, floor(upper)?]));
         for (word, place) in KINDS.storeys.iter().zip(storeys.into_iter().flatten()) {
             self.by_place.entry(key(word)).or_insert(place);
         }
@@ -188,10 +193,13 @@ impl HomeIndex {
     fn index(&mut self, id: usize, device: &Device) {
         let spelt_out = |name: &String| {
             let short = spoken(name);
-            let long = short.split(' ').map(|word| KINDS.abbreviations.get(word).map_or(word, String::as_str));
+            let long = short
+                .split(' ')
+                .map(|word| KINDS.abbreviations.get(word).map_or(word, String::as_str));
             Some(Vec::from_iter(long).join(" ")).filter(|whole| *whole != short)
         };
-        let all = Vec::from_iter(device.names().cloned().chain(device.names().filter_map(spelt_out)));
+        let all =
+            Vec::from_iter(device.names().cloned().chain(device.names().filter_map(spelt_out)));
         let names = || all.iter();
         let mut about = About { names: names().map(|name| join(&words(name))).collect(), noun: "" };
         for name in names() {

@@ -64,7 +64,9 @@ pub fn place_lead(tokens: &[Token], at: usize) -> usize {
 
 fn noun(home: &HomeIndex, group: &[Token]) -> &'static str {
     let of_kind = |token: &Token| match token.entity {
-        Entity::Kind { word, .. } => KINDS.called(word).next().map(|kind| kind.words[0].as_str()),
+        Entity::Kind { word, .. } => {
+            KINDS.called(word).next().filter(|kind| !kind.loose).map(|kind| kind.words[0].as_str())
+        }
         _ => None,
     };
     let named = || home.noun_for(&home.described(group)?);

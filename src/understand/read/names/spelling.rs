@@ -49,13 +49,15 @@ impl HomeIndex {
         let (mut own, mut rest) = (Vec::new(), &said[..]);
         while let Some(first) = rest.first() {
             let opens_with = |(other, _): &&(Vec<String>, _)| {
-                rest.get(..other.len()).is_some_and(|start| base(&join(start)) == base(&other.join(" ")))
+                rest.get(..other.len())
+                    .is_some_and(|start| base(&join(start)) == base(&other.join(" ")))
             };
-            let synonym =
-                self.synonyms.iter().find(opens_with).map(|(other, own)| {
+            let synonym = self.synonyms.iter().find(opens_with).map(|(other, own)| {
                 // A plural stays one.
                 let (last, mut own) = (&rest[other.len() - 1].text, own.clone());
-                own.last_mut().into_iter().for_each(|it| *it += last.strip_prefix(&other[other.len() - 1]).unwrap_or_default());
+                own.last_mut().into_iter().for_each(|it| {
+                    *it += last.strip_prefix(&other[other.len() - 1]).unwrap_or_default()
+                });
                 (other.len(), own)
             });
             let mended = || {
@@ -128,24 +130,48 @@ impl HomeIndex {
         tag_of: &dyn Fn(&Word) -> Tag,
         is_real: &dyn Fn(&str) -> bool,
     ) -> Vec<Range<usize>> {
-        let is_name = |word: &Word| matches!(tag_of(word), Tag::Name | Tag::Place | Tag::Part | Tag::Value) && !word.is_pause();
+        let is_name = |word: &Word| {
+            matches!(tag_of(word), Tag::Name | Tag::Place | Tag::Part | Tag::Value)
+                && !word.is_pause()
+        };
         let is_other_room = |word: &str| KINDS.synonyms.iter().flatten().any(|it| it == word);
         let (mut mended, mut at) = (Vec::new(), 0);
         while at < said.len() {
             let meant = |length: usize| {
-                let heard = said.get(at..at + length).filter(|it| it.iter().all(|it| is_name(it) && !it.text.starts_with(char::is_numeric)))?;
+                let heard = said.get(at..at + length).filter(|it| {
+                    it.iter().all(|it| is_name(it) && !it.text.starts_with(char::is_numeric))
+                })?;
                 let word = String::from_iter(heard.iter().map(|it| &*it.text));
                 if heard.iter().all(|it| self.knows(&it.text)) || is_other_room(&word) {
                     return None;
                 }
-                let beside = [at.checked_sub(1), Some(at + length)].into_iter().filter_map(|at| said.get(at?));
-                let beside = beside.filter(|it| is_name(it)).flat_map(|it| self.with_word(&it.text));
-                let names = beside.flat_map(|id| &self.about[*id].names).flat_map(|name| name.split(' '));
+                let beside = [at.checked_sub(1), Some(at + length)]
+                    .into_iter()
+                    .filter_map(|at| said.get(at?));
+                let beside =
+                    beside.filter(|it| is_name(it)).flat_map(|it| self.with_word(&it.text));
+                let names =
+                    beside.flat_map(|id| &self.about[*id].names).flat_map(|name| name.split(' '));
                 let sound = LANGUAGE.sound(base(&word));
-                let is_anywhere = |it: &&str| sound.len() >= LEAST_SOUNDS && (length > 1 || !is_real(&word) || !is_real(it));
-                let any = self.by_word.keys().map(String::as_str).filter(|it| LANGUAGE.sound(it) == sound).filter(is_anywhere);
-                let is_one_letter_off = |it: &str| word.len() >= SHORT_WORD && it.get(..2) == word.get(..2) && strsim::hamming(it, &word) == Ok(1);
-                let near = BTreeSet::from_iter(names.map(base).filter(|it| is_one_letter_off(it) || LANGUAGE.sound(it) == sound));
+                let is_anywhere = |it: &&str| {
+                    sound.len() >= LEAST_SOUNDS && (length > 1 || !is_real(&word) || !is_real(it))
+                };
+                let any = self
+                    .by_word
+                    .keys()
+                    .map(String::as_str)
+                    .filter(|it| LANGUAGE.sound(it) == sound)
+                    .filter(is_anywhere);
+                let is_one_letter_off = |it: &str| {
+                    word.len() >= SHORT_WORD
+                        && it.get(..2) == word.get(..2)
+                        && strsim::hamming(it, &word) == Ok(1)
+                };
+                let near = BTreeSet::from_iter(
+                    names
+                        .map(base)
+                        .filter(|it| is_one_letter_off(it) || LANGUAGE.sound(it) == sound),
+                );
                 let alike = if near.is_empty() { any.collect() } else { near };
                 alike.first().filter(|_| alike.len() == 1).map(|it| (length, it.to_string()))
             };

@@ -16,12 +16,16 @@ impl HomeIndex {
         let mut tokens = tokens_with(words, |at| self.longest_at(words, at, is_frequent));
         for at in (0..tokens.len()).rev().chain(0..tokens.len()) {
             let token = &tokens[at];
-            let is_telling = token.entity == Entity::Word && !commands.common.contains(token.as_ref());
+            let is_telling =
+                token.entity == Entity::Word && !commands.common.contains(token.as_ref());
             let is_paired = tokens[at.saturating_sub(1)..]
                 .windows(2)
                 .take(at.min(1) + 1)
                 .any(|it| self.is_pair(it));
-            if self.may_be_part(token) && !is_function_word(token.as_ref()) && (is_telling || is_paired) {
+            if self.may_be_part(token)
+                && !is_function_word(token.as_ref())
+                && (is_telling || is_paired)
+            {
                 tokens[at].entity = Entity::Part;
             }
         }
@@ -44,11 +48,14 @@ impl HomeIndex {
             let is_before_a_name = tokens.get(at + 1).is_some_and(Token::is_device);
             // "The can lights" has a name, and "the right one" has no number.
             let follows = |test: fn(&Token) -> bool| at > 0 && test(&tokens[at - 1]);
-            let is_grammar = is_function_word(tokens[at].as_ref()) && !(follows(Token::is_determiner) && is_before_a_name)
+            let is_grammar = is_function_word(tokens[at].as_ref())
+                && !(follows(Token::is_determiner) && is_before_a_name)
                 || tokens[at].is_one() && !follows(Token::is_device);
             let token = &mut tokens[at];
             match token.tag() {
-                Tag::Name | Tag::Place if self.may_be_part(token) && !is_grammar => token.entity = Entity::Part,
+                Tag::Name | Tag::Place if self.may_be_part(token) && !is_grammar => {
+                    token.entity = Entity::Part
+                }
                 Tag::Request | Tag::Value | Tag::Time | Tag::Condition | Tag::Correction
                     if token.entity == Entity::Part
                         && !is_before_a_name

@@ -141,7 +141,9 @@ impl HomeIndex {
         // "Greg's office" says whose the room is, and nothing of the devices in it.
         let owns_a_place = |at: usize| {
             let word = group[at].as_ref();
-            group[at].entity == Entity::Part && base(word) != word && group.get(at + 1).is_some_and(Token::is_place)
+            group[at].entity == Entity::Part
+                && base(word) != word
+                && group.get(at + 1).is_some_and(Token::is_place)
                 && group.iter().filter(|it| it.is_device()).count() > 1
         };
         let devices = (0..group.len()).filter(|at| group[*at].is_device() && !owns_a_place(*at));
@@ -228,13 +230,11 @@ impl HomeIndex {
             prefer(&mut ids, |id| !self.devices()[id].is_sensor());
         }
         if let Some((word, plural)) = kind {
+            prefer(&mut ids, |id| !plural && self.about[id].is_named(word));
             for kind in KINDS.called(word).filter(|kind| kind.prefer) {
                 prefer(&mut ids, |id| !kind.rather_not.iter().any(|it| self.about[id].has(it)));
                 prefer(&mut ids, |id| self.about[id].has(word));
                 prefer(&mut ids, |id| kind.suits_well(&self.devices()[id], &self.about[id]));
-            }
-            if !plural && !located {
-                prefer(&mut ids, |id| self.about[id].names.iter().any(|name| name == word));
             }
             located |= KINDS.called(word).any(|kind| kind.everything);
             several |= !described && KINDS.called(word).any(|kind| kind.together);
@@ -317,7 +317,10 @@ impl HomeIndex {
             // What only has the word in its name counts when nothing is really of the kind, or if it is
             // called just that: a plug for a lava lamp is a lamp.
             let is_preferred = !plural && KINDS.called(word).any(|kind| kind.prefer);
-            let is_called_so = |id: usize| is_preferred && self.about[id].names[0].ends_with(word);
+            let is_called_so = |id: usize| {
+                is_preferred && self.about[id].names[0].ends_with(word)
+                    || !plural && self.about[id].is_named(word)
+            };
             prefer(&mut ids, |id| {
                 self.of_kind(word).binary_search(&id).is_ok() || is_called_so(id)
             });
