@@ -1,13 +1,13 @@
-"""The objective of tagging: each of several heads gives one of its labels to each word of a text, or to the whole.
+"""The objective of tagging: each of several heads gives each word of a text one of its labels.
 
-An example is a JSON line with `words`, `is_held_out`, and by head: under `labels` a label or null for each word, or
-under `whole` one label. It may have a `query`, which the model reads before the words.
+An example is a JSON line with `words`, `is_held_out`, and under `labels`, by head, a label or null for each word.
+It may have a `query`, which the model reads before the words.
 """
 
 import json
 import random
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -29,13 +29,8 @@ SMOOTHING = 0.01
 class Sentence:
     words: list[str]
     is_held_out: bool
-    labels: dict[str, list[str | None]] = field(default_factory=dict)
-    whole: dict[str, str] = field(default_factory=dict)
+    labels: dict[str, list[str | None]]
     query: str | None = None
-
-    def of(self, head: str) -> list[str | None]:
-        """The label of the whole, and then each word's."""
-        return [self.whole.get(head), *self.labels.get(head, [None] * len(self.words))]
 
 
 class Tagging:
@@ -44,11 +39,10 @@ class Tagging:
         with path.open(encoding="utf-8") as lines:
             examples = [Sentence(**json.loads(line)) for line in lines]
         self.held_out, self.lessons = ([it for it in examples if it.is_held_out == wanted] for wanted in (True, False))
-        names: dict[str, set[str]] = defaultdict(set)
-        for example in examples:
-            for head in [*example.labels, *example.whole]:
-                names[head].update(it for it in example.of(head) if it)
-        self.names = {head: sorted(labels) for head, labels in names.items()}
+        self.names = {
+            head: sorted({label for it in examples for label in it.labels[head] if label})
+            for head in examples[0].labels
+        }
         model.heads.update({head: nn.Linear(model.width, len(names)) for head, names in self.names.items()})
         self.pieces = cache(lambda word: model.tokenizer.encode(word, add_special_tokens=False))
         self.memory: dict[int, dict[int, float]] = {}
@@ -57,15 +51,15 @@ class Tagging:
         return len(self.lessons)
 
     def tokens(self, sentence: Sentence) -> list[tuple[int, int]]:
-        """Each with what it is a part of: 0 for the whole, a word's number from 1, or else one more than the last."""
+        """Each with the number of its word, or else with one more than the last."""
         start, end = self.model.tokenizer.cls_token_id, self.model.tokenizer.sep_token_id
-        neither = len(sentence.words) + 1
+        neither = len(sentence.words)
         query = [*self.pieces(sentence.query)[:MAX_QUERY_TOKENS], end, end] if sentence.query else []
-        words = [(it, at) for at, word in enumerate(sentence.words, 1) for it in self.pieces(word)]
-        return [*[(start, 0), *((it, neither) for it in query), *words][: MAX_TOKENS - 1], (end, neither)]
+        words = [(it, at) for at, word in enumerate(sentence.words) for it in self.pieces(word)]
+        return [*[(start, neither), *((it, neither) for it in query), *words][: MAX_TOKENS - 1], (end, neither)]
 
     def read(self, sentences: list[Sentence]) -> dict[str, tuple[Tensor, Tensor]]:
-        """By head, the logits and the label's number for each whole and word. Its state is its tokens' direction."""
+        """By head, the logits and the label's number for each word. A word's state is its tokens' direction."""
         texts = [self.tokens(it) for it in sentences]
         rows, order = [], []
         for batch, states in self.model.passes([[token for token, _ in it] for it in texts]):
@@ -78,7 +72,7 @@ class Tagging:
         words, is_cut_off = nn.functional.normalize(states) * GAIN, ~states.any(1)
 
         def numbers(head: str) -> Tensor:
-            labels = (label for it in order for label in it.of(head))
+            labels = (label for it in order for label in it.labels[head])
             found = torch.tensor([self.names[head].index(it) if it else UNLABELLED for it in labels])
             return found.masked_fill(is_cut_off, UNLABELLED)
 

@@ -1,0 +1,80 @@
+"""Reads the filler's catalogues. docs/training.md describes their format."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+TOOL = re.compile(r"(tool|record|label) (\S+) \| ?(.*)")
+PARAMETER = re.compile(r"\s+([^\s!]+)(!?) (text|integer|number|boolean|date|time|enum\((.*?)\))(\[\])? \| ?(.*)")
+MARK = re.compile(r"\[([^\s=:\[\]]+)(?:=([^\[\]]+?))?: ([^\[\]]+)\]")
+
+
+@dataclass
+class Parameter:
+    kind: str
+    description: str
+    values: list[str]
+    is_required: bool
+    is_array: bool
+
+
+@dataclass
+class Tool:
+    """`sort` is "tool", "record" for the fields of a document, or "label"."""
+
+    sort: str
+    name: str
+    description: str
+    parameters: dict[str, Parameter] = field(default_factory=dict)
+
+
+@dataclass
+class Piece:
+    """A stretch of a request. It gives a `parameter` its own words, or else a listed `value`."""
+
+    text: str
+    parameter: str | None = None
+    value: str | None = None
+
+
+@dataclass
+class Catalogue:
+    tools: dict[str, Tool] = field(default_factory=dict)
+    requests: list[tuple[Tool | None, list[Piece]]] = field(default_factory=list)
+
+    def add(self, line: str) -> None:
+        if found := TOOL.fullmatch(line):
+            self.tools[found[2]] = Tool(*found.groups())
+        elif found := PARAMETER.fullmatch(line):
+            name, required, kind, values, array, description = found.groups()
+            listed = [it.strip() for it in values.split(",")] if values else []
+            parameter = Parameter(kind.split("(")[0], description, listed, bool(required), bool(array))
+            next(reversed(self.tools.values())).parameters[name] = parameter
+        else:
+            name, text = line.split(": ", 1)
+            tool = None if name == "-" else self.tools[name]
+            self.requests.append((tool, pieces(text.replace("\\n", "\n"), tool)))
+
+
+def pieces(text: str, tool: Tool | None) -> list[Piece]:
+    parts = MARK.split(text)
+    found = [Piece(parts[0])]
+    for name, value, words, after in zip(parts[1::4], parts[2::4], parts[3::4], parts[4::4], strict=True):
+        parameter = (tool.parameters if tool else {})[name]
+        if value not in (["true", "false"] if parameter.kind == "boolean" else parameter.values or [None]):
+            raise ValueError(f"{name} can't be {value}")
+        found += [Piece(words, name, value), Piece(after)]
+    if any("[" in it.text or "]" in it.text for it in found):
+        raise ValueError("a stray bracket")
+    return found
+
+
+def read(file: Path) -> Iterator[Catalogue]:
+    for text in re.split(r"(?m)^==$", file.read_text(encoding="utf-8")):
+        catalogue = Catalogue()
+        for line in text.splitlines():
+            if line.strip() and not line.startswith("#"):
+                catalogue.add(line.rstrip())
+        if catalogue.requests:
+            yield catalogue
