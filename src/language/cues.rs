@@ -64,6 +64,8 @@ pub struct Cues {
     pub exception_joints: &'static str,
     pub sequence_joints: &'static str,
     pub closers: &'static str,
+    pub one: &'static str,
+    pub off: &'static str,
     pub bare_negation: &'static str,
     pub timers: &'static str,
     pub floor_suffixes: &'static str,
@@ -96,6 +98,10 @@ pub struct Cues {
     /// These may open a fragment that names other devices.
     pub fragment_leads: &'static str,
     pub lowering_words: &'static str,
+    /// Pairs of a word for going up and one for going down.
+    pub up_and_down: &'static [[&'static str; 2]],
+    /// These stand for somebody else's name.
+    pub possessives: &'static str,
     pub plural_schedule_words: &'static str,
     pub schedule_kinds: &'static str,
     pub note: &'static str,

@@ -26,6 +26,7 @@ pub struct Phrasebook {
     pub report: Phrases,
     pub withdrawal: Phrases,
     pub exception: Phrases,
+    pub partly: Phrases,
     pub here: Phrases,
     pub house: Phrases,
     pub building: Phrases,

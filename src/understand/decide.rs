@@ -68,7 +68,12 @@ impl Parser {
         pace: &mut Pace,
     ) -> Result<Understood> {
         let (mut chosen, mut readings, mut for_documents) = (Vec::new(), Vec::new(), None);
-        let (is_alone, mut refusal) = (proposal.commands.len() == 1, None);
+        // A question that is none of the intents goes to the documents, if it comes with a command.
+        let is_command = |it: &Command<Checked>| {
+            !it.asks || it.candidates.first().is_some_and(|it| it.intent.built_in)
+        };
+        let (has_command, mut refusal) =
+            (proposal.commands.len() > 1 && proposal.commands.iter().any(is_command), None);
         for command in &proposal.commands {
             let opinions = self.opinions(command, &proposal.sentence, setting, pace)?;
             readings.extend(Scored::all(command, &opinions, setting.home));
@@ -77,7 +82,7 @@ impl Parser {
                     Ok(one) => chosen.push(one),
                     Err(reason) => refusal = Some(reason),
                 },
-                Err(reason) if !is_alone && command.asks && reason.is_no_command() => {
+                Err(reason) if has_command && command.asks && reason.is_no_command() => {
                     for_documents = Some(command.heard.clone())
                 }
                 Err(reason) => refusal = Some(reason),

@@ -19,7 +19,7 @@ const DEVICES: &str = "\
 id,name,area,floor,class
 light.study,Study Ceiling,Study,First Floor,
 light.desk,Desk Lamp,Study,First Floor,
-light.ines,Bedside Ines,Bedroom,First Floor,
+light.ines,Ines's Bedside,Bedroom,First Floor,
 light.omar,Bedside Omar,Bedroom,First Floor,
 light.panels,Nanoleaf,Den,Ground Floor,
 light.flood,Flood Light,Back Yard,Ground Floor,
@@ -172,6 +172,9 @@ fn a_verb_or_a_value_has_to_suit_the_device() {
     assert_commands(&[
         ["close the den/place blind/name 70%/value", "PercentClosed", "cover.blind position=30"],
         ["retract the awning/name", "AwningIn", "cover.awning"],
+        ["lower the awning/name a bit", "OpenFurther", "cover.awning position_step=\"up\""],
+        ["open the blind/name part way", "Open", "UnusedValue(\"part way\")"],
+        ["open the slats on the blind/name", "Open", "UnusedValue(\"slats\")"],
         ["retract the den/place blind/name", "AwningIn", "DeviceCannot(\"Den Blind\")"],
         ["turn the radio/name up by 15/value", "VolumeUp", "media_player.radio volume_step=15"],
         ["pause the heater/name", "HassMediaPause", "DeviceCannot(\"Heater\")"],
@@ -187,6 +190,8 @@ fn the_form_of_a_sentence_raises_doubts() {
         ["switch the den/place fan/name", "TurnOn", "fan.den NoDirection"],
         ["why did you turn on the heater/name", "TurnOn", "switch.heater Question"],
         ["never turn on the heater/name", "TurnOn", "switch.heater Negated"],
+        ["(Ines,) turn on the heater/name", "TurnOn", "switch.heater Reported"],
+        ["turn on her lamp/name", "TurnOn", "light.desk UnknownName(\"her\")"],
         ["he said turn on the heater/name", "TurnOn", "switch.heater Reported"],
         [
             "turn on the heater/name if/condition frost/condition comes/condition",
@@ -205,6 +210,7 @@ fn a_correction_replaces_what_it_gives_and_it_is_what_the_sentence_named() {
             "TurnOn",
             "light.panels",
         ],
+        ["(Ines is asleep,) turn off her light/name", "TurnOff", "light.ines"],
         ["turn on the heater/name no/correction the radio/name", "TurnOn", "media_player.radio"],
         [
             "set the den/place fan/name to 20/value I/correction mean/correction 60/value",
@@ -229,6 +235,7 @@ fn an_aside_that_may_change_the_request_is_noticed() {
         ["(do not) turn on the heater/name", "dropped matters"],
         ["heater/name on, (unless she is out)", "dropped matters"],
         ["heater/name on (while I shower)", "dropped matters"],
+        ["open the blind/name , (only halfway)", "dropped matters"],
         ["heater/name on (at 9 pm)", "dropped matters"],
         ["heater/name on, (shut the blind)", "dropped matters"],
         ["heater/name on, (never mind)", "dropped withdraws"],

@@ -4,7 +4,7 @@
 //! sentence is like the examples, the fewer near misses it could be, and the more risk is allowed.
 //! The numbers were chosen on the sets that docs/accuracy.md marks as seen.
 
-use super::{check::Checked, doubt::Weight};
+use super::{check::Checked, doubt::Weight, read::Token};
 use crate::config::Caution;
 use crate::probe::Opinion;
 
@@ -26,6 +26,9 @@ const MAX_GUESSING_RISK: f32 = 0.7;
 const MAX_DOUBTED_RISK: f32 = 0.2;
 /// With less support from the classifier, a reading is at most a guess.
 const LEAST_ACTING_SUPPORT: f32 = 0.3;
+/// Where no device is named, requests on other subjects come close to the built-in intents. So those need more.
+const LEAST_UNNAMED_SUPPORT: f32 = 0.6;
+const LEAST_UNNAMED_LIKENESS: f32 = 0.35;
 /// A probe can't tell risks below the first apart, and below the second it is not worth its tokens.
 const LEAST_RISK: f32 = 0.005;
 const LEAST_GUESSING_RISK: f32 = 0.02;
@@ -61,8 +64,12 @@ impl Thresholds {
                 to_guess: (risk * DOUBTED_GUESS_FACTOR).min(MAX_DOUBTED_RISK),
             };
         }
-        let may_act =
-            !candidate.has_doubt(Weight::NeedsYes) && support.confidence >= LEAST_ACTING_SUPPORT;
+        let is_unnamed = intent.built_in && !candidate.words.unused.iter().any(Token::is_target);
+        let is_loose =
+            support.confidence < LEAST_UNNAMED_SUPPORT || support.likeness < LEAST_UNNAMED_LIKENESS;
+        let may_act = !(is_unnamed && is_loose)
+            && !candidate.has_doubt(Weight::NeedsYes)
+            && support.confidence >= LEAST_ACTING_SUPPORT;
         let to_act = if may_act { risk.min(MAX_ACTING_RISK) } else { 0.0 };
         Self { to_act, to_guess: (risk * GUESS_FACTOR).min(MAX_GUESSING_RISK) }
     }

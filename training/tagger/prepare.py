@@ -8,7 +8,7 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-from markup import TAGS, Piece, Sentence, Stretch, built_in, kinds, parse, written
+from markup import TAGS, Piece, Sentence, Stretch, built_in, kinds, parse, pieces, written
 
 # Of each sentence that is written, and of each built-in example. Those are plainer, and teach less.
 VARIATIONS, BUILT_IN_VARIATIONS = 24, 16
@@ -22,6 +22,9 @@ TWO_REQUESTS = 0.08
 REPEATED = 0.01
 AFTER_TALK = 0.03
 FORBIDDEN = 0.04
+FRAMED = 0.08
+FOR_A_PERSON = 0.02
+CORRECTED = 0.06
 UNPUNCTUATED = 0.25
 # piwit puts "= light" after the words that it takes for a device of the home. It misses some, and finds some in vain:
 # often in a word for a kind of device or a room, and now and then in any word that some name has.
@@ -34,6 +37,7 @@ IMPERATIVE = re.compile(r"(?i)(turn|switch|put|open|close|shut|lock|unlock|set|s
 COMPLAINT = re.compile(r"(?i)(it'?s|it is|i'?m|i am|i can|can'?t|we'?re|that'?s|too) ")
 COMPLAINED_OF = ("TooDark", "Warmer", "Cooler", "Brighter", "Dimmer", "VolumeUp", "VolumeDown")
 FORBIDDING = ["don't", "do not", "dont", "please don't", "never", "no need to", "you mustn't", "better not"]
+FRAMES = ["can you", "could you", "help me", "help me to", "i need you to", "try to", "go and", "be sure to", "just"]
 JOINTS = ["and", "and", "and", ", and", ",", "then", "and then", ". also", ""]
 
 
@@ -60,6 +64,7 @@ class Variations:
                 if key := self.key(piece, stretch):
                     self.alike[key].append(piece.text)
         self.kinds = sorted({it.mark or "" for one in self.single for it in requests(one)[0].pieces if it.is_device()})
+        self.people = [it for it in self.alike["someone"] if it.istitle()]
         self.name_words = {word for kind in self.kinds for name in self.alike[kind] for word in name.lower().split() if len(word) > 3}
         self.kind_words |= {room.lower(): "room" for room in [*self.alike["room"], "here"]}
 
@@ -69,7 +74,7 @@ class Variations:
         if piece.mark == "text":
             return re.sub(r".*(List|Timer).*", r"\1", stretch.intent or "")
         is_name = (piece.is_device() or piece.mark == "room") and not PRONOUNS.fullmatch(piece.text)
-        return piece.mark if is_name or piece.mark in ("part", "time", "if") else None
+        return piece.mark if is_name or piece.mark in ("part", "time", "if", "fix") else None
 
     def happens(self, share: float) -> bool:
         return self.chance.random() < share
@@ -91,12 +96,28 @@ class Variations:
         after = self.chance.choice([[], [it for it in last[1:][-1:] if not it.intent], pause + loose[1]])
         return before + core + after
 
+    def corrected(self, request: Stretch) -> Stretch:
+        """With another last word after a "no" or the like."""
+        last = request.pieces[-1]
+        other = re.sub(r"\d+", str(self.chance.randrange(1, 100)), last.text)
+        other = self.chance.choice(self.alike["room"]) if last.mark == "room" else other
+        fix = Piece(self.chance.choice(["no", self.chance.choice(self.alike["fix"])]), "fix")
+        pause = pieces(self.chance.choice([",", ""]))
+        return Stretch(request.intent, [*request.pieces, *pause, fix, replace(last, text=other)])
+
     def of(self, sentence: Sentence) -> Sentence:
         asked = requests(sentence)
         is_plain = len(asked) == 1 and asked[0].intent not in ("Foreign", "Dictated") and not is_complaint(asked[0])
         is_whole = is_plain and asked[0].intent != "FollowUp"
-        if is_whole and IMPERATIVE.match(asked[0].pieces[0].text) and self.happens(FORBIDDEN):
+        is_order = is_whole and bool(IMPERATIVE.match(asked[0].pieces[0].text))
+        if is_order and self.happens(FORBIDDEN):
             sentence = self.with_other_asides([*parse(self.chance.choice(FORBIDDING)), as_aside(asked[0])])
+        elif is_order and self.happens(FRAMED):
+            sentence = self.with_other_asides([*parse(self.chance.choice(FRAMES)), asked[0]])
+        elif is_order and self.happens(FOR_A_PERSON):
+            sentence = [*parse(self.chance.choice(self.people) + ","), as_aside(asked[0])]
+        elif is_whole and asked[0].pieces[-1].mark in ("value", "room") and self.happens(CORRECTED):
+            sentence = [self.corrected(asked[0])]
         elif is_whole and self.happens(TWO_REQUESTS):
             other = requests(self.chance.choice(self.single))[0]
             pair = [asked[0], as_aside(other) if is_complaint(other) else other]

@@ -28,6 +28,7 @@ impl StandIns {
 
     /// The device without any topics of its own.
     pub fn replace(&self, own: Device) -> Discovered {
+        let functions = ["tilt", "oscillating"].into_iter().filter(|it| own.has(it)).collect();
         let Device {
             id,
             name,
@@ -56,7 +57,8 @@ impl StandIns {
             ranges,
             ..Device::default()
         };
-        device.discovery.identity = Some(device.id.clone());
+        (device.discovery.identity, device.discovery.functions) =
+            (Some(device.id.clone()), functions);
         Discovered {
             driver: Some(Arc::new(StandIn { device: device.clone(), all: self.clone() })),
             device,

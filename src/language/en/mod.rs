@@ -43,10 +43,13 @@ impl Language for English {
     }
 
     fn base_form<'a>(&self, noun: &'a str) -> &'a str {
-        let single =
-            noun.strip_suffix("es").filter(|it| it.ends_with("ch")).or(noun.strip_suffix('s'));
+        // "James" and "James's" must meet.
+        let single = noun
+            .strip_suffix("es")
+            .filter(|it| it.ends_with("ch"))
+            .unwrap_or(noun.trim_end_matches('s'));
         let number = noun.strip_prefix('0').filter(|it| it.starts_with(char::is_numeric));
-        single.filter(|it| it.len() > 2 && !it.ends_with('s')).or(number).unwrap_or(noun)
+        number.unwrap_or(if single.len() > 2 { single } else { noun })
     }
 
     fn sound(&self, word: &str) -> String {

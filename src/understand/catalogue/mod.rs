@@ -86,6 +86,8 @@ pub struct IntentSpec {
     pub called: Vec<String>,
     /// A function that not all devices of its domains have, such as "tilt".
     pub needs: Option<String>,
+    /// Words for that function.
+    pub claims: Phrases,
     /// The tagger's label for it, where that is not its key.
     pub tagged_as: Option<String>,
     /// It takes in every such device of a place or of the home.
@@ -249,10 +251,11 @@ impl IntentSpec {
         let has_inner_keys = self.surveys
             || !(self.fragments.is_empty() && self.leads.is_empty() && self.called.is_empty())
             || self.needs.is_some()
+            || !self.claims.is_empty()
             || self.tagged_as.is_some();
         ensure!(
             is_built_in || !has_inner_keys,
-            "`surveys`, `fragments`, `leads`, `called`, `needs` and `tagged_as` are for built-in intents"
+            "`surveys`, `fragments`, `leads`, `called`, `needs`, `claims` and `tagged_as` are for built-in intents"
         );
         if self.name.is_empty() {
             self.name.clone_from(&self.key);

@@ -36,6 +36,7 @@ pub fn check(proposal: Proposal, setting: Setting) -> Proposal<Checked> {
             }
             let doubts = words::doubts(&candidate, setting);
             doubts.into_iter().for_each(|doubt| candidate.doubt_if(true, doubt));
+            candidate.doubt_if(setting.home.addressee(setting.text).is_some(), Doubt::Reported);
             passed.push(Checked { was_plain: candidate.is_explained(), candidate });
         }
         Command { candidates: passed, refusal, reason, heard, asks }

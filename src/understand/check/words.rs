@@ -8,7 +8,7 @@ use crate::understand::catalogue::IntentSpec;
 use crate::understand::doubt::Doubt;
 use crate::understand::learn::Scope;
 use crate::understand::read::grammar::{self, is_content, unnamed, unusual};
-use crate::understand::read::{Entity, Tag, Token, times, units};
+use crate::understand::read::{Entity, Tag, Token, span, times, units};
 use std::sync::Arc;
 
 /// Why a candidate can't be what was meant. A producer may ask this beforehand, to rank its own.
@@ -21,6 +21,15 @@ pub fn obstacle(candidate: &Candidate, setting: Setting) -> Option<Obstacle> {
         return Some(Obstacle::plain(Reason::DeviceCannot(unable.name.clone())));
     }
     if intent.scope == Scope::Home {
+        let others = setting.intents(Scope::Home).iter().filter(|it| it.needs != intent.needs);
+        let claimed = others.filter(|it| it.domains.iter().any(|it| intent.domains.contains(it)));
+        let goes_all_the_way =
+            intent.implies.as_deref() == Some("cover") && intent.slots.is_empty();
+        let unfit = claimed.map(|it| &it.claims).chain(goes_all_the_way.then_some(&PHRASES.partly));
+        if let Some(place) = unfit.filter_map(|it| it.find(&unnamed(&words.unused))).next() {
+            let said = &setting.text[span(&words.unused[place])];
+            return Some(Obstacle::misfit(Reason::UnusedValue(said.into())));
+        }
         let is_unknown = |token: &&Token| is_unknown(token, intent);
         let names_a_device = words.unused.iter().any(Token::is_device);
         for token in words.unused.iter().filter(is_unknown) {
@@ -46,6 +55,7 @@ fn is_unknown(token: &Token, intent: &IntentSpec) -> bool {
     let word = token.as_ref();
     is_content(token)
         && !token.is(CUES.idle_words)
+        && !token.is(CUES.within)
         && (!intent.says(&[word]) || CUES.sample_places.contains(&word))
 }
 
@@ -149,11 +159,12 @@ fn unknown_name(candidate: &Candidate, is_common: &dyn Fn(&str) -> bool) -> Opti
     // An example may have the word in another sense, as "shed some light" has.
     let is_in_no_name = |at: &usize| {
         is_unknown(&tokens[*at], intent)
-            || tokens[*at].tag() != Tag::Request
+            || tokens[*at].tag() == Tag::Place
                 && is_content(&tokens[*at])
                 && is_before_a_device(*at)
     };
-    let at = (0..tokens.len()).filter(is_name).find(is_in_no_name)?;
+    let is_somebodys = |at: &usize| tokens[*at].is(CUES.possessives) && is_before_a_device(*at);
+    let at = (0..tokens.len()).find(|at| is_name(at) && is_in_no_name(at) || is_somebodys(at))?;
     (intent.scope == Scope::Home).then(|| Doubt::UnknownName(tokens[at].word.text.clone()))
 }
 

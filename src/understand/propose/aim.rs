@@ -90,10 +90,17 @@ fn aim(
     let find = |tokens: &[Token]| home.targets(tokens, Asked { spec: &intent, here });
     let named = find(&tokens);
     let pronoun = tokens.iter().position(|it| matches!(it.entity, Entity::Pronoun(_)));
+    // Right after one lamp was set, "too bright" is for that, and not for all in its room.
+    let has_last = |it: &Targets| {
+        let is_set = memory.is_fresh && !intent.question && !memory.last_devices().is_empty();
+        is_set
+            && !tokens.iter().any(Token::is_determiner)
+            && memory.last_devices().iter().all(|id| it.ids.contains(id))
+    };
     let is_open = named
         .as_ref()
         .map_or(pronoun.is_some() || !tokens.iter().any(Token::is_determiner), |it| {
-            it.is_ambiguous
+            it.is_ambiguous || has_last(it)
         });
     if !is_open
         || tokens.iter().any(|it| it.is_target() && !matches!(it.entity, Entity::Pronoun(_)))
@@ -137,7 +144,8 @@ fn carry_over(candidate: &mut Candidate, Setting { memory, .. }: Setting) {
     let is_unnamed_timer = candidate.action().is_about_timers()
         && candidate.action() != Action::StartTimer
         && ["name", "start", "area"].iter().all(|slot| candidate.value(slot).is_none());
-    let was_timer = last.action().is_about_timers() && memory.is_fresh;
+    let was_timer =
+        last.action().is_about_timers() && last.action() != Action::CancelTimer && memory.is_fresh;
     if let Some(name) = last.value("name").filter(|_| is_unnamed_timer && was_timer) {
         candidate.set("name", name.clone());
     }

@@ -28,7 +28,8 @@ pub fn whole(parser: &Parser, request: &Request, pace: &mut Pace) -> Result<Opti
     let (command, is_own) = (&timed[0].command, timed[0].scope == Scope::Own);
     let is_divided = clauses.len() > 1 || clauses.iter().any(|it| it.is_corrected);
     let is_wanted = match is_divided {
-        true => is_own && !is_plainly_divided(parser, request, command, pace)?,
+        true if is_own => !is_plainly_divided(parser, request, command, pace)?,
+        true => command.is_plain() && is_one_breath(request),
         false => is_own || command.is_plain() || clauses.is_empty(),
     };
     // Without anything to set aside, the one clause would be read in just the same way.
@@ -36,6 +37,12 @@ pub fn whole(parser: &Parser, request: &Request, pace: &mut Pace) -> Result<Opti
         !is_divided && !request.asides.has_words && is_own && command.confidence() > ATTEMPT;
     note_commands(&mut timed, setting);
     Ok(is_wanted.then(|| Proposal { is_final, ..proposal(timed.into(), request) }))
+}
+
+/// Whether nothing but the tagger's view divides it.
+fn is_one_breath(Request { clauses, .. }: &Request) -> bool {
+    clauses.windows(2).all(|two| two[0].place.end == two[1].place.start)
+        && clauses.iter().all(|it| !it.is_corrected)
 }
 
 fn is_plainly_divided(
@@ -76,10 +83,20 @@ pub fn by_clause(parser: &Parser, request: &Request, pace: &mut Pace) -> Result<
     }
     for candidate in parts.iter_mut().flat_map(|it| &mut it.command.candidates) {
         request.note_asides(candidate);
+        // The tagger doesn't know an owner's intents, and may take a part of one for an aside.
+        candidate.doubt_if(!candidate.intent.built_in && asides.is_unmarked, Doubt::AsideMayMatter);
         // "It's dark" asks for light if it is all that is said, and may be mere talk among other words.
         let is_remark =
             candidate.intent.remark && is_complaint(&candidate.words.unused) && asides.has_words;
         candidate.doubt_if(is_unclear || is_remark, Doubt::Ambiguous);
+        // "All the lights off, Ines needs hers."
+        let is_mentioned =
+            |id: &usize| asides.mentioned.contains(id) && !asides.spared.contains(id);
+        let (some, all) = (
+            candidate.targets.ids.iter().any(is_mentioned),
+            candidate.targets.ids.iter().all(is_mentioned),
+        );
+        candidate.doubt_if(some && !all, Doubt::AsideMayMatter);
         // "All the lights off, but don't touch the lamp."
         let ids = &mut candidate.targets.ids;
         if ids.iter().any(|id| !asides.spared.contains(id)) {
@@ -96,7 +113,13 @@ pub fn read_as(
     request: &Request,
     pace: &mut Pace,
 ) -> Result<Option<Proposal>> {
-    request.read_as(reading).map_or(Ok(None), |other| by_clause(parser, &other, pace))
+    let Some(other) = request.read_as(reading) else { return Ok(None) };
+    let mut proposal = by_clause(parser, &other, pace)?;
+    let commands = proposal.iter_mut().flat_map(|it| &mut it.commands);
+    for candidate in commands.flat_map(|it| &mut it.candidates) {
+        candidate.doubt_if(request.clauses.is_empty(), Doubt::SeemsTalk);
+    }
+    Ok(proposal)
 }
 
 /// A clause may go on from the one before it, as "off at eight" and "the same in the hall" do.

@@ -1,7 +1,7 @@
 //! The words around a sentence's commands. One that changes a request is never set aside in silence.
 
 use super::clauses::Clause;
-use super::grammar::{opening, unnamed};
+use super::grammar::{is_content, opening, unnamed};
 use super::names::HomeIndex;
 use super::times::{self, Time};
 use super::{Entity, Reading, Tag, Token};
@@ -51,19 +51,24 @@ pub fn mark(tokens: &mut [Token], reading: Reading) {
 pub struct Asides {
     /// Some say more than "hey" or "and".
     pub has_words: bool,
+    /// One runs into its command, with no pause between them.
+    pub is_unmarked: bool,
     /// One may forbid a command, put it off, or be a command itself.
     pub may_matter: bool,
     /// The last one takes everything back, as "never mind" does.
     pub withdraws: bool,
     /// The devices that one asks to leave alone, as "but not the lamp" does.
     pub spared: Ids,
-    /// Where one says that something is, as "it is dark in the shed" does.
+    /// The devices of the people and places that those after the commands speak of.
+    pub mentioned: Ids,
+    /// Where one says that something is, as "it is dark in the shed" does, or that the speaker is going.
     pub place: Option<Token>,
 }
 
 impl Asides {
     pub fn new(tokens: &[Token], clauses: &[Clause], home: &HomeIndex) -> Self {
         let (mut asides, mut start) = (Self::default(), 0);
+        let turns_off = clauses.iter().flat_map(|it| &it.tokens).any(|it| it.is(CUES.off));
         for aside in tokens
             .chunk_by(|a, b| [a, b].iter().all(|it| it.tag() == Tag::Aside && !it.word.is_pause()))
         {
@@ -87,21 +92,30 @@ impl Asides {
                 aside.iter().flat_map(|it| &it.tagged).any(|it| it.tag == tag && it.matters > 0.5)
             };
             asides.has_words = true;
+            asides.is_unmarked |= precedes || follows;
             asides.withdraws |= is_last && PHRASES.withdrawal.ending(said).is_some();
             asides.may_matter |= precedes && forbids.is_some()
                 || sets_a_condition
                 || is_command
+                || precedes && PHRASES.question.starting(said).is_some()
+                || is_only_an_amount(aside)
                 || is_likely(Tag::Condition)
                 || (precedes || follows) && (is_likely(Tag::Part) || is_likely(Tag::Correction))
                 || gives_a_time(aside, precedes, follows);
             let is_there = |at: &usize| {
                 let lead = aside[..*at].iter().rfind(|it| !it.is_determiner());
                 matches!(aside[*at].entity, Entity::Place(_))
-                    && lead.is_some_and(|it| it.is(CUES.in_) || it.is(CUES.on))
+                    && lead.is_some_and(|it| {
+                        it.is(CUES.in_) || it.is(CUES.on) || it.is(CUES.to) && !turns_off
+                    })
             };
             let place = (0..aside.len()).find(is_there).map(|at| aside[at].clone());
             asides.place =
                 place.map(|it| Token { tagged: None, is_aside: false, ..it }).or(asides.place);
+            let named = aside.chunks(1).filter(|it| {
+                is_last && (home.is_person(&it[0]) || matches!(it[0].entity, Entity::Place(_)))
+            });
+            asides.mentioned.extend(named.filter_map(|it| home.matching(it)).flatten());
             let excepts =
                 PHRASES.exception.starting(said).or(PHRASES.negation.find(said).map(|it| it.end));
             if excepts.is_some() || aside[0].is(CUES.leaving_verbs) {
@@ -114,6 +128,22 @@ impl Asides {
 
 fn is_idle(token: &Token) -> bool {
     token.is(CUES.sequence_joints) || PHRASES.follow_up.idle.is(&[token])
+}
+
+/// "Only halfway", "just a crack" and "no, 20" say how much, and nothing else.
+fn is_only_an_amount(aside: &[Token]) -> bool {
+    let partly = PHRASES.partly.find(aside).unwrap_or_default();
+    let is_amount = |at: usize| {
+        partly.contains(&at) || aside[at].is_quantity() && aside[at].duration().is_none()
+    };
+    let is_lead = |it: &Token| {
+        !is_content(it) && !it.is_target()
+            || is_idle(it)
+            || PHRASES.follow_up.correcting.is(&[it])
+            || PHRASES.request.is(&[it])
+    };
+    (0..aside.len()).any(is_amount)
+        && (0..aside.len()).all(|at| is_amount(at) || is_lead(&aside[at]))
 }
 
 /// Whether an aside is nothing but a time, or touches its command with one.

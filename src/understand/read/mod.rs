@@ -59,9 +59,26 @@ pub(super) fn read<'a>(
     let misheard = home.mend_by_sound(&mut said, &|word| tags.likeliest(&word.span), &is_real);
     let mut tokens = tags.put_on(home.spot(&said, recogniser));
     tokens.iter_mut().for_each(|token| token.is_misheard = token.overlaps(&misheard));
+    tokens.retain(|token| Some(token.word.span.end) != home.addressee(text));
     home.heed_tags(&mut tokens);
+    home.turn_for_awnings(&mut tokens, setting.memory.last_devices());
+    let tokens = with_owners(tokens, home);
     let tokens = if setting.acts { lists::with_stand_in(tokens, home) } else { tokens };
     Ok(Request::new(without_hedges(tokens), Reading::AsTagged, setting))
+}
+
+/// In "Ines is asleep, turn off her lamp", that is "Ines lamp".
+fn with_owners(mut tokens: Vec<Token>, home: &names::HomeIndex) -> Vec<Token> {
+    for at in 1..tokens.len().saturating_sub(1) {
+        let owner =
+            tokens[..at].iter().rfind(|it| home.is_person(it)).map(|it| it.word.text.clone());
+        if let Some(name) =
+            owner.filter(|_| tokens[at].is(CUES.possessives) && tokens[at + 1].is_device())
+        {
+            (tokens[at].word.text, tokens[at].entity) = (name, Entity::Part);
+        }
+    }
+    tokens
 }
 
 /// "In about ten minutes" is "in ten minutes".

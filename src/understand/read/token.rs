@@ -100,7 +100,7 @@ impl Token {
 
     /// Whether it is the word "one", which need not be a number.
     pub fn is_one(&self) -> bool {
-        self.is_quantity() && self.word.text == "1" && self.word.span.len() > 1
+        self.is_quantity() && self.word.text == "1" && self.word.span.len() > 1 || self.is(CUES.one)
     }
 
     pub fn is_determiner(&self) -> bool {

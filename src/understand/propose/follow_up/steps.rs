@@ -112,13 +112,13 @@ pub fn onward(tokens: &[Token], setting: Setting) -> Option<Candidate> {
     if !goes_on && !bare.is(&phrases.less, true) || intent.question || action == Action::TurnOff {
         return None;
     }
-    let wanted = if (intent.direction() == Some("down")) == goes_on { "down" } else { "up" };
+    // After "dim it to 40", "more" is probably more of the dimming, and could be more light.
+    let was_lowered = intent.direction().is_none()
+        && action != Action::TurnOn
+        && earlier.words.unused.iter().any(|it| it.is(CUES.lowering_words));
+    let wanted =
+        if (intent.direction() == Some("down") || was_lowered) == goes_on { "down" } else { "up" };
     let mut candidate = find(&|it| it.direction() == Some(wanted))?;
-    // After "dim it to 40", "more" could mean more light or more of the dimming.
-    let was_lowered = earlier.words.unused.iter().any(|it| it.is(CUES.lowering_words));
-    candidate.doubt_if(
-        intent.direction().is_none() && action != Action::TurnOn && was_lowered,
-        Doubt::Ambiguous,
-    );
+    candidate.doubt_if(was_lowered, Doubt::Ambiguous);
     Some(candidate)
 }

@@ -27,6 +27,13 @@ pub fn revalued(
     if !earlier.intent.built_in {
         return own_revalued(earlier, tokens, setting).filter(|_| is_tied);
     }
+    // After "up by 2", "make that 5" may be another step or a new level.
+    if is_bare_number && earlier.intent.direction().is_some() && !earlier.values.is_empty() {
+        let mut other =
+            Candidate { values: values_in(&earlier.intent, tokens, setting)?, ..earlier.clone() };
+        other.doubt_if(true, Doubt::Ambiguous);
+        return Some((other, true));
+    }
     // "Make it blue" may follow any command for a light.
     let ids = &earlier.targets.ids;
     let fits = |it: &IntentSpec| {
@@ -38,8 +45,16 @@ pub fn revalued(
     let (intent, values) = intents.filter(|it| fits(it)).find_map(|intent| {
         Some((intent, values_in(intent, tokens, setting).filter(|it| it.contains_key(&0))?))
     })?;
-    let candidate =
-        Candidate { targets: Targets::these(ids.clone()), values, ..Candidate::certain(intent) };
+    let (targets, words) = (Targets::these(ids.clone()), earlier.words.clone());
+    let mut candidate = Candidate { targets, values, words, ..Candidate::certain(intent) };
+    // After "lamp 1 on", "no, 2" may be another lamp.
+    let is_numbered = earlier
+        .words
+        .unused
+        .iter()
+        .any(|it| it.is_device() && it.as_ref().contains(char::is_numeric));
+    candidate
+        .doubt_if(is_bare_number && is_numbered && earlier.values.is_empty(), Doubt::Ambiguous);
     (is_tied || !intent.has_area_slot()).then_some((candidate, intent.has_area_slot()))
 }
 

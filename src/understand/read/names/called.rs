@@ -1,10 +1,50 @@
 //! What a person would call some devices.
 
 use super::{HomeIndex, Targets, is_purpose};
+use crate::home::Device;
 use crate::language::{CUES, LANGUAGE, Word, join, words};
 use crate::understand::read::{Entity, Token, clauses};
 
+/// "Ines" for "Ines's Lamp", for a device in "Ines's Room", or for her own tracker.
+pub(super) fn people(device: &Device) -> impl Iterator<Item = String> {
+    let is_a_person = device.domain == "person";
+    let first_name = move |name: &String| {
+        let first = name.split_whitespace().next()?;
+        let owner = first.split_once(['\'', '’']).map(|it| it.0);
+        Some(join(&words(owner.or(is_a_person.then_some(first))?)))
+    };
+    device.names().chain(&device.area).filter_map(first_name)
+}
+
 impl HomeIndex {
+    /// Where the name ends, if a sentence opens with a call to somebody in the home: "Ines, lights off".
+    pub fn addressee(&self, text: &str) -> Option<usize> {
+        let said = words(text);
+        let is_call = said.get(1).map_or(text.ends_with('!'), Word::is_pause);
+        said.first().filter(|it| is_call && self.people.contains(&it.text)).map(|it| it.span.end)
+    }
+
+    pub fn is_person(&self, token: &Token) -> bool {
+        self.people.contains(token.as_ref())
+    }
+
+    /// An awning opens downwards, unlike all other covers. So where one is spoken of, up and down change places.
+    pub fn turn_for_awnings(&self, tokens: &mut [Token], recent: &[usize]) {
+        let mut ids = recent.to_vec();
+        for part in tokens.split_mut(|it| it.is(CUES.sequence_joints)) {
+            ids = self.matching(part).filter(|_| part.iter().any(Token::is_device)).unwrap_or(ids);
+            let is_awning = |id: &usize| self.devices()[*id].class.as_deref() == Some("awning");
+            for token in part.iter_mut().filter(|_| !ids.is_empty() && ids.iter().all(is_awning)) {
+                let other = |pair: &[&'static str; 2]| {
+                    Some(pair[1 - pair.iter().position(|it| token.is(it))?])
+                };
+                if let Some(other) = CUES.up_and_down.iter().find_map(other) {
+                    token.word.text = other.into();
+                }
+            }
+        }
+    }
+
     /// Words for devices like this one, the nearest first: as it was `said`, by its name, by its kind.
     /// A plug or a sensor may be for anything, so those have none.
     pub fn kinds_like(&self, id: usize, said: &[Token], plural: bool) -> Vec<Token> {

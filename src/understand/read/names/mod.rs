@@ -15,7 +15,7 @@ pub use targets::{Asked, Targets};
 use crate::home::{Device, Home, Ids, OwnerFiles};
 use crate::language::{CUES, LANGUAGE, join, text::spoken, words};
 use kinds::KINDS;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,6 +46,8 @@ pub struct HomeIndex {
     by_word: HashMap<String, Ids>,
     by_kind: HashMap<&'static str, Ids>,
     by_domain: HashMap<String, Ids>,
+    /// The first names of those who own a device or a room, or are tracked.
+    people: HashSet<String>,
     /// Words that people may say, each with the words that the home has for them. Longest first.
     synonyms: Vec<(Vec<String>, Vec<String>)>,
 }
@@ -208,6 +210,7 @@ impl HomeIndex {
         for word in names().chain(&device.area).flat_map(|name| words(name)) {
             add(self.by_word.entry(base(&word.text).into()).or_default(), id);
         }
+        self.people.extend(called::people(device));
 
         add(self.by_domain.entry(device.domain.clone()).or_default(), id);
         for (name, level) in [(&device.area, Level::Area), (&device.floor, Level::Floor)] {

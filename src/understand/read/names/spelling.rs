@@ -164,6 +164,7 @@ impl HomeIndex {
                     .filter(is_anywhere);
                 let is_one_letter_off = |it: &str| {
                     word.len() >= SHORT_WORD
+                        && tag_of(&heard[0]) != Tag::Value
                         && it.get(..2) == word.get(..2)
                         && strsim::hamming(it, &word) == Ok(1)
                 };
