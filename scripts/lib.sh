@@ -67,11 +67,9 @@ build_with_small_models() {
   "$target/release/piwit" model pull all-minilm-l6-v2
 }
 
-# The same, and the twin, which borrows the vocabulary of this model.
-twins_donor=tinyroberta-squad2
+# The same, and the twin.
 make_twin() {
   build_with_small_models
-  "$target/release/piwit" model pull $twins_donor
   "$target/release/piwit" bench --twin --only rates --read 1 --write 1 >/dev/null
 }
 

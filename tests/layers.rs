@@ -4,7 +4,7 @@ use std::path::Path;
 use walkdir::WalkDir;
 
 /// The crate's modules, lowest first. Each may use only those before it.
-const LAYERS: [&str; 21] = [
+const LAYERS: [&str; 24] = [
     "base",
     "terminal",
     "tls",
@@ -14,6 +14,9 @@ const LAYERS: [&str; 21] = [
     "home",
     "language",
     "probe",
+    "slots",
+    "classify",
+    "extract",
     "understand",
     "library",
     "generate",

@@ -3,7 +3,7 @@
 use super::{Catalogues, lines};
 use crate::config::Config;
 use crate::eval::conversation::{Conversation, Miss, Tally};
-use crate::eval::{Report, Set, Verdict, compare};
+use crate::eval::{Report, Set, compare};
 use crate::models::Store;
 use crate::terminal::progress;
 use anyhow::{Context, Result, ensure};
@@ -13,7 +13,7 @@ use std::{env, path::PathBuf, time::Instant};
 
 #[derive(clap::Args)]
 pub struct Eval {
-    /// A folder with cases.jsonl or conversation.jsonl beside devices.toml, intents.toml or docs/, or a folder of those
+    /// A folder with cases.jsonl or conversation.jsonl beside devices.toml, intents.toml, tools.json, labels.json, schema.json or docs/, or a folder of those
     set: PathBuf,
     #[command(flatten)]
     catalogues: Catalogues,
@@ -68,8 +68,7 @@ impl Eval {
             }
             bar.finish_and_clear();
             for (case, replies) in set.cases.iter().zip(&replies) {
-                let verdict = report.add(case, replies);
-                if !self.json && !matches!(verdict, Verdict::Right | Verdict::LeftAlone) {
+                if let Some(verdict) = report.add(case, replies).filter(|_| !self.json) {
                     writeln!(
                         out,
                         "{verdict}: {:?}\n  wanted {}\n  got    {}",

@@ -64,6 +64,7 @@ pub fn answer(
     let mut reply_to = |payload: &[u8]| {
         let (received, (mut request, refusal)) =
             (Instant::now(), Request::parse(operation, payload));
+        request.today = Some(jiff::ZonedDateTime::now().date());
         // If stdout is closed, the last reply will tell.
         let mut partial = |reply| drop(print(&reply));
         refusal.map_or_else(
@@ -118,6 +119,19 @@ pub fn plain(reply: &Reply) -> String {
                     .replace(char::is_control, " ")
             };
             return sources.iter().map(line).collect::<Vec<_>>().join("\n");
+        }
+        Body::Labels { ranking, reason } => {
+            let scores =
+                ranking.labels.iter().take(3).map(|it| format!("{} {:.2}", it.name, it.score));
+            let unknown = if reason.is_some() { "unknown: " } else { "" };
+            format!("{unknown}{}", Vec::from_iter(scores).join(", "))
+        }
+        Body::Fields { found, reason } => {
+            format!(
+                "{}{}",
+                reason.as_ref().map_or(String::new(), |it| format!("unknown: {it} ")),
+                found.json
+            )
         }
         Body::Partial { text } => format!("partial: {text}"),
         Body::Clarify { question } | Body::Guess { question, .. } => format!("clarify: {question}"),

@@ -12,6 +12,7 @@ mod model;
 mod parse;
 mod self_test;
 mod serve;
+mod sidecar;
 
 use crate::config::{Caution, Stages};
 use crate::config::{Config, MAX_THREADS, Within};
@@ -52,6 +53,10 @@ enum Command {
     Parse(parse::Parse),
     /// Answer a question from documents, or one a line from stdin
     Ask(ask::Ask),
+    /// Give a text one of your labels, or do so for one a line from stdin
+    Classify(sidecar::Classify),
+    /// Pull a schema's fields from a text, or from one a line from stdin
+    Extract(sidecar::Extract),
     /// List or search the documents
     Docs(docs::Docs),
     /// Download, add, test or list models
@@ -129,6 +134,8 @@ fn run(cli: Cli) -> Result<ExitCode> {
     match cli.command {
         Command::Parse(command) => return command.run(config),
         Command::Ask(command) => return command.run(config),
+        Command::Classify(command) => return command.run(config),
+        Command::Extract(command) => return command.run(config),
         Command::Docs(command) => return command.run(&config),
         Command::Serve(command) => command.run(config)?,
         Command::Model(command) => command.run(&config)?,

@@ -81,7 +81,7 @@ fn score(config: &Config, folder: &Path) -> Result<(usize, f32)> {
             let reply = pipeline.reply(case.operation(), &case.request);
             times.push(start.elapsed());
             let (text, got) = (&case.request.text, lines::plain(&reply));
-            ensure!(matches!(case.judge(&reply), Verdict::Right), "to {text:?} it replied: {got}");
+            ensure!(case.judge(&reply) == [Verdict::Right], "to {text:?} it replied: {got}");
         }
         // Plain commands don't reach the model, so they are timed again with it.
         if let Some(parser) = &mut pipeline.commands.parser {

@@ -184,6 +184,12 @@ impl Config {
             || self.home_assistant.url.is_some()
     }
 
+    /// Without devices, intents and documents.
+    pub fn with_models_alone(self) -> Self {
+        let Self { model, model_is_flag, threads, kernels, state_dir, .. } = self;
+        Self { model, model_is_flag, threads, kernels, state_dir, ..Self::default() }
+    }
+
     pub fn state(&self) -> Result<StateFolder> {
         Ok(StateFolder::new(&self.state_dir()?, &self.node.0))
     }

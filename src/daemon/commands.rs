@@ -1,12 +1,18 @@
 //! From the words of a command to its reply.
 
 use super::{Body, Code, Reply, Request, sessions::new_token};
+use crate::classify::Classifier;
 use crate::engine::Pace;
 use crate::language::{Brief, Message};
-use crate::understand::{Dialogue, Parser, Referral, Verdict, agreement};
+use crate::understand::{Dialogue, Parser, Referral, Tools, Verdict, agreement};
 
 pub struct Commands {
     pub parser: Option<Parser>,
+    /// On a box without one, the first request that brings `tools` opens this, and it may then need its probe.
+    pub(super) for_guests: Option<Parser>,
+    pub(super) open_for_guests: Box<dyn Fn(&mut Pace) -> anyhow::Result<Parser>>,
+    pub(super) has_had_tools: bool,
+    pub classifier: Classifier,
     /// Whether a reply lists the readings that were weighed.
     pub explain: bool,
     pub has_upstream: bool,
@@ -56,16 +62,32 @@ impl Commands {
         let plain =
             |reply, referral| Reading { reply, referral, brief: None, aside: None, asks: false };
         let lacking = |message| plain(Reply::error(Code::NotConfigured, message), Referral::Only);
-        let Some(parser) = &mut self.parser else {
-            return lacking("Start piwit with --devices or --intents.".into());
+        let tools = match request.tools.clone().map(Tools::read).transpose() {
+            Ok(tools) => tools,
+            Err(problem) => {
+                return plain(Reply::error(Code::BadRequest, format!("{problem:#}")), Referral::No);
+            }
         };
-        if parser.is_behind_home() && !parser.has_intents() {
+        self.has_had_tools |= tools.is_some();
+        if tools.is_some() && self.parser.is_none() && self.for_guests.is_none() {
+            match (self.open_for_guests)(pace) {
+                Ok(parser) => self.for_guests = Some(parser),
+                Err(error) => return plain(Reply::failure(&error), Referral::No),
+            }
+        }
+        let Some(parser) =
+            self.parser.as_mut().or(self.for_guests.as_mut().filter(|_| tools.is_some()))
+        else {
+            return lacking("Start piwit with --devices or --intents, or send `tools`.".into());
+        };
+        let lacks_intents = !parser.has_intents() && tools.is_none();
+        if parser.is_behind_home() && lacks_intents {
             return plain(
                 Reply::error(Code::NotReady, Message::Learning.to_string()),
                 Referral::Only,
             );
         }
-        if !parser.has_intents() {
+        if lacks_intents {
             return lacking(Message::NoCatalogue.to_string());
         }
         let said = request.said(acts);
@@ -76,7 +98,11 @@ impl Commands {
         if is_for_another_question {
             return plain(Reply::decided(unknown(Message::QuestionEnded), pace), Referral::No);
         }
-        let parsed = match parser.parse(&said, dialogue, pace) {
+        let parsed = match &tools {
+            Some(tools) => parser.parse_with(tools, &said, dialogue, pace),
+            None => parser.parse(&said, dialogue, pace),
+        };
+        let parsed = match parsed {
             Ok(parsed) => parsed,
             Err(error) => return plain(Reply::failure(&error), Referral::No),
         };
@@ -100,7 +126,7 @@ impl Commands {
                 return plain(Reply::decided(unknown(Message::QuestionEnded), pace), Referral::No);
             }
             Verdict::Declined(reason) => {
-                let is_open = self.has_upstream && reason.is_doubt();
+                let is_open = self.has_upstream && reason.is_doubt() && tools.is_none();
                 (
                     unknown(Message::Declined(&reason)),
                     is_open.then(|| parser.brief(&said, pace).ok()).flatten(),

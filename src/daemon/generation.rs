@@ -10,6 +10,12 @@ use serde_json::{Map, Value};
 const MAX_MESSAGES: usize = 200;
 const MAX_SCHEMA_BYTES: usize = 16 << 10;
 
+/// What does the work that commands and questions may overtake.
+pub struct Writers {
+    pub generator: Generator,
+    pub extractor: crate::extract::Extractor,
+}
+
 #[derive(Deserialize)]
 struct Turn {
     role: Role,

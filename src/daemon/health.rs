@@ -177,7 +177,7 @@ impl Health {
         let latencies = Operation::ALL
             .iter()
             .zip(&self.latencies)
-            .filter(|(operation, _)| operation.has_text() || **operation == Operation::Generate);
+            .filter(|(operation, _)| operation.has_text() || operation.is_for_programs());
         let latencies =
             latencies.map(|(operation, window)| (operation.name().into(), percentiles(window)));
         let ([fast, model, escalated], [invalid, valid]) = (self.stages, self.outputs);

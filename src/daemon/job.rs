@@ -3,8 +3,10 @@
 use super::commands::{Commands, Reading};
 use super::coordinator::{FollowUp, Opening, Ruling, Turn};
 use super::escalation::Case;
+use super::generation::Writers;
 use super::queue::{self, Task};
 use super::sessions::{self, Speaker, Utterance};
+use super::sidecar;
 use super::{
     Body, Code, Daemon, Documents, Operation, Reply, Request, Respond, Stage, Status, generation,
     lock,
@@ -12,7 +14,6 @@ use super::{
 use crate::act::{FoundNote, Order, Origin};
 use crate::base::json::plain;
 use crate::engine::{Pace, Usage};
-use crate::generate::Generator;
 use crate::home::{Home, Intent};
 use crate::language::Message;
 use crate::understand::{News, agreement};
@@ -167,10 +168,14 @@ impl Job {
         reply.ok().filter(|reply| reply.status == Status::Ok)
     }
 
+    /// For `generate` and `extract`, which may take long.
     pub async fn generate(&self) -> Result<Reply, Refused> {
         let (respond, cancelled) = (self.respond.clone(), CancellationToken::new());
-        let write = move |generator: &mut Generator, request: &Request, pace: &mut Pace| {
-            generation::reply(generator, request, &*respond, pace)
+        let operation = self.operation;
+        let write = move |writers: &mut Writers, request: &Request, pace: &mut Pace| match operation
+        {
+            Operation::Extract => sidecar::extracted(&mut writers.extractor, request, pace),
+            _ => generation::reply(&mut writers.generator, request, &*respond, pace),
         };
         let (task, result) = self.task(self.ttl(self.daemon.settings.ttl.0), write);
         let id = self.request.id.as_ref().map(plain);
@@ -308,7 +313,7 @@ impl Job {
 
 fn queue_is_full() -> Reply {
     let message = format!(
-        "The queue is full ({} requests, {} to generate, or {} MiB of files); try again shortly.",
+        "The queue is full ({} requests, {} to generate or extract, or {} MiB of files); try again shortly.",
         queue::SLOTS,
         queue::GENERATE_SLOTS,
         queue::MAX_FILE_BYTES >> 20

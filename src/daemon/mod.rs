@@ -23,6 +23,7 @@ mod queue;
 mod reply;
 mod request;
 mod sessions;
+mod sidecar;
 mod stages;
 mod stalls;
 mod storage;
@@ -125,10 +126,11 @@ impl Daemon {
     pub fn submit(
         self: &Arc<Self>,
         operation: Operation,
-        request: Request,
+        mut request: Request,
         refusal: Option<Reply>,
         respond: Respond,
     ) {
+        request.today = self.clock.now().zoned().ok().map(|now| now.date());
         let job = Job::new(self.clone(), operation, request, respond);
         self.requests.spawn(async move {
             match refusal {

@@ -1,11 +1,10 @@
 //! The one thread that owns the models. Commands come first, then questions, then `generate`, then
 //! upkeep. Longer work lets what is more urgent through between two of its batches.
 
-use super::commands::Commands;
 use super::{Daemon, Documents, Pipeline, lock};
+use super::{commands::Commands, generation::Writers};
 use crate::config::Config;
 use crate::engine::{Cancelled, Pace, heartbeat};
-use crate::generate::Generator;
 use crate::models::{Models, choice};
 use crate::understand::{CatalogueFiles, Knowledge, Parser};
 use anyhow::Result;
@@ -34,7 +33,7 @@ struct ModelThread<'a> {
     catalogue_files: CatalogueFiles,
     commands: Commands,
     documents: Documents,
-    generator: Generator,
+    writers: Writers,
 }
 
 impl<'a> ModelThread<'a> {
@@ -45,7 +44,7 @@ impl<'a> ModelThread<'a> {
         let config = Config { model: choice.model, ..config.clone() };
         lock(&daemon.health).model.clone_from(&config.model);
         daemon.set_problem("model", choice.refusal);
-        let Pipeline { mut commands, mut documents, catalogue_files, models, .. } =
+        let Pipeline { mut commands, mut documents, writers, catalogue_files, models, .. } =
             Pipeline::open(&config, pace)?;
         choice::remember(&config, &config.model);
         // The page and `piwit/escalated` show the readings that were weighed.
@@ -56,8 +55,7 @@ impl<'a> ModelThread<'a> {
         {
             shelf.work(pace)?;
         }
-        let generator = Generator::new(&models);
-        Ok(Self { daemon, models, catalogue_files, commands, documents, generator })
+        Ok(Self { daemon, models, catalogue_files, commands, documents, writers })
     }
 
     fn serve(mut self) -> Result<()> {
@@ -81,7 +79,7 @@ impl<'a> ModelThread<'a> {
                 lock(&self.daemon.health).is_learning = false;
             }
             let checking = self.review_stored()?;
-            fitting = fitting && self.fit_probe()?;
+            fitting = (fitting || self.commands.has_had_tools) && self.fit_probe()?;
             let has_cause = self.documents.shelf.as_ref().is_some_and(|shelf| shelf.needs_rescan());
             let rescan = is_due(&mut rescanned, RESCAN_EVERY) || has_cause;
             indexing = (indexing || rescan) && self.index(rescan)?;
@@ -100,7 +98,7 @@ impl<'a> ModelThread<'a> {
             serve_documents(self.daemon, &mut self.commands, &mut self.documents);
             if cancelled.is_cancelled() { Err(Cancelled) } else { Ok(()) }
         };
-        task(&mut self.generator, &mut Pace::new(&mut overtake));
+        task(&mut self.writers, &mut Pace::new(&mut overtake));
         true
     }
 
@@ -130,12 +128,14 @@ impl<'a> ModelThread<'a> {
 
     /// Returns whether there is more to do.
     fn fit_probe(&mut self) -> Result<bool, Cancelled> {
-        let (daemon, Some(parser)) = (self.daemon, &mut self.commands.parser) else {
+        let Commands { parser, for_guests, has_had_tools, .. } = &mut self.commands;
+        let (daemon, Some(fitted)) = (self.daemon, parser.as_mut().or(for_guests.as_mut())) else {
             return Ok(false);
         };
         let mut give_way = || give_way(daemon);
-        let step = parser.fit_probe(&mut Pace::new(&mut give_way));
-        lock(&daemon.health).commands = Some(parser.status());
+        let step = fitted.fit_probe(&mut Pace::new(&mut give_way));
+        (lock(&daemon.health).commands, *has_had_tools) =
+            (parser.as_ref().map(Parser::status), false);
         self.settle("calibration", step.or_else(|error| error.downcast().map(|Cancelled| true)))
     }
 

@@ -3,19 +3,22 @@
 use super::commands::Commands;
 use super::sessions::{Sessions, new_token};
 use super::{Documents, Operation, Reply, Request, Status};
+use super::{generation::Writers, sidecar};
 use crate::config::Config;
 use crate::engine::{Pace, cpu_path, side_by_side};
 use crate::home::Home;
 use crate::language::LANGUAGE;
 use crate::models::{Models, READER, Store, TAGGER};
 use crate::understand::{CatalogueFiles, Knowledge, Parser, Tagger};
+use crate::{classify::Classifier, extract::Extractor, generate::Generator, slots::Filler};
 use anyhow::Result;
-use std::time::Instant;
+use std::{rc::Rc, time::Instant};
 
 /// The two halves have a context each, so that a command can interrupt a question.
 pub struct Pipeline {
     pub commands: Commands,
     pub documents: Documents,
+    pub(super) writers: Writers,
     pub catalogue_files: CatalogueFiles,
     pub models: Models,
     /// For `reply`. In the daemon, the coordinator has the sessions.
@@ -39,21 +42,59 @@ impl Pipeline {
         let (models, reader) = (models?, reader.transpose()?);
         log::info!("{} on {} with {} threads", config.model, cpu_path(), config.threads.0);
         let mut catalogue_files = CatalogueFiles::new(config);
-        let mut parser = None;
+        let (mut parser, filler) = (None, Rc::new(Filler::new(&models)));
         if let Some(tagger) = tagger.transpose()? {
             let loaded = catalogue_files.load()?;
             let home = Home::new(&loaded.owner_files, &[], LANGUAGE).into();
             let knowledge = Knowledge::learn(loaded, &models, pace)?;
-            parser =
-                Some(Parser::new(knowledge, home, config, (&models, Tagger::new(tagger)?), pace)?);
+            parser = Some(Parser::new(
+                knowledge,
+                home,
+                config,
+                (&models, Tagger::new(tagger)?, filler.clone()),
+                pace,
+            )?);
         }
+        let open_for_guests = {
+            let (config, models, filler) = (config.clone(), models.clone(), filler.clone());
+            Box::new(move |pace: &mut Pace| {
+                let tagger = Tagger::new(store.load_trained(TAGGER, threads)?)?;
+                Parser::new(
+                    Knowledge::default(),
+                    Default::default(),
+                    &config,
+                    (&models, tagger, filler.clone()),
+                    pace,
+                )
+            })
+        };
+        let writers = Writers {
+            generator: Generator::new(&models),
+            extractor: Extractor::new(&models, filler),
+        };
         let documents = match config.docs.as_ref().zip(reader) {
             Some((folder, reader)) => Documents::open(folder, &models, reader, pace)?,
             None => Documents::default(),
         };
         let node = config.node.0.clone();
-        let commands = Commands { parser, explain: false, has_upstream: false, node };
-        Ok(Self { commands, documents, catalogue_files, models, sessions: Sessions::default() })
+        let commands = Commands {
+            parser,
+            for_guests: None,
+            open_for_guests,
+            has_had_tools: false,
+            classifier: Classifier::new(&models),
+            explain: false,
+            has_upstream: false,
+            node,
+        };
+        Ok(Self {
+            commands,
+            documents,
+            writers,
+            catalogue_files,
+            models,
+            sessions: Sessions::default(),
+        })
     }
 
     /// The reply to a request to the documents, which may be streamed.
@@ -75,8 +116,15 @@ impl Pipeline {
     /// A reply on the calling thread. Nothing is carried out or escalated.
     pub fn reply(&mut self, operation: Operation, request: &Request) -> Reply {
         let (pace, now) = (&mut Pace::default(), Instant::now());
-        if operation != Operation::Intent {
-            return self.consult(operation, request, &mut |_| ());
+        match operation {
+            Operation::Intent => {}
+            Operation::Classify => {
+                return sidecar::classified(&mut self.commands.classifier, request, pace);
+            }
+            Operation::Extract => {
+                return sidecar::extracted(&mut self.writers.extractor, request, pace);
+            }
+            _ => return self.consult(operation, request, &mut |_| ()),
         }
         let mut session = request.session.clone();
         let mut dialogue =

@@ -1,9 +1,8 @@
 //! The bounded queue before the model thread. Commands have slots of their own, and leave first;
 //! `generate` leaves last. A task that is dropped unrun tells its request so.
 
-use super::{Documents, commands::Commands, lock};
+use super::{Documents, commands::Commands, generation::Writers, lock};
 use crate::engine::Pace;
-use crate::generate::Generator;
 use heapless::Deque;
 use std::sync::{Condvar, Mutex};
 use std::time::Duration;
@@ -30,7 +29,7 @@ struct Lanes {
     commands: Deque<Task<Commands>, SLOTS>,
     /// Each with the bytes of the file that it brings.
     documents: Deque<(Task<Documents>, usize), SLOTS>,
-    generations: heapless::Vec<(Task<Generator>, Cancellable), GENERATE_SLOTS>,
+    generations: heapless::Vec<(Task<Writers>, Cancellable), GENERATE_SLOTS>,
     /// The generation that last left its lane.
     writing: Option<Cancellable>,
     is_closed: bool,
@@ -68,7 +67,7 @@ impl Queue {
 
     pub fn push_generation(
         &self,
-        task: Task<Generator>,
+        task: Task<Writers>,
         id: Option<String>,
         token: CancellationToken,
     ) -> bool {
@@ -92,7 +91,7 @@ impl Queue {
         Some(lock(&self.lanes).documents.pop_front()?.0)
     }
 
-    pub fn pop_generation(&self) -> Option<(Task<Generator>, CancellationToken)> {
+    pub fn pop_generation(&self) -> Option<(Task<Writers>, CancellationToken)> {
         let mut lanes = lock(&self.lanes);
         let (task, next) = (!lanes.generations.is_empty()).then(|| lanes.generations.remove(0))?;
         Some((task, lanes.writing.insert(next).token.clone()))

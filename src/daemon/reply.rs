@@ -2,7 +2,9 @@
 
 use super::{Operation, Request};
 use crate::act::{ActionResult, FoundNote, ResultKind};
+use crate::classify::Ranking;
 use crate::engine::{Cancelled, Pace, Trace, Usage};
+use crate::extract::Extracted;
 use crate::generate::Written;
 use crate::home::{Failure, Home, Intent, IntentReport};
 use crate::language::Message;
@@ -122,6 +124,18 @@ pub enum Body {
     },
     Excerpt(Excerpt),
     Written(Written),
+    Labels {
+        #[serde(flatten)]
+        ranking: Ranking,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
+    },
+    Fields {
+        #[serde(flatten)]
+        found: Extracted,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
+    },
     Answer {
         answer: String,
         /// The part of it that is spoken.
@@ -196,6 +210,7 @@ impl Body {
             page: None,
             heading: None,
             quote: text.clone(),
+            context: None,
             score: share,
         };
         let gist = Message::Note(&text).to_string();
@@ -212,6 +227,19 @@ impl Body {
         Self::Guess { question, confirm: guess.iter().any(|it| it.confirm), guess, confirmation }
     }
 
+    pub(super) fn of_labels(ranking: Ranking) -> Self {
+        Self::Labels {
+            reason: ranking.label.is_none().then(|| Message::NoLabel.to_string()),
+            ranking,
+        }
+    }
+
+    pub(super) fn of_fields(found: Extracted) -> Self {
+        let reason =
+            (!found.missing.is_empty()).then(|| Message::FieldsMissing(&found.missing).to_string());
+        Self::Fields { found, reason }
+    }
+
     pub(super) fn of_intents(intents: Vec<Intent>) -> Self {
         Self::Intents { confirm: intents.iter().any(|intent| intent.confirm), intents }
     }
@@ -225,7 +253,10 @@ impl Reply {
             Body::Written(_) => Status::Ok,
             Body::Results { error: Some(_), .. } => Status::Error,
             Body::Results { reason: Some(_), .. } => Status::Unknown,
-            Body::Results { .. } => Status::Ok,
+            Body::Labels { reason: Some(_), .. } | Body::Fields { reason: Some(_), .. } => {
+                Status::Unknown
+            }
+            Body::Results { .. } | Body::Labels { .. } | Body::Fields { .. } => Status::Ok,
             Body::Partial { .. } => Status::Partial,
             Body::Clarify { .. } | Body::Confirm { .. } | Body::Guess { .. } => Status::Clarify,
             Body::Unknown { .. } => Status::Unknown,

@@ -1,6 +1,6 @@
 //! A request as it arrives: plain text or a JSON object.
 
-use super::{Code, Reply, generation};
+use super::{Code, Reply, generation, sidecar};
 use crate::act::Caller;
 use crate::config::MAX_TTL;
 use crate::generate::Task;
@@ -16,8 +16,26 @@ pub const MAX_REQUEST_BYTES: usize = 64 << 10;
 const MAX_UPLOAD_BYTES: usize = 15 << 20;
 /// A Pi 4 would take about 20 seconds to read this much.
 const MAX_TEXT_BYTES: usize = 1000;
+/// For a text to classify or to extract from. That is about as much as `generate` takes.
+const MAX_DOCUMENT_BYTES: usize = 16 << 10;
 pub const MAX_FIELD_BYTES: usize = 512;
 const MAX_RESULTS: u64 = 20;
+
+/// Fields that a caller would miss if they were ignored, each with the operations that take it, and what to do elsewhere.
+const MISPLACED: [(&str, &[Operation], &str); 4] = [
+    ("tools", &[Operation::Intent], "Only `intent` takes `tools`."),
+    ("labels", &[Operation::Classify], "Only `classify` takes `labels`."),
+    (
+        "schema",
+        &[Operation::Generate, Operation::Extract],
+        "Only `extract` and `generate` take `schema`.",
+    ),
+    (
+        "response_format",
+        &[],
+        "There is no `response_format`; give `schema` to `extract` or `generate`.",
+    ),
+];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Operation {
@@ -29,13 +47,15 @@ pub enum Operation {
     ListDocs,
     Say,
     Generate,
+    Classify,
+    Extract,
     /// The text around a citation. Only the page asks for this.
     Excerpt,
 }
 
 impl Operation {
     /// Those that have a topic.
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 10] = [
         Self::Intent,
         Self::Ask,
         Self::Search,
@@ -44,6 +64,8 @@ impl Operation {
         Self::ListDocs,
         Self::Say,
         Self::Generate,
+        Self::Classify,
+        Self::Extract,
     ];
 
     pub fn name(self) -> &'static str {
@@ -56,6 +78,8 @@ impl Operation {
             Self::ListDocs => "docs/list",
             Self::Say => "say",
             Self::Generate => "generate",
+            Self::Classify => "classify",
+            Self::Extract => "extract",
             Self::Excerpt => "docs/excerpt",
         }
     }
@@ -69,9 +93,18 @@ impl Operation {
     pub fn has_text(self) -> bool {
         matches!(self, Self::Intent | Self::Ask | Self::Search | Self::Say)
     }
+
+    /// Whether it is another program's work for the models.
+    pub fn is_for_programs(self) -> bool {
+        matches!(self, Self::Generate | Self::Classify | Self::Extract)
+    }
+
+    fn max_text_bytes(self) -> usize {
+        if self.is_for_programs() { MAX_DOCUMENT_BYTES } else { MAX_TEXT_BYTES }
+    }
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Request {
     pub text: String,
     /// A string or a number, echoed as it came.
@@ -98,6 +131,12 @@ pub struct Request {
     pub offset: usize,
     pub file: File,
     pub task: Task,
+    /// As JSON. They take the place of the box's own catalogue.
+    pub tools: Option<String>,
+    pub labels: Vec<crate::classify::Label>,
+    pub schema: Option<crate::extract::Fields>,
+    /// None if the box does not know the date.
+    pub today: Option<jiff::civil::Date>,
     /// The page that a citation gives.
     pub page: Option<u32>,
     pub caller: Caller,
@@ -155,7 +194,7 @@ impl Request {
 
     /// `acts` tells that the intents will be carried out.
     pub(super) fn said(&self, acts: bool) -> Said<'_> {
-        Said { text: &self.text, area: self.area.as_deref(), acts }
+        Said { text: &self.text, area: self.area.as_deref(), acts, today: self.today }
     }
 
     pub(super) fn question(&self) -> Question<'_> {
@@ -180,9 +219,11 @@ impl Request {
             Ok(json) if json.starts_with(['{', '[']) => serde_json::from_str(json)
                 .map_err(|error| bad(format!("The request is not a JSON object: {error}.")))
                 .and_then(|fields| self.take(operation, &fields)),
-            Ok(text) if operation.has_text() => self.set_text(text),
             Ok(text) if operation == Operation::Generate => {
                 generation::of_prompt(text).map(|task| self.task = task)
+            }
+            Ok(text) if operation.has_text() || operation.is_for_programs() => {
+                self.set_text(text, operation)
             }
             Ok("") if operation == Operation::ListDocs => Ok(()),
             Ok(_) => Err(bad("The request is not a JSON object.")),
@@ -194,7 +235,7 @@ impl Request {
         outcome
     }
 
-    /// Unknown fields are ignored, so that a client may be newer than we are.
+    /// Other unknown fields are ignored, so that a client may be newer than we are.
     fn take(&mut self, operation: Operation, fields: &Fields) -> Result<(), Invalid> {
         let field = |name: &str| fields.get(name);
         let short = |name: &str| match field(name) {
@@ -233,7 +274,16 @@ impl Request {
         if matches!(operation, Operation::Ask | Operation::Generate) {
             self.stream = fields.typed("stream", "true or false")?.unwrap_or(false);
         }
+        if let Some((_, _, advice)) = MISPLACED
+            .iter()
+            .find(|(name, own, _)| field(name).is_some() && !own.contains(&operation))
+        {
+            return Err(bad(*advice));
+        }
         match operation {
+            Operation::Intent => self.tools = field("tools").map(Value::to_string),
+            Operation::Classify => self.labels = sidecar::labels(fields)?,
+            Operation::Extract => self.schema = sidecar::schema(fields)?,
             Operation::Ask => self.style = fields.typed("style", r#""quoted" or "written""#)?,
             Operation::Generate => self.task = generation::task(fields)?,
             Operation::ListDocs => {
@@ -242,27 +292,30 @@ impl Request {
             Operation::AddDoc | Operation::RemoveDoc => {
                 self.file.name = given("name")?.ok_or_else(|| bad("The request needs `name`."))?;
             }
-            Operation::Intent | Operation::Say | Operation::Search | Operation::Excerpt => {}
+            Operation::Say | Operation::Search | Operation::Excerpt => {}
         }
         let text = field("text").and_then(Value::as_str);
         if operation == Operation::AddDoc {
             self.file.replace = fields.typed("replace", "true or false")?.unwrap_or(false);
             self.file.content = content(text, field("base64").and_then(Value::as_str))?;
-        } else if operation.has_text() {
+        } else if operation.has_text()
+            || matches!(operation, Operation::Classify | Operation::Extract)
+        {
             self.set_text(
                 text.ok_or_else(|| bad("The request needs `text`, as a string."))?.trim(),
+                operation,
             )?;
         }
         Ok(())
     }
 
-    fn set_text(&mut self, text: &str) -> Result<(), Invalid> {
+    fn set_text(&mut self, text: &str, operation: Operation) -> Result<(), Invalid> {
         if text.is_empty() {
             return Err(bad("The request has no text."));
         }
-        if text.len() > MAX_TEXT_BYTES {
-            let message =
-                format!("The text is {} bytes; the limit is {MAX_TEXT_BYTES}.", text.len());
+        let limit = operation.max_text_bytes();
+        if text.len() > limit {
+            let message = format!("The text is {} bytes; the limit is {limit}.", text.len());
             return Err(Invalid(Code::TooLarge, message));
         }
         self.text = text.into();

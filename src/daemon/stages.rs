@@ -4,7 +4,7 @@ use super::commands::{Commands, Reading};
 use super::coordinator::{Opening, Ruling};
 use super::escalation::{self, Case};
 use super::job::{Job, Refused};
-use super::{Body, Code, Operation, Reply, Request};
+use super::{Body, Code, Operation, Reply, Request, sidecar};
 use crate::act::Refusal;
 use crate::engine::Pace;
 use crate::home::IntentReport;
@@ -20,7 +20,13 @@ pub async fn serve(job: &Job) -> Result<Reply, Refused> {
         }
         Operation::Intent if job.request.is_trial => trial(job).await,
         Operation::Say | Operation::Intent => command(job).await,
-        Operation::Generate => job.generate().await,
+        Operation::Generate | Operation::Extract => job.generate().await,
+        Operation::Classify => {
+            job.with_commands(|commands, request, pace| {
+                sidecar::classified(&mut commands.classifier, request, pace)
+            })
+            .await
+        }
         operation => question(job, operation).await,
     }
 }

@@ -119,6 +119,11 @@ pub fn log_sum_exp(values: impl Iterator<Item = f32> + Clone) -> f32 {
     top + values.map(|value| (value - top).exp()).sum::<f32>().ln()
 }
 
+pub fn softmax(logits: Vec<f32>) -> Vec<f32> {
+    let total = log_sum_exp(logits.iter().copied());
+    logits.into_iter().map(|logit| (logit - total).exp()).collect()
+}
+
 pub fn sigmoid(logit: f32) -> f32 {
     1.0 / (1.0 + (-logit).exp())
 }

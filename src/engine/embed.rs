@@ -8,6 +8,10 @@ use std::{ops::Range, rc::Rc};
 /// size of a pass, which by estimate takes a Pi 4 a fifth of a second.
 const MAX_TOKENS: usize = 256;
 
+const MAX_QUERY_TOKENS: usize = 64;
+/// In a text that takes several passes, each reads so many tokens on either side of its own.
+const OVERLAP: usize = 24;
+
 pub struct Embedder {
     encoder: Encoder,
 }
@@ -77,6 +81,38 @@ impl Embedder {
             }
         }
         Ok(embeddings)
+    }
+
+    /// Each word of a text of any length, as it is read after a query.
+    pub fn embed_after(
+        &self,
+        query: &str,
+        words: &[String],
+        pace: &mut Pace,
+    ) -> Result<Vec<Vec<f32>>> {
+        let (model, Encoder { start, end, .. }) = (self.encoder.model(), &self.encoder);
+        let tokenize = |text: &str| model.vocab().tokenize(text, false, false);
+        let query = tokenize(query);
+        let lead = [&[*start], &query[..query.len().min(MAX_QUERY_TOKENS)], &[*end, *end]].concat();
+        let pieces = Vec::from_iter(words.iter().map(|word| tokenize(word)));
+        let (tokens, width, room) = (pieces.concat(), model.width(), MAX_TOKENS - lead.len() - 1);
+        let mut states = Vec::new();
+        while states.len() < tokens.len() * width {
+            pace.pause()?;
+            let done = states.len() / width;
+            let from = done.saturating_sub(OVERLAP);
+            let to = tokens.len().min(from + room);
+            let own_end = if to < tokens.len() { to - OVERLAP } else { to };
+            let rows = self.encoder.states(&[&[&lead, &tokens[from..to], &[*end]].concat()])?;
+            states.extend(
+                &rows[(lead.len() + done - from) * width..(lead.len() + own_end - from) * width],
+            );
+        }
+        let mut rest = &states[..];
+        Ok(pieces
+            .iter()
+            .map(|own| mean(rest.split_off(..own.len() * width).unwrap_or_default(), width))
+            .collect())
     }
 
     /// How many tokens a text is embedded as.

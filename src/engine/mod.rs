@@ -35,7 +35,7 @@ mod tests;
 mod vocab;
 
 pub use chat::{Chat, Message, Role, ThoughtMarks};
-pub use choose::{log_sum_exp, sigmoid};
+pub use choose::{log_sum_exp, sigmoid, softmax};
 pub use context::Context;
 pub use cpu::{Kernels, choose_kernels, cpu_path, kernels};
 pub use embed::{Embedder, Embedding, dot};

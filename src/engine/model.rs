@@ -70,6 +70,10 @@ impl Model {
         all - self.lookup.as_ref().map_or(0, Lookup::bytes) as u64
     }
 
+    pub fn threads(&self) -> usize {
+        self.threads as usize
+    }
+
     pub fn parameters(&self) -> u64 {
         // SAFETY: the model is loaded.
         unsafe { sys::llama_model_n_params(self.raw.as_ptr()) }

@@ -37,7 +37,16 @@ struct Label {
 
 enum Wanted {
     Intents(Vec<Label>),
-    Answer { any_of: Vec<String>, doc: Option<String> },
+    Answer {
+        any_of: Vec<String>,
+        doc: Option<String>,
+    },
+    Label(Option<String>),
+    /// `also` has, by field, other values that are right too.
+    Fields {
+        json: Map<String, Value>,
+        also: Value,
+    },
 }
 
 pub struct Case {
@@ -52,19 +61,42 @@ pub fn plain(text: &str) -> String {
     words.fold(" ".into(), |all, word| all + word + " ")
 }
 
+fn comparable(value: &Value) -> String {
+    match value {
+        Value::String(text) => plain(text),
+        Value::Array(all) => Vec::from_iter(all.iter().map(comparable)).join(","),
+        _ => value.as_f64().map_or_else(|| value.to_string(), |number| number.to_string()),
+    }
+}
+
+/// `is_right` is None if nothing was given.
+fn verdict(has_answer: bool, is_right: Option<bool>) -> Verdict {
+    match (has_answer, is_right) {
+        (true, None) => Verdict::Declined,
+        (true, Some(true)) => Verdict::Right,
+        (true, Some(false)) => Verdict::Wrong,
+        (false, None) => Verdict::LeftAlone,
+        (false, Some(_)) => Verdict::FalseAccept,
+    }
+}
+
 /// One entry for each device, so that "A and B" may come as one intent or as two.
 pub fn effects(name: &str, targets: &[String], slots: Option<&Map<String, Value>>) -> Vec<String> {
-    let value = |value: &Value| {
-        value
-            .as_str()
-            .map(plain)
-            .or(value.as_f64().map(|n| n.to_string()))
-            .unwrap_or(value.to_string())
-    };
     let slots: BTreeSet<_> =
-        slots.into_iter().flatten().map(|(name, slot)| (name, value(slot))).collect();
+        slots.into_iter().flatten().map(|(name, slot)| (name, comparable(slot))).collect();
     let targets = if targets.is_empty() { &[String::new()] } else { targets };
     targets.iter().map(|target| format!("{name} {target} {slots:?}")).collect()
+}
+
+impl Wanted {
+    fn operation(&self) -> Operation {
+        match self {
+            Self::Intents(_) => Operation::Intent,
+            Self::Answer { .. } => Operation::Ask,
+            Self::Label(_) => Operation::Classify,
+            Self::Fields { .. } => Operation::Extract,
+        }
+    }
 }
 
 impl Case {
@@ -82,29 +114,35 @@ impl Case {
                     doc: serde_json::from_value(field("doc")).context("`doc`")?,
                 },
             )
+        } else if fields.contains_key("label") {
+            (
+                field("text"),
+                Wanted::Label(serde_json::from_value(field("label")).context("`label`")?),
+            )
+        } else if let Value::Object(json) = field("json") {
+            (field("text"), Wanted::Fields { json, also: field("also") })
         } else {
             ensure!(
                 fields.contains_key("intent") || fields.contains_key("intents"),
-                "it needs `intent`, which may be null"
+                "it needs `intent` or `label`, which may be null, or else `question` or `json`"
             );
             let labels = fields.get("intents").cloned().unwrap_or_else(|| json!([fields]));
             let mut labels: Vec<Label> = serde_json::from_value(labels)?;
             labels.retain(|label| label.intent.is_some());
             (field("text"), Wanted::Intents(labels))
         };
-        let payload = json!({"text": text, "area": field("area")}).to_string();
-        match Request::parse(Operation::Intent, payload.as_bytes()) {
+        let payload = json!({"text": text, "area": field("area"), "schema": field("schema"), "labels": field("labels")});
+        match Request::parse(wanted.operation(), payload.to_string().as_bytes()) {
             (_, Some(Reply { body: Body::Error { error }, .. })) => bail!(error.message),
-            (request, _) => Ok(Self { request, wanted }),
+            (request, _) => Ok(Self {
+                request: Request { today: Some(jiff::ZonedDateTime::now().date()), ..request },
+                wanted,
+            }),
         }
     }
 
-    pub fn is_question(&self) -> bool {
-        matches!(self.wanted, Wanted::Answer { .. })
-    }
-
     pub fn operation(&self) -> Operation {
-        if self.is_question() { Operation::Ask } else { Operation::Intent }
+        self.wanted.operation()
     }
 
     /// The label, for people to read. It is "nothing" if nothing may be done or said.
@@ -123,6 +161,8 @@ impl Case {
         match &self.wanted {
             _ if !self.has_answer() => "nothing".into(),
             Wanted::Intents(labels) => labels.iter().map(label).collect::<Vec<_>>().join("; "),
+            Wanted::Label(label) => label.clone().unwrap_or_default(),
+            Wanted::Fields { json, .. } => json!(json).to_string(),
             Wanted::Answer { any_of, doc } => {
                 format!("{} [{}]", any_of.join(" or "), doc.as_deref().unwrap_or("any"))
             }
@@ -147,11 +187,28 @@ impl Case {
         match &self.wanted {
             Wanted::Intents(labels) => !labels.is_empty(),
             Wanted::Answer { any_of, .. } => !any_of.is_empty(),
+            Wanted::Label(label) => label.is_some(),
+            Wanted::Fields { .. } => true,
         }
     }
 
-    pub fn judge(&self, reply: &Reply) -> Verdict {
+    /// One for each field that is to be extracted, or else just one.
+    pub fn judge(&self, reply: &Reply) -> Vec<Verdict> {
         let right = match (&self.wanted, &reply.body) {
+            (Wanted::Fields { json, also }, Body::Fields { found, .. }) => {
+                let judge = |(name, wanted): (&String, &Value)| {
+                    let mut right = also[name].as_array().into_iter().flatten().chain([wanted]);
+                    let got = Some(&found.json[name]).filter(|it| !it.is_null());
+                    verdict(
+                        !wanted.is_null(),
+                        got.map(|got| right.any(|it| comparable(it) == comparable(got))),
+                    )
+                };
+                return json.iter().map(judge).collect();
+            }
+            (Wanted::Label(wanted), Body::Labels { ranking, reason: None }) => {
+                ranking.label == *wanted
+            }
             (Wanted::Intents(labels), Body::Intents { intents, .. }) => {
                 let with_slots = labels.iter().any(|label| label.slots.is_some());
                 let wanted = labels.iter().flat_map(|l| {
@@ -167,12 +224,8 @@ impl Case {
             (Wanted::Answer { .. }, Body::Answer { answer, sources, .. }) => {
                 self.is_answered_by(&sources[0].doc, answer)
             }
-            _ => return if self.has_answer() { Verdict::Declined } else { Verdict::LeftAlone },
+            _ => return vec![verdict(self.has_answer(), None)],
         };
-        match (self.has_answer(), right) {
-            (false, _) => Verdict::FalseAccept,
-            (true, true) => Verdict::Right,
-            (true, false) => Verdict::Wrong,
-        }
+        vec![verdict(self.has_answer(), Some(right))]
     }
 }

@@ -9,6 +9,7 @@ pub use report::{Report, compare};
 
 use crate::base::files::{self, Source};
 use crate::config::Config;
+use crate::daemon::{Operation, Request};
 use anyhow::{Result, ensure};
 use case::Case;
 use std::path::{Path, PathBuf};
@@ -30,8 +31,17 @@ impl Set {
             is_called("cases.jsonl") || file == path && !is_called(conversation::FILE_NAME)
         };
         let read = |file: PathBuf| {
-            let cases = read_lines(&file, Case::parse)?;
-            Ok(Self { folder: file.parent().unwrap_or(Path::new("")).into(), cases })
+            let (mut cases, folder) =
+                (read_lines(&file, Case::parse)?, file.parent().unwrap_or(Path::new("")));
+            for (name, operation) in
+                [("labels.json", Operation::Classify), ("schema.json", Operation::Extract)]
+            {
+                if folder.join(name).exists() {
+                    let given = Request::from_file(&folder.join(name), operation)?;
+                    cases.iter_mut().for_each(|case| case.request.complete_with(&given));
+                }
+            }
+            Ok(Self { folder: folder.into(), cases })
         };
         let sets =
             files_in(path)?.into_iter().filter(is_one).map(read).collect::<Result<Vec<_>>>()?;
@@ -42,8 +52,8 @@ impl Set {
     /// The configuration with the set's own files, and without those that no case needs.
     pub fn configure(&self, config: &Config) -> Result<Config> {
         let Config { devices, intents, docs, .. } = with_files_of(&self.folder, config);
-        let (asks, parses) =
-            (self.cases.iter().any(Case::is_question), !self.cases.iter().all(Case::is_question));
+        let [asks, parses] = [Operation::Ask, Operation::Intent]
+            .map(|it| self.cases.iter().any(|case| case.operation() == it));
         let folder = self.folder.display();
         ensure!(!asks || docs.is_some(), "{folder} has questions but no docs folder");
         ensure!(

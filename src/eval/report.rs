@@ -30,6 +30,8 @@ fn substance(reply: &Reply) -> String {
     match &reply.body {
         Body::Intents { intents, .. } => intents.iter().map(ToString::to_string).collect(),
         Body::Answer { answer, .. } => answer.clone(),
+        Body::Labels { ranking, .. } => ranking.label.clone().unwrap_or_default(),
+        Body::Fields { found, .. } => found.json.to_string(),
         _ => reply.status.name().into(),
     }
 }
@@ -40,12 +42,15 @@ impl Report {
     }
 
     /// Takes a case's reply and time from each pass. The first pass is the one that is judged.
-    pub fn add(&mut self, case: &Case, replies: &[(Reply, Duration)]) -> Verdict {
-        let (first, verdict) = (&replies[0].0, case.judge(&replies[0].0));
-        let micros = replies.iter().map(|(_, took)| took.as_micros() as u64).collect();
+    /// Returns what it has missed, if anything.
+    pub fn add(&mut self, case: &Case, replies: &[(Reply, Duration)]) -> Option<Verdict> {
+        let (first, verdicts) = (&replies[0].0, case.judge(&replies[0].0));
+        let micros = Vec::from_iter(replies.iter().map(|(_, took)| took.as_micros() as u64));
         let repeats = replies.iter().all(|(reply, _)| substance(reply) == substance(first));
-        self.cases.push(Scored { verdict, stage: first.stage, micros, repeats });
-        verdict
+        let scored =
+            |&verdict| Scored { verdict, stage: first.stage, micros: micros.clone(), repeats };
+        self.cases.extend(verdicts.iter().map(scored));
+        verdicts.into_iter().find(|it| !matches!(it, Verdict::Right | Verdict::LeftAlone))
     }
 
     pub fn json(&self) -> Value {

@@ -30,10 +30,7 @@ pub struct Cues {
     /// Between one of `quantity_leads` and its quantity, these change nothing.
     pub hedges: &'static str,
     pub quantity_leads: &'static str,
-    /// These add to the last command, unless a correction stands with them.
-    pub weak_extenders: &'static str,
     pub speaker: &'static str,
-    pub listener: &'static str,
     pub pronouns: &'static str,
     pub vague_objects: &'static str,
     pub there: &'static str,
@@ -55,8 +52,6 @@ pub struct Cues {
     pub on: &'static str,
     pub in_: &'static str,
     pub within: &'static str,
-    /// These tie a part or a setting to its device: "the bass on the radio".
-    pub belonging: &'static str,
     /// As in "one of the lamps".
     pub partitive: &'static str,
     pub and: &'static str,
@@ -75,12 +70,10 @@ pub struct Cues {
     pub from: &'static str,
     pub absolute_value_leads: &'static str,
     pub hour_leads: &'static str,
-    pub value_openers: &'static str,
     pub answer_fillers: &'static str,
     pub choice_fillers: &'static str,
     pub choice_leads: &'static str,
     pub cancellations: &'static str,
-    pub plain_yes: &'static str,
     pub last: &'static str,
     /// The name of such a room alone may mean its door.
     pub rooms_with_a_door: &'static str,
@@ -100,12 +93,13 @@ pub struct Cues {
     pub lowering_words: &'static str,
     /// Pairs of a word for going up and one for going down.
     pub up_and_down: &'static [[&'static str; 2]],
+    /// Pairs of verbs that undo each other.
+    pub opposites: &'static [[&'static str; 2]],
     /// These stand for somebody else's name.
     pub possessives: &'static str,
     pub plural_schedule_words: &'static str,
     pub schedule_kinds: &'static str,
     pub note: &'static str,
-    pub number: &'static str,
     pub another: &'static str,
     /// Beside a duration, these add it to the one before.
     pub additions: &'static str,

@@ -27,6 +27,10 @@ pub struct DocumentWords {
     pub follow_up_leads: &'static str,
     pub pronouns: &'static str,
     pub negations: &'static str,
+    /// These make advice of a rule.
+    pub hedges: &'static str,
+    /// These make a rule allow of no exception.
+    pub absolutes: &'static str,
     /// As in ISO 639-3.
     pub language_code: &'static str,
     /// Words that any running text in this language has, and no other language.

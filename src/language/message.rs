@@ -76,6 +76,9 @@ pub enum Message<'a> {
     /// Asks for a slot's value, by its name in words.
     WhichValue(&'a str),
     /// Asks whether the thermostats of these names are to heat or to cool.
+    NoLabel,
+    /// With their names.
+    FieldsMissing(&'a [String]),
     WhichMode(&'a [String]),
     /// With each timer's status.
     WhichTimer(&'a [String]),

@@ -27,6 +27,7 @@ pub use word::{Word, extent, join};
 use crate::home::{Home, NameHints, When};
 use cues::Cues;
 use document_words::DocumentWords;
+use jiff::civil::Date;
 use prompts::Prompts;
 use std::sync::LazyLock;
 
@@ -55,6 +56,15 @@ pub trait Language: NameHints {
     /// The quantity that `words` start with, and how many of them it takes up.
     fn quantity_at(&self, words: &[Word]) -> Option<(Quantity, usize)>;
 
+    /// The same for a number, whatever its unit.
+    fn number_at(&self, words: &[Word]) -> Option<(f64, usize)>;
+
+    /// What a word after a number multiplies it by, as "k" does.
+    fn multiplier(&self, word: &str) -> Option<f64>;
+
+    /// How many words a date at their start takes up, and the date unless it is ambiguous.
+    fn date_at(&self, words: &[&str], today: Option<Date>) -> Option<(Option<Date>, usize)>;
+
     /// The day or time of day that `words` start with, and how many of them it takes up.
     fn when_at(&self, words: &[&str]) -> Option<(When, usize)>;
 
@@ -70,9 +80,6 @@ pub trait Language: NameHints {
 
     /// Whether a word has the form of a regular verb's past tense.
     fn looks_past(&self, word: &str) -> bool;
-
-    /// Whether a word has the form of a verb for something that is going on.
-    fn looks_progressive(&self, word: &str) -> bool;
 
     /// A text with its spelt-out numbers in digits.
     fn with_digits(&self, text: &str) -> String;

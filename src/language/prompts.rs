@@ -21,9 +21,14 @@ pub struct Prompts {
     pub check_command: ProbeTask,
     /// What stands before a block of a document, and between that and a question on it.
     pub question_after_block: [&'static str; 2],
-    /// Has the model copy the value of a text slot.
+    /// What stands before a label, and between that and a text that has it.
+    pub message_after_label: [&'static str; 2],
+    /// Stands for a label that tells nothing.
+    pub any_subject: &'static str,
+    /// Has the model copy a slot's value from a text.
     pub copy_slot: &'static str,
     pub copy_slot_examples: &'static str,
+    pub no_value: &'static str,
     /// For the upstream model, on a command that was declined.
     pub upstream_command: &'static str,
     /// For the upstream model, on a question that found no answer.
@@ -31,11 +36,11 @@ pub struct Prompts {
     /// Has the model answer in its own words.
     pub write_answer: &'static str,
     /// Notes, a question and its answer.
-    pub write_answer_example: [&'static str; 3],
+    pub write_answer_examples: &'static [[&'static str; 3]],
     /// A text with a question, how the reply starts, and what it must go on with.
     pub self_test: [(&'static str, &'static str, &'static str); 2],
 
     pub question_label: &'static str,
-    pub request_label: &'static str,
+    pub text_label: &'static str,
     pub yes_and_no: [&'static str; 2],
 }

@@ -201,7 +201,10 @@ impl Shelf {
     ) -> Result<Vec<Source>> {
         self.with_index(pace, |shelf, pace| {
             let search = shelf.retrieve(shelf.settle(query, scope)?, pace)?;
-            Ok(search.hits.iter().take(limit).map(Source::of).collect())
+            let with_block = |hit| {
+                Ok(Source { context: Some(answer::context(hit, &shelf.index)?), ..Source::of(hit) })
+            };
+            search.hits.iter().take(limit).map(with_block).collect()
         })
     }
 

@@ -12,6 +12,9 @@ pub struct Source {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub heading: Option<String>,
     pub quote: String,
+    /// For a search: the whole block that the quote stands in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub context: Option<String>,
     #[serde(serialize_with = "crate::base::json::two_places")]
     pub score: f32,
 }
@@ -27,6 +30,7 @@ impl Source {
             page: passage.page,
             heading: passage.headings.lines().next_back().map(str::to_owned),
             quote: passage.spoken(),
+            context: None,
             score,
         }
     }

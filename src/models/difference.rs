@@ -4,7 +4,7 @@
 //! added. Beside them stand the heads, with their labels or the two linear models that calibrate them.
 
 use super::{convert::ggml_name, weights::floats};
-use crate::engine::{Heads, Layer, Model, dot, gguf::Header, heartbeat};
+use crate::engine::{Heads, Layer, Model, dot, gguf::Header, heartbeat, softmax};
 use anyhow::{Context, Result, ensure};
 use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, de::DeserializeOwned};
@@ -27,6 +27,20 @@ struct About {
     /// By head.
     #[serde(default)]
     labels: serde_json::Value,
+}
+
+/// A layer that tags a word, with what each of its outputs stands for.
+pub struct Head<Label> {
+    pub layer: Layer,
+    pub labels: Vec<Label>,
+}
+
+impl<Label> Head<Label> {
+    /// That of the labels that are wanted, together.
+    pub fn probability(&self, state: &[f32], is_wanted: impl Fn(&Label) -> bool) -> f32 {
+        let each = softmax(self.layer.apply(state).collect()).into_iter().zip(&self.labels);
+        each.filter(|it| is_wanted(it.1)).map(|it| it.0).sum()
+    }
 }
 
 impl<'a> Difference<'a> {
@@ -54,9 +68,9 @@ impl<'a> Difference<'a> {
         Ok(Layer { weights: weights?, biases: biases? })
     }
 
-    /// What each output of a tagging head stands for.
-    pub fn labels<Label: DeserializeOwned>(&self, head: &str) -> Result<Vec<Label>> {
-        Ok(Vec::deserialize(&self.about.labels[head])?)
+    /// One of those for tagging.
+    pub fn head<Label: DeserializeOwned>(&self, name: &str) -> Result<Head<Label>> {
+        Ok(Head { layer: self.layer(name)?, labels: Vec::deserialize(&self.about.labels[name])? })
     }
 
     /// Those for choosing among options.

@@ -13,7 +13,7 @@ mod twin;
 mod weights;
 
 pub use crate::base::model_name::{DEFAULT_MODEL, is_name, is_path, name_for};
-pub use difference::Difference;
+pub use difference::{Difference, Head};
 
 use crate::base::cache::Cache;
 use crate::base::files;
@@ -29,13 +29,15 @@ use std::{fs, rc::Rc};
 pub const TWIN: &str = "minicpm5-1b-twin";
 pub const EMBEDDER: &str = "all-minilm-l6-v2";
 /// The small models that come with every language model.
-pub const COMPANIONS: [&str; 2] = [EMBEDDER, "ms-marco-minilm-l6-v2"];
+pub const COMPANIONS: [&str; 3] = [EMBEDDER, "ms-marco-minilm-l6-v2", TWINS_DONOR];
 /// The twin borrows its vocabulary.
-pub const TWINS_DONOR: &str = "tinyroberta-squad2";
+const TWINS_DONOR: &str = "tinyroberta-squad2";
 /// The `Difference` that makes a reader of documents. `scripts/train reader` writes it.
 pub static READER: &[u8] = include_bytes!("reader.safetensors");
 /// The one that makes a tagger of requests. `scripts/train tagger` writes it.
 pub static TAGGER: &[u8] = include_bytes!("tagger.safetensors");
+/// The one that finds a slot's value in a text. `scripts/train filler` writes it.
+pub static FILLER: &[u8] = include_bytes!("filler.safetensors");
 
 #[derive(Deserialize)]
 pub struct Pin {

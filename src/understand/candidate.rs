@@ -41,6 +41,8 @@ pub struct Support {
     pub likeness: f32,
     /// The examples have each of its words, though perhaps in another order.
     pub is_familiar: bool,
+    /// The trained filler has looked for each of its slots.
+    pub is_filled: bool,
     /// The owner's example that is most like it.
     pub example: Option<String>,
 }
@@ -133,7 +135,9 @@ impl Candidate {
         let open = self.intent.slots.iter().enumerate().filter(|(at, (name, slot))| {
             slot.kind == SlotType::Text && !taught.contains(name) && !self.values.contains_key(at)
         });
-        open.map(|(at, _)| at).filter(|_| !self.intent.built_in).collect()
+        open.map(|(at, _)| at)
+            .filter(|_| !self.intent.built_in && !self.support.is_filled)
+            .collect()
     }
 
     /// Whether it is a command for devices that a period can take back.

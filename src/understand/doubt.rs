@@ -20,6 +20,8 @@ pub enum Doubt {
     StaleContext,
     /// Its words can be taken in two ways, as "one more" can after "down by two".
     Ambiguous,
+    /// The words may give one of its slots another value, or none.
+    UnsureValue,
     /// It is the text that was asked for, or else a command of its own.
     MayBeCommand,
     /// It was offered as a guess, or would have been, and nobody has agreed to it.
@@ -52,8 +54,8 @@ impl Doubt {
         use Doubt::*;
         match self {
             Unexplained | DroppedWords | Misheard => Weight::Checkable,
-            NoDirection | AsideMayMatter | StaleContext | Ambiguous | MayBeCommand
-            | Unconfirmed => Weight::NeedsYes,
+            NoDirection | UnsureValue | AsideMayMatter | StaleContext | Ambiguous
+            | MayBeCommand | Unconfirmed => Weight::NeedsYes,
             SeemsTalk | Question | Negated | Reported | UnknownName(_) | UnusedUnit(_) => {
                 Weight::Against
             }

@@ -39,7 +39,7 @@ fn read(text: &str, home: &HomeIndex) {
     let tags = [Request, Name, Aside, Request, Place, Time, Text, Correction];
     let tag_at = |at: usize| (tags[(at * text.len()) % 11 % 8], at % 3 == 1);
     let (recognisers, memory) = (&*BUILT_INS, &BLANK_MEMORY);
-    let setting = Setting { text, here: None, acts: true, home, recognisers, memory };
+    let setting = Setting { text, here: None, acts: true, today: None, home, recognisers, memory };
     let request =
         super::read::read(setting, &|word| word.len() < 4, |_| Ok(Tags::given(text, tag_at)));
     let request = request.expect("only a model can fail");

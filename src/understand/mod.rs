@@ -16,6 +16,7 @@ mod dialogue;
 mod doubt;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+mod guests;
 mod learn;
 mod outcome;
 mod propose;
@@ -31,16 +32,19 @@ mod verdict;
 
 pub use catalogue::{CatalogueFiles, Loaded, Reader, Stamps, plain_example};
 pub use dialogue::{Dialogue, News};
+pub use guests::Tools;
 pub use outcome::{Parsed, Referral, Scored, Verdict};
 pub use read::Tagger;
 pub use routing::agreement;
 pub use stored::{Bindings, Guess, Guesses, Holder, Lesson, Lessons, Remembered, Taught};
 
+use crate::classify::Classifier;
 use crate::config::{self, Config};
 use crate::engine::{Context, Pace};
 use crate::home::{Definition, Home};
 use crate::models::Models;
 use crate::probe::Checker;
+use crate::slots::Filler;
 use anyhow::Result;
 use indexmap::IndexMap;
 use learn::Recogniser;
@@ -48,7 +52,7 @@ use read::names::HomeIndex;
 use serde::Serialize;
 use serde_json::json;
 use setting::Setting;
-use std::{cell::RefCell, sync::Arc};
+use std::{cell::RefCell, rc::Rc, sync::Arc};
 
 /// How many unmatched intents of the devices file health lists.
 const MAX_UNMATCHED: usize = 20;
@@ -60,6 +64,7 @@ pub struct Said<'a> {
     pub area: Option<&'a str>,
     /// The result will be carried out, so the checks are stricter.
     pub acts: bool,
+    pub today: Option<jiff::civil::Date>,
 }
 
 /// For the health report.
@@ -77,6 +82,7 @@ pub struct ParserStatus {
 }
 
 /// All that is learnt from the intents. A change replaces it whole.
+#[derive(Default)]
 pub struct Knowledge {
     recognisers: Vec<Recogniser>,
     /// The owner's intents and routines that it was learnt from.
@@ -112,6 +118,8 @@ pub struct Parser {
     models: Models,
     settings: config::Commands,
     tagger: Tagger,
+    filler: Rc<Filler>,
+    classifier: Classifier,
     context: RefCell<Context>,
     /// None when the model stage is off.
     checker: Option<Checker>,
@@ -119,6 +127,8 @@ pub struct Parser {
     remembered: Option<Remembered>,
     taught: Taught,
     stored: stored::Stored,
+    /// A request has brought tools of its own.
+    has_guests: bool,
 }
 
 impl Parser {
@@ -126,7 +136,7 @@ impl Parser {
         knowledge: Knowledge,
         home: Arc<Home>,
         config: &Config,
-        (models, tagger): (&Models, Tagger),
+        (models, tagger, filler): (&Models, Tagger, Rc<Filler>),
         pace: &mut Pace,
     ) -> Result<Self> {
         let (mut context, settings) = (Checker::context(models)?, config.commands.clone());
@@ -146,6 +156,9 @@ impl Parser {
             stored: stored::Stored::new(state),
             settings,
             tagger,
+            filler,
+            classifier: Classifier::new(models),
+            has_guests: false,
             context: context.into(),
         };
         parser.note_change();
@@ -168,9 +181,9 @@ impl Parser {
     }
 
     /// For a sentence that is read by itself.
-    fn setting<'a>(&'a self, &Said { text, area, acts }: &Said<'a>) -> Setting<'a> {
+    fn setting<'a>(&'a self, &Said { text, area, acts, today }: &Said<'a>) -> Setting<'a> {
         let (recognisers, memory) = (self.knowledge.recognisers(acts), &dialogue::BLANK_MEMORY);
-        Setting { text, here: area, acts, home: &self.home, recognisers, memory }
+        Setting { text, here: area, acts, today, home: &self.home, recognisers, memory }
     }
 
     fn note_change(&mut self) {
@@ -195,7 +208,7 @@ impl Parser {
 
     /// Does one short step towards the model's probe. Returns false when there was none left.
     pub fn fit_probe(&mut self, pace: &mut Pace) -> Result<bool> {
-        let is_needed = self.lacks_probe() && self.has_intents();
+        let is_needed = self.lacks_probe() && (self.has_intents() || self.has_guests);
         let Some(checker) = self.checker.as_mut().filter(|_| is_needed) else { return Ok(false) };
         checker.fit(&self.models, self.context.get_mut(), pace).map(|()| true)
     }

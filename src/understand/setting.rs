@@ -15,6 +15,8 @@ pub struct Setting<'a> {
     pub here: Option<&'a str>,
     /// The result will be carried out, and not only reported.
     pub acts: bool,
+    /// None if the box does not know the date.
+    pub today: Option<jiff::civil::Date>,
     pub home: &'a HomeIndex,
     pub recognisers: &'a [Recogniser],
     pub memory: &'a Memory,

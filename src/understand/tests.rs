@@ -55,7 +55,7 @@ fn with_request<T>(marked: &str, memory: &Memory, then: impl FnOnce(&Request) ->
     }
     let tag_at = |at| tags.iter().rfind(|it| it.0 <= at).unwrap().1;
     let (text, recognisers) = (text.trim_end(), &*BUILT_INS);
-    let setting = Setting { text, here, acts: true, home: &HOME, recognisers, memory };
+    let setting = Setting { text, here, acts: true, today: None, home: &HOME, recognisers, memory };
     let is_english = |word: &str| !marked.contains(&format!("{word}/name"));
     then(&read(setting, &is_english, |_| Ok(Tags::given(text, tag_at))).unwrap())
 }

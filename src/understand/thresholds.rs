@@ -26,7 +26,8 @@ const MAX_GUESSING_RISK: f32 = 0.7;
 const MAX_DOUBTED_RISK: f32 = 0.2;
 /// With less support from the classifier, a reading is at most a guess.
 const LEAST_ACTING_SUPPORT: f32 = 0.3;
-/// Where no device is named, requests on other subjects come close to the built-in intents. So those need more.
+/// Where no device is named, requests on other subjects come close to the built-in intents. So those need more,
+/// and a tool needs as much of a lead over its siblings.
 const LEAST_UNNAMED_SUPPORT: f32 = 0.6;
 const LEAST_UNNAMED_LIKENESS: f32 = 0.35;
 /// A probe can't tell risks below the first apart, and below the second it is not worth its tokens.
@@ -53,11 +54,19 @@ impl Thresholds {
         let only_asks = intent.habits.asks && !intent.built_in
             || intent.question && intent.action().is_piwits_own();
         let factor = |applies: bool, factor: f32| if applies { factor } else { 1.0 };
+        let by_likeness = ((support.likeness - USUAL_LIKENESS) / DOUBLING_LIKENESS).exp2();
         let risk = usual_risk(caution)
-            * ((support.likeness - USUAL_LIKENESS) / DOUBLING_LIKENESS).exp2()
+            * by_likeness
             * support.confidence
             * factor(support.is_familiar, FAMILIAR_FACTOR)
             * factor(only_asks, ASKING_FACTOR);
+        // A description shares few words with a request, so a low likeness says little against a tool.
+        let is_described = intent.is_only_described();
+        let risk = if is_described {
+            by_likeness.max(1.0) * usual_risk(caution) * support.confidence
+        } else {
+            risk
+        };
         if candidate.has_doubt(Weight::Against) {
             return Self {
                 to_act: 0.0,
@@ -68,6 +77,7 @@ impl Thresholds {
         let is_loose =
             support.confidence < LEAST_UNNAMED_SUPPORT || support.likeness < LEAST_UNNAMED_LIKENESS;
         let may_act = !(is_unnamed && is_loose)
+            && !(is_described && support.confidence < LEAST_UNNAMED_SUPPORT)
             && !candidate.has_doubt(Weight::NeedsYes)
             && support.confidence >= LEAST_ACTING_SUPPORT;
         let to_act = if may_act { risk.min(MAX_ACTING_RISK) } else { 0.0 };

@@ -1,20 +1,24 @@
-"""Times piwit against what one would build on llama-server instead, request by request and by turns.
+"""Times piwit against what one would build on llama-server instead, on the same requests.
 
 For commands, that is one cached prompt with every device, and a JSON schema for the reply. For
-questions, it is the three nearest paragraphs by embedding, and a written answer.
+questions, it is the three nearest paragraphs by embedding, and a written answer. For tools, it is
+both the server's own tool calling and a JSON schema, and each side's calls are scored too.
 
 Usage: llama_server_peer.py SET SAMPLE CHAT-PORT EMBEDDING-PORT PIWIT [FLAG...]
 """
 
 import json
 import random
+import re
 import statistics
 import subprocess
 import sys
 import time
 import tomllib
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from pathlib import Path
+from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 INTENTS = [
@@ -32,6 +36,7 @@ MAX_REPLY_TOKENS = 96
 MAX_PARAGRAPH_CHARACTERS = 1200
 
 Side = Callable[[dict], object]
+Call = tuple[str, dict] | None
 
 
 def call(port: int, path: str, body: dict) -> dict:
@@ -79,47 +84,102 @@ def question_peer(docs: Path, chat_port: int, embedding_port: int) -> Side:
     return answer
 
 
-def seconds(side: Side, request: dict) -> float:
+def tool_peers(tools_file: Path, port: int) -> dict[str, Side]:
+    tools = json.loads(tools_file.read_text(encoding="utf-8"))
+    functions = [it.get("function", it) for it in tools]
+    advice = "Call the function that does what is asked, with only the arguments that are said."
+
+    def natively(request: dict) -> Call:
+        given = [{"type": "function", "function": it} for it in functions]
+        reply = complete(port, f"{advice} If none does, say so.", request["text"], tools=given)
+        calls = [it["function"] for it in reply["choices"][0]["message"].get("tool_calls") or []]
+        return (calls[0]["name"], json.loads(calls[0]["arguments"])) if calls else None
+
+    def shape(name: str, arguments: dict) -> dict:
+        fields = {"name": {"const": name}, "arguments": arguments}
+        return {"type": "object", "properties": fields, "required": list(fields)}
+
+    shapes = [shape(it["name"], it["parameters"]) for it in functions] + [shape("none", {"const": {}})]
+    held = {"type": "json_schema", "json_schema": {"schema": {"anyOf": shapes}}}
+    system = f'{advice} Reply as JSON, with its name, or "none" if none does.\n{json.dumps(functions)}'
+
+    def by_schema(request: dict) -> Call:
+        reply = complete(port, system, request["text"], response_format=held)
+        made = json.loads(reply["choices"][0]["message"]["content"])
+        return (made["name"], made["arguments"]) if made["name"] != "none" else None
+
+    return {"tool calling": natively, "JSON schema": by_schema}
+
+
+def verdict(case: dict, made: Call) -> str:
+    def plain(arguments: dict) -> dict:
+        return {name: re.findall(r"\w+", it.lower()) if isinstance(it, str) else it for name, it in arguments.items()}
+
+    if not case["intent"]:
+        return "accepted" if made else "left alone"
+    if not made:
+        return "declined"
+    return "right" if (made[0], plain(made[1])) == (case["intent"], plain(case["slots"])) else "wrong"
+
+
+def timed(side: Side, case: dict) -> tuple[float, object]:
     start = time.perf_counter()
-    side(request)
-    return time.perf_counter() - start
+    try:
+        result = side({"text": case.get("text") or case["question"], "area": case.get("area")})
+    except (json.JSONDecodeError, HTTPError):
+        # The peer has run into its limit of tokens, and made no call.
+        result = None
+    return time.perf_counter() - start, result
 
 
-def race(folder: Path, sample: int, ports: list[int], piwit: list[str]) -> list[list[float]]:
-    """Each sampled case's time with the peer and with piwit."""
-    if (folder / "docs").is_dir():
-        peer, job = question_peer(folder / "docs", *ports), ["ask", "--docs", folder / "docs"]
+def race(folder: Path, sample: int, ports: list[int], piwit: list[str]) -> list[tuple[str, float, str]]:
+    """For each side and sampled case, the side's name, its time, and for tools how it has done."""
+    tools, devices = folder / "tools.json", folder / "devices.toml"
+    if tools.exists():
+        peers, job = tool_peers(tools, ports[0]), ["parse", "--intents", tools]
+    elif devices.exists():
+        peers, job = {"a prompt": command_peer(devices, ports[0])}, ["parse", "--devices", devices]
     else:
-        devices = folder / "devices.toml"
-        peer, job = command_peer(devices, ports[0]), ["parse", "--devices", devices]
+        peers = {"a prompt": question_peer(folder / "docs", *ports)}
+        job = ["ask", "--docs", folder / "docs"]
     lines = (folder / "cases.jsonl").read_text(encoding="utf-8").splitlines()
     cases = [json.loads(line) for line in lines if line.strip()]
-    requests = [
-        {"text": case.get("text") or case["question"], "area": case.get("area")}
-        for case in random.Random(0).sample(cases, min(sample + 1, len(cases)))
-    ]
+    cases = random.Random(0).sample(cases, min(sample, len(cases)))
     command = [piwit[0], *job, "--json", *piwit[1:]]
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as ours:
 
-        def ask(request: dict) -> None:
+        def ask(request: dict) -> Call:
             print(json.dumps(request), file=ours.stdin, flush=True)
             reply = json.loads(ours.stdout.readline())
             if reply["status"] == "error":
                 raise RuntimeError(reply)
+            first, *others = reply.get("intents") or [None]
+            return first and ("several" if others else first["name"], first["slots"])
 
-        # The first request starts piwit, and fills the peer's cache.
-        return [[seconds(side, request) for side in (peer, ask)] for request in requests][1:]
+        rows = []
+        for name, side in {**{f"llama-server with {name}": it for name, it in peers.items()}, "piwit": ask}.items():
+            # This starts piwit and loads its models, and fills the peer's cache.
+            timed(side, {"text": f"Well. {cases[-1].get('text') or cases[-1]['question']}"})
+            for case in cases:
+                seconds, made = timed(side, case)
+                rows.append((name, seconds, verdict(case, made) if tools.exists() else ""))
+        return rows
 
 
 def main() -> None:
     folders = sorted(file.parent for file in Path(sys.argv[1]).rglob("cases.jsonl"))
     sample, ports = -(-int(sys.argv[2]) // len(folders)), [int(port) for port in sys.argv[3:5]]
-    times = [pair for folder in folders for pair in race(folder, sample, ports, sys.argv[5:])]
-    peer, ours = (1000 * statistics.median(side) for side in zip(*times, strict=True))
-    print(f"median of {len(times)}: llama-server {peer:.0f} ms, piwit {ours:.1f} ms")
-    print(f"ratio {peer / ours:.1f}")
+    times, verdicts = defaultdict(list), defaultdict(Counter)
+    for name, seconds, outcome in (row for it in folders for row in race(it, sample, ports, sys.argv[5:])):
+        times[name].append(1000 * seconds)
+        verdicts[name].update([outcome] if outcome else [])
+    for name, own in times.items():
+        median = statistics.median(own)
+        ratio = median / statistics.median(times["piwit"])
+        counts = "".join(f", {count} {outcome}" for outcome, count in sorted(verdicts[name].items()))
+        print(f"{name}: median of {len(own)} {median:.1f} ms, ratio {ratio:.1f}{counts}")
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ mod promises;
 mod questions;
 mod released;
 mod shelf;
+mod sidecar;
 mod soak;
 mod support;
 mod understanding;

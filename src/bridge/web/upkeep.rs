@@ -10,7 +10,7 @@ use crate::base::files;
 use crate::base::inbox;
 use crate::config::Config;
 use crate::models::Store;
-use crate::models::{COMPANIONS, TWINS_DONOR, fit, is_name, name_for};
+use crate::models::{COMPANIONS, fit, is_name, name_for};
 use anyhow::{Context, Result, anyhow, ensure};
 use axum::http::{StatusCode, header};
 use serde_json::{Value, json};
@@ -51,7 +51,7 @@ pub async fn overview(visit: Visit) -> Answer {
     let visit = &visit;
     let config = &visit.server.config;
     let mut models = Store::of(config)?.installed();
-    models.retain(|(name, _)| !COMPANIONS.contains(&&**name) && name != TWINS_DONOR);
+    models.retain(|(name, _)| !COMPANIONS.contains(&&**name));
     let status =
         config.of_box("status.txt").map(|path| std::fs::read_to_string(path).unwrap_or_default());
     Ok(answer::json(&json!({

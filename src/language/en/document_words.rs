@@ -22,6 +22,8 @@ pub static DOCUMENT_WORDS: DocumentWords = DocumentWords {
     follow_up_leads: "about also and",
     pronouns: "it its that their them they",
     negations: "avoid cannot forbidden neither never no nor not nothing prohibited without",
+    hedges: "advisable advised best better generally ideally may might preferably probably recommend recommended should suggested try typically usually",
+    absolutes: "always never only",
     language_code: "eng",
     commonest: "and are from if not should that the this when with you your",
     figure_words: "fig figure illustration page picture",

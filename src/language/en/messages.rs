@@ -110,6 +110,10 @@ pub fn say(message: &Message) -> String {
             (commands, why) => format!("I did not {commands}: {why}."),
         },
         Message::NotInDocuments => "The documents don't say.".into(),
+        Message::NoLabel => "None of the labels is likely enough.".into(),
+        Message::FieldsMissing(names) => {
+            format!("The text gives no sure value for {}.", wording::list(names))
+        }
         Message::WhichTimer(statuses) => timers::which(statuses),
         Message::WhichMode(names) => format!("Shall {} heat or cool?", wording::some_of(names)),
         Message::Unchanged(name) => format!("{name} has not reported a change."),

@@ -1,6 +1,7 @@
 //! English.
 
 mod cues;
+mod dates;
 mod document_words;
 mod help;
 mod messages;
@@ -21,6 +22,7 @@ mod words;
 use super::text::listed;
 use super::{CommandFiles, Cues, DocumentWords, Language, Message, Prompts, Quantity, Unit, Word};
 use crate::home::{Home, When};
+use jiff::civil::Date;
 use rphonetic::{Encoder, Metaphone};
 use rust_stemmers::{Algorithm, Stemmer};
 
@@ -68,6 +70,18 @@ impl Language for English {
         quantities::quantity_at(words)
     }
 
+    fn number_at(&self, words: &[Word]) -> Option<(f64, usize)> {
+        quantities::number_at(words)
+    }
+
+    fn multiplier(&self, word: &str) -> Option<f64> {
+        quantities::multiplier(word)
+    }
+
+    fn date_at(&self, words: &[&str], today: Option<Date>) -> Option<(Option<Date>, usize)> {
+        dates::date_at(words, today)
+    }
+
     fn when_at(&self, words: &[&str]) -> Option<(When, usize)> {
         times::when_at(words)
     }
@@ -90,10 +104,6 @@ impl Language for English {
 
     fn looks_past(&self, word: &str) -> bool {
         word.ends_with("ed") && !word.ends_with("eed")
-    }
-
-    fn looks_progressive(&self, word: &str) -> bool {
-        word.ends_with("ing")
     }
 
     fn with_digits(&self, text: &str) -> String {

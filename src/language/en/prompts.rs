@@ -40,22 +40,32 @@ pub static PROMPTS: Prompts = Prompts {
         "From a product manual:\n",
         "\n\nAn owner's question that this answers:",
     ],
-    copy_slot: "Copy the part of each request that is asked for. Write - if the request does not give it.",
-    copy_slot_examples: "request: book a taxi to the old mill for now\ndestination: old mill\n\n\
-    request: tell carla that the bins go out on friday\nperson: carla\n\n\
-    request: show me the trains from leeds\nticket class: -\n\n\
-    request: make a note saying the gate sticks when it rains\nnote: the gate sticks when it rains\n\n\
-    request: is there a quick recipe with red lentils\ningredient: red lentils\n\n",
+    message_after_label: ["Subject: ", "\nA message on that subject:"],
+    any_subject: "anything at all",
+    copy_slot: "Copy the value of each field from its text. Write - if the text does not give it.",
+    copy_slot_examples: "text: Book a taxi to the Old Mill for two\ndestination (Where to go): Old Mill\n\n\
+    text: show me the trains from leeds\nticket class (First or standard): -\n\n\
+    text: Sort them, dearest at the top\norder (ascending, descending): descending\n\n\
+    text: Paid 12.50 of the 80.00 to Ona Birk\ntotal (The whole amount): 80.00\n\n\
+    text: Ring me on Friday about invoice K-72\norder number: -\n\n",
+    no_value: "-",
     upstream_command: "Turn what a person said into intents from this catalogue. Give each its \
     slots, and as targets the ids of the devices that are meant. Copy a text slot from their words. \
     If they ask for nothing in the catalogue, or you are unsure, give no intents.",
     upstream_question: "Give the number of the passage that answers the question, and the answer \
     in one or two sentences, from that passage alone. If no passage answers it, give the number 0.",
-    write_answer: "Answer the question in one to three short sentences. Use only facts from the notes.",
-    write_answer_example: [
-        "The lantern runs for nine hours on a full charge.\nCharging takes two hours.\nIts handle folds flat.",
-        "Will the lantern last a night, and how soon is it ready again?",
-        "The lantern runs for nine hours on a full charge, and charging takes two hours.",
+    write_answer: "Answer the question in one short sentence. Use only facts from the notes, and keep their words.",
+    write_answer_examples: &[
+        [
+            "The lantern runs for nine hours on a full charge.\nNever charge it in the rain.\nIts handle folds flat.",
+            "Is it ok to charge it outside on a wet day?",
+            "No, never charge it in the rain.",
+        ],
+        [
+            "Spares: Part: Wick; Code: W-4; Price: 3.20; Shelf: B",
+            "What does a wick cost?",
+            "The price of the wick is 3.20.",
+        ],
     ],
     self_test: [
         ("The boat is called Marigold. What is the boat called?", "The boat is called", "marigold"),
@@ -67,6 +77,6 @@ pub static PROMPTS: Prompts = Prompts {
     ],
 
     question_label: "Question",
-    request_label: "request",
+    text_label: "text:",
     yes_and_no: ["Yes", "No"],
 };

@@ -22,6 +22,24 @@ pub fn quantity_at(words: &[Word]) -> Option<(Quantity, usize)> {
     Some((quantity, texts.len() - rest.len()))
 }
 
+/// The same for a number by itself.
+pub fn number_at(words: &[Word]) -> Option<(f64, usize)> {
+    let texts: Vec<_> = words.iter().take(MAX_WORDS).map(|word| word.text.as_str()).collect();
+    let lone = || match texts[..] {
+        ["a" | "an" | "one"] => Some((1.0, &texts[1..])),
+        ["dozen", ..] => Some((12.0, &texts[1..])),
+        _ => None,
+    };
+    let (amount, rest) = fraction(&texts).or_else(|| number(&texts)).or_else(lone)?;
+    // "2 million" has come as two numbers.
+    let scale = rest.first().and_then(|it| digits(it)).filter(|it| [1e3, 1e6, 1e9].contains(it));
+    Some((amount * scale.unwrap_or(1.0), texts.len() - rest.len() + usize::from(scale.is_some())))
+}
+
+pub fn multiplier(word: &str) -> Option<f64> {
+    (word == "k").then_some(1e3)
+}
+
 /// A value, and the words after it.
 type Read<'a, T> = Option<(T, &'a [&'a str])>;
 

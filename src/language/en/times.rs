@@ -8,7 +8,7 @@ use crate::language::text::listed;
 
 const DAYS: [&str; 7] =
     ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
-const MONTHS: &str =
+pub const MONTHS: &str =
     "january february march april may june july august september october november december";
 /// A time with one of these has its half of the day.
 const EXACT: &str = "am pm morning afternoon evening night tonight noon midday midnight";
@@ -93,7 +93,7 @@ fn part<'a>(words: &'a [&'a str]) -> Read<'a, When> {
     Some((When { part: Some(part), ..When::default() }, rest))
 }
 
-fn day<'a>(words: &'a [&'a str]) -> Read<'a, When> {
+pub fn day<'a>(words: &'a [&'a str]) -> Read<'a, When> {
     let words = skip(words, "on for at the");
     let (day, rest) = match words {
         ["tonight", rest @ ..] => {
@@ -155,15 +155,18 @@ fn weekdays<'a>(words: &'a [&'a str]) -> Read<'a, Day> {
     }
 }
 
+pub fn day_number(word: &str) -> Option<i8> {
+    let ordinal = ["first", "second", "third", "fourth"].iter().position(|it| *it == word);
+    word.parse().ok().or(ordinal.map(|at| at as i8 + 1)).filter(|day| (1..=31).contains(day))
+}
+
 /// "3 March", "3rd of March" and "March the 15th".
 fn date<'a>(words: &'a [&'a str]) -> Read<'a, Day> {
     let month =
         |word: &str| MONTHS.split(' ').position(|month| month == word).map(|at| at as i8 + 1);
     let number = |words: &'a [&'a str]| {
         let (first, rest) = words.split_first()?;
-        let ordinal = ["first", "second", "third", "fourth"].iter().position(|it| it == first);
-        let day = first.parse().ok().or(ordinal.map(|at| at as i8 + 1));
-        Some((day.filter(|day| (1..=31).contains(day))?, skip(rest, "st nd rd th")))
+        Some((day_number(first)?, skip(rest, "st nd rd th")))
     };
     if let Some(month) = month(words.first()?) {
         let (day, rest) = number(skip(&words[1..], "the"))?;

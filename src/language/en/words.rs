@@ -106,8 +106,13 @@ fn expand(span: &str, opens: bool, after: &str) -> String {
     }
 }
 
-/// A comma before exactly three digits separates thousands. Any other is a decimal point.
+/// A comma before exactly three digits separates thousands. Any other is a decimal point, as in "1.204,50".
 fn digits(number: &str) -> String {
+    if let Some((whole, cents)) =
+        number.rsplit_once(',').filter(|it| it.0.contains('.') && it.1.len() == 2)
+    {
+        return format!("{}.{cents}", whole.replace('.', ""));
+    }
     let thousands = number
         .split(',')
         .skip(1)

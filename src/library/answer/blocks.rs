@@ -18,6 +18,8 @@ const READ: usize = 16;
 pub const BLOCK_WORDS: usize = 80;
 /// How many passages a block may reach from its hit.
 const REACH: u32 = 5;
+/// A longer list is not given whole.
+const MAX_LIST_ITEMS: usize = 40;
 /// What a question's word counts for when it is only in the hit's neighbours, on retrieval's scale.
 const FROM_NEIGHBOURS: f32 = 0.25;
 
@@ -59,6 +61,24 @@ pub fn gather<'a>(search: &Search<'a>, index: &Index) -> Result<Vec<Block<'a>>> 
     blocks.sort_by(|a, b| b.score.total_cmp(&a.score));
     blocks.truncate(READ);
     Ok(blocks)
+}
+
+/// The block around a hit under its headings, for a caller with a model of its own. A list is whole.
+pub fn context(hit: &Hit, index: &Index) -> Result<String> {
+    let Passage { position, list, headings, .. } = &hit.passage;
+    let (from, to) = (position.saturating_sub(REACH), position + REACH + 1);
+    let is_short_list = !list.is_empty() && list.len() <= MAX_LIST_ITEMS;
+    let near = index.passages(
+        hit.doc.id,
+        if is_short_list { from.min(list.start)..to.max(list.end) } else { from..to },
+    )?;
+    let at = near.iter().position(|it| it.position == *position);
+    let block = at.map_or(0..0, |at| grown(&near, at, |_| true));
+    let is_wanted = |(at, it): &(usize, Passage)| {
+        block.contains(at) || is_short_list && list.contains(&it.position)
+    };
+    let passages = Vec::from_iter(near.into_iter().enumerate().filter(is_wanted).map(|it| it.1));
+    Ok(format!("{headings}\n{}", super::quote::lines(&passages, Passage::spoken)).trim().into())
 }
 
 pub fn word_count(passages: &[Passage]) -> usize {

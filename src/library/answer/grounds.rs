@@ -21,6 +21,24 @@ struct Statement {
     /// With those of what it stands under.
     terms: Vec<String>,
     is_negated: bool,
+    force: Force,
+}
+
+/// How binding a sentence is.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Force {
+    Advice,
+    Plain,
+    Absolute,
+}
+
+fn force(sentence: &str) -> Force {
+    let has = |list| LANGUAGE.words(sentence).iter().any(|word| word.is(list));
+    match (has(DOCUMENT_WORDS.absolutes), has(DOCUMENT_WORDS.hedges)) {
+        (true, _) => Force::Absolute,
+        (_, true) => Force::Advice,
+        _ => Force::Plain,
+    }
 }
 
 fn is_negated(sentence: &str) -> bool {
@@ -36,12 +54,17 @@ impl Facts {
             let is_negated = is_forbidden || is_negated(sentence);
             // "Never:" holds for the items under it.
             is_forbidden |= is_negated && sentence.ends_with(':');
-            statements.push(Statement { numbers: numbers(sentence), terms, is_negated });
+            statements.push(Statement {
+                numbers: numbers(sentence),
+                terms,
+                is_negated,
+                force: force(sentence),
+            });
         }
         Self { statements, asked: terms::of_text(question) }
     }
 
-    /// Whether one sentence of the source says all that this one does, with the same "not".
+    /// Whether one sentence of the source says all that this one does, with the same "not", and no more firmly.
     pub fn bear_out(&self, sentence: &str) -> bool {
         self.statements.iter().any(|statement| statement.bears_out(sentence, &self.asked))
     }
@@ -77,6 +100,7 @@ impl Statement {
         names_hold
             && repeats_source
             && is_negated(sentence) == self.is_negated
+            && force(sentence) >= self.force
             && numbers(sentence).is_subset(&self.numbers)
             && known.count() as f32 >= MIN_BORNE_OUT * meaningful.len() as f32
     }
@@ -101,6 +125,15 @@ fn numbers(text: &str) -> HashSet<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_rule_does_not_come_out_weaker() {
+        let facts =
+            Facts::new("", "Never run the pump dry. Oil the shaft monthly.", "Can I run it dry?");
+        assert!(facts.bear_out("No, never run the pump dry."));
+        assert!(!facts.bear_out("Running the pump dry is not recommended."));
+        assert!(!facts.bear_out("You should oil the shaft monthly."));
+    }
 
     #[test]
     fn a_number_or_name_that_the_notes_lack_fails_its_sentence() {

@@ -10,7 +10,7 @@ mod quote;
 mod ranking;
 mod written;
 
-pub(super) use blocks::for_training;
+pub(super) use blocks::{context, for_training};
 
 use super::{Source, Topic, index::Index, numbers, products, retrieve::Search};
 use crate::engine::{Context, Model, Pace, Reader};

@@ -71,6 +71,7 @@ impl Quote {
         let lead = &stretch.passages[lead];
         let heading = lead.headings.lines().next_back();
         let source = |page, quote| Source {
+            context: None,
             doc: doc.name.clone(),
             page,
             heading: heading.map(Into::into),
@@ -182,7 +183,7 @@ fn with_lead_in(passages: &[Passage]) -> Vec<Passage> {
 }
 
 /// An item or a row a line.
-fn lines(passages: &[Passage], text: impl Fn(&Passage) -> String) -> String {
+pub fn lines(passages: &[Passage], text: impl Fn(&Passage) -> String) -> String {
     let parted = |it: &Passage| {
         format!("{}{}", if it.follows && it.kind != Kind::Row { ' ' } else { '\n' }, text(it))
     };

@@ -7,8 +7,8 @@ use crate::language::PROMPTS;
 use crate::models::Models;
 use anyhow::Result;
 
-/// By estimate, a Pi 4 writes this many in 20 seconds.
-const MAX_TOKENS: usize = 96;
+/// By estimate, a Pi 4 writes this many in ten seconds.
+const MAX_TOKENS: usize = 48;
 
 pub struct Writer {
     models: Models,
@@ -21,7 +21,7 @@ impl Writer {
         Self { models: models.clone(), prefix: None }
     }
 
-    /// The quote in the model's words, unless not even one sentence is borne out.
+    /// The answer as one sentence of the model's, unless that is not borne out.
     pub fn write(
         &mut self,
         context: &mut Context,
@@ -38,26 +38,19 @@ impl Writer {
         let prompt = self.prompt(&quote.text, question)?;
         self.restore(context, pace)?;
 
-        let (mut passed, mut failed) = (Vec::<String>::new(), false);
-        // Only the start of the next sentence shows that one is finished.
-        let mut take = |written: &str, is_finished: bool| {
-            let mut all: Vec<_> =
-                written.lines().flat_map(sentences).filter(|one| !one.is_empty()).collect();
-            all.pop_if(|_| !is_finished);
-            for sentence in all.into_iter().skip(passed.len()) {
-                failed |=
-                    !facts.bear_out(sentence) || passed.iter().any(|earlier| earlier == sentence);
-                if !failed {
-                    partial(sentence);
-                    passed.push(sentence.into());
-                }
-            }
-            failed
+        // Only the start of the next sentence shows that the first is finished.
+        let all = |text: &str| {
+            Vec::from_iter(
+                text.lines().flat_map(sentences).filter(|it| !it.is_empty()).map(str::to_owned),
+            )
         };
-        let written = context.generate(&prompt, MAX_TOKENS, pace, |text| take(text, false))?;
-        take(&written.text, written.ended);
-        pace.trace.is_valid = Some(!failed && !passed.is_empty());
-        Ok(Some(passed.join(" ")).filter(|text| !text.is_empty()))
+        let written = context.generate(&prompt, MAX_TOKENS, pace, |text| all(text).len() > 1)?;
+        let mut all = all(&written.text);
+        all.pop_if(|_| !written.ended);
+        let first = all.into_iter().next().filter(|it| facts.bear_out(it));
+        first.iter().for_each(|it| partial(it));
+        pace.trace.is_valid = Some(first.is_some());
+        Ok(first)
     }
 
     fn restore(&mut self, context: &mut Context, pace: &mut Pace) -> Result<()> {
@@ -73,15 +66,16 @@ impl Writer {
     }
 
     fn prompt(&self, notes: &str, question: &str) -> Result<Vec<Token>> {
-        let turn = |notes, question| {
+        let turn = |notes: &str, question: &str| {
             (Role::User, format!("Notes:\n{notes}\n\n{}: {question}", PROMPTS.question_label))
         };
-        let messages = [
-            (Role::System, PROMPTS.write_answer.into()),
-            turn(PROMPTS.write_answer_example[0], PROMPTS.write_answer_example[1]),
-            (Role::Assistant, PROMPTS.write_answer_example[2].into()),
-            turn(notes, question),
-        ];
+        let worked = |[notes, question, answer]: &[&'static str; 3]| {
+            [turn(notes, question), (Role::Assistant, answer.to_string())]
+        };
+        let mut messages = vec![(Role::System, PROMPTS.write_answer.into())];
+        messages.extend(
+            PROMPTS.write_answer_examples.iter().flat_map(worked).chain([turn(notes, question)]),
+        );
         self.models.chat.prompt(&messages, false, "")
     }
 }

@@ -6,12 +6,11 @@ mod habits;
 mod lint;
 mod own;
 mod routine;
-mod slot;
 mod tools;
 
+pub use crate::slots::{Slot, SlotType};
 pub use example::{Example, plain_example};
 pub use files::{CatalogueFiles, Loaded, Reader, Stamps};
-pub use slot::{Slot, SlotType};
 
 use super::learn::Scope;
 use crate::base::files::Source;
@@ -30,7 +29,7 @@ use toml::Spanned;
 const VERSION: u32 = 1;
 const MAX_INTENTS: usize = 500;
 const MAX_EXAMPLES: usize = 4000;
-const MAX_SLOTS: usize = 24;
+const MAX_SLOTS: usize = 48;
 /// The longest wait for a response, in seconds.
 const MAX_TIMEOUT: u32 = 60;
 
@@ -263,9 +262,9 @@ impl IntentSpec {
         let allowed = |c: char| c.is_alphanumeric() || "_-. ".contains(c);
         ensure!(
             self.name.contains(char::is_alphanumeric)
-                && self.name.len() <= 64
+                && self.name.len() <= 128
                 && self.name.chars().all(allowed),
-            "a name has up to 64 letters, digits, spaces, '_', '-' and '.'"
+            "a name has up to 128 letters, digits, spaces, '_', '-' and '.'"
         );
         ensure!(self.slots.len() <= MAX_SLOTS, "it has over {MAX_SLOTS} slots");
         ensure!(
@@ -314,6 +313,11 @@ impl IntentSpec {
     /// Whether an example starts with these words.
     pub fn opens_with(&self, words: &[&str]) -> bool {
         format!("|{}", self.wording).contains(&format!("| {} ", words.join(" ")))
+    }
+
+    /// Whether it has only its name and description to go by.
+    pub fn is_only_described(&self) -> bool {
+        self.scope == Scope::Own && self.examples.is_empty()
     }
 
     pub fn has_area_slot(&self) -> bool {

@@ -111,7 +111,7 @@ fn kind(slot: &Slot) -> ValueKind {
         SlotType::Integer | SlotType::Number => ValueKind::Count,
         SlotType::Duration => ValueKind::Duration,
         SlotType::Time => ValueKind::Time,
-        SlotType::Text => ValueKind::Text,
+        SlotType::Text | SlotType::Date => ValueKind::Text,
         _ => ValueKind::Choice,
     }
 }

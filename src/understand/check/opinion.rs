@@ -5,7 +5,7 @@ use crate::engine::Pace;
 use crate::language::{Message, Reading, Reason};
 use crate::probe::Opinion;
 use crate::understand::read::names::HomeIndex;
-use crate::understand::{Parser, Setting, propose::free_text};
+use crate::understand::{Parser, Setting, propose::described};
 use anyhow::Result;
 
 impl Parser {
@@ -33,15 +33,9 @@ impl Parser {
         if candidate.untaught().is_empty() || candidate.words.all.is_empty() {
             return Ok(Ok(checked));
         }
-        if self.settings.stages.model {
-            free_text::fill(
-                candidate,
-                setting,
-                &self.models,
-                &mut self.context.borrow_mut(),
-                pace,
-            )?;
-        }
+        let (open, intent) = (candidate.untaught(), candidate.intent.clone());
+        let filled = self.fill(&intent, &open, setting.text, setting, pace)?;
+        described::take(candidate, open.into_iter().zip(filled), 0);
         Ok(left_over(candidate, setting).map_or(Ok(checked), |it| Err(it.reason)))
     }
 }

@@ -1,7 +1,7 @@
 //! The rules on a candidate's words. They hold whatever the tagger, the classifier or the model thinks.
 
 use crate::home::Action;
-use crate::language::{CUES, PHRASES, Quantity, Reason};
+use crate::language::{CUES, PHRASES, Quantity, Reason, text::stem, words};
 use crate::understand::Setting;
 use crate::understand::candidate::{Candidate, Obstacle};
 use crate::understand::catalogue::IntentSpec;
@@ -62,6 +62,14 @@ fn is_unknown(token: &Token, intent: &IntentSpec) -> bool {
 /// A time, a condition or a value that nothing takes.
 pub(super) fn left_over(candidate: &Candidate, setting: Setting) -> Option<Obstacle> {
     let (intent, tokens) = (&candidate.intent, &candidate.words.unused);
+    // A request to a tool may tell a whole story. Where nothing is carried out, only what the tagger
+    // takes for a condition or a time counts.
+    let counts = |it: &&Token| {
+        setting.acts
+            || !intent.is_only_described()
+            || matches!(it.tag(), Tag::Condition | Tag::Time)
+    };
+    let tokens = &Vec::from_iter(tokens.iter().filter(counts).cloned());
     let (said, habits) = (unnamed(tokens), intent.habits);
     let has = |list| unusual(intent, list, &said).is_some();
     // An owner's intent that only asks, or whose examples speak of times, drops nothing by these.
@@ -119,10 +127,13 @@ pub(super) fn doubts(candidate: &Candidate, setting: Setting) -> Vec<Doubt> {
         && words.all.iter().all(|it| it.tag() == Tag::Aside)
         && !recogniser.explains(candidate);
     let all = [
-        form(intent, &unquoted),
+        form(intent, &unquoted).filter(|it| {
+            *it != Doubt::Question || !intent.is_only_described() || intent.topic.is_some()
+        }),
+        asks_the_opposite(intent, &unquoted).then_some(Doubt::NoDirection),
         seems_talk.then_some(Doubt::SeemsTalk),
         unknown_name(candidate, &|word| recogniser.is_common(word)),
-        unused_unit(candidate),
+        unused_unit(candidate).filter(|_| setting.acts || !intent.is_only_described()),
         recogniser.lacks_direction(candidate, setting.home).then_some(Doubt::NoDirection),
         words.unused.iter().any(|it| it.is_misheard).then_some(Doubt::Misheard),
     ];
@@ -144,6 +155,33 @@ fn form(intent: &IntentSpec, tokens: &[Token]) -> Option<Doubt> {
     } else {
         unusual(intent, &PHRASES.report, said).map(|_| Doubt::Reported)
     }
+}
+
+/// Whether a tool's name or description has one word of a pair such as "start" and "stop", and the request only the other.
+fn asks_the_opposite(intent: &IntentSpec, tokens: &[Token]) -> bool {
+    let about = Vec::from_iter(
+        words(&format!("{} {}", intent.spoken_key(), intent.description))
+            .into_iter()
+            .map(|it| stem(&it.text)),
+    );
+    let (about, said) = (
+        Vec::from_iter(about.iter().map(String::as_str)),
+        Vec::from_iter(tokens.iter().map(|it| stem(it.as_ref()))),
+    );
+    let said = Vec::from_iter(said.iter().map(String::as_str));
+    // "Log in" may be "login", or "log me in".
+    let has = |all: &[&str], phrase: &str| {
+        let own = Vec::from_iter(phrase.split(' ').map(stem));
+        let is_at = |at: usize| {
+            all[at] == own[0] && all[at..].iter().take(3).any(|it| *it == own[own.len() - 1])
+        };
+        all.contains(&&*own.concat()) || (0..all.len()).any(is_at)
+    };
+    let is_crossed = |ours: &str, theirs: &str| {
+        has(&about, ours) && !has(&about, theirs) && has(&said, theirs) && !has(&said, ours)
+    };
+    intent.is_only_described()
+        && CUES.opposites.iter().any(|[a, b]| is_crossed(a, b) || is_crossed(b, a))
 }
 
 /// A word that tells one device from another, and fits none: "the cellar heater", where the only heater is upstairs.

@@ -133,7 +133,7 @@ fn pick(choices: &Ids, tokens: &[Token], home: &HomeIndex) -> Option<Targets> {
         let rank = (CUES.rank(only.as_ref(), choices.len()))
             .or(number.filter(|_| !choices.iter().any(is_numbered)))
             .filter(|_| choices.len() <= MAX_CHOICES);
-        if let Some(rank) = rank.or((choices.len() == 1 && only.is(CUES.plain_yes)).then_some(0)) {
+        if let Some(rank) = rank {
             return Some(Targets::these(vec![*choices.get(rank)?]));
         }
         if all {

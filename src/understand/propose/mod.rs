@@ -2,10 +2,10 @@
 
 mod aim;
 mod answers;
+pub mod described;
 mod dictation;
 mod examples;
 mod follow_up;
-pub mod free_text;
 mod lessons;
 mod ranking;
 mod routines;
@@ -36,7 +36,7 @@ pub const MAX_INTENTS: usize = 64;
 pub type Producer = fn(&Parser, &Request, &mut Pace) -> Result<Option<Proposal>>;
 
 /// In the order in which they are asked.
-pub const PRODUCERS: [Producer; 14] = [
+pub const PRODUCERS: [Producer; 15] = [
     answers::propose,
     thanks,
     lessons::propose,
@@ -51,11 +51,20 @@ pub const PRODUCERS: [Producer; 14] = [
     spelt_out::with_subject,
     spelt_out::with_list,
     follow_up::another_item,
+    described::propose,
 ];
 
 /// Those for a sentence that stands by itself, such as a routine's step.
-pub const OUT_OF_CONTEXT: [Producer; 4] =
-    [routines::propose, dictation::propose, examples::whole, examples::by_clause];
+pub const OUT_OF_CONTEXT: [Producer; 5] = [
+    routines::propose,
+    dictation::propose,
+    examples::whole,
+    examples::by_clause,
+    described::propose,
+];
+
+/// Those for tools that come with a request. Nothing has been learnt from their examples.
+pub const FOR_GUESTS: [Producer; 2] = [answers::propose, described::propose_any];
 
 /// A sentence that has been read.
 pub struct Request<'a> {
@@ -92,22 +101,6 @@ pub struct Command<C = Candidate> {
 
 impl<'a> Request<'a> {
     pub fn new(tokens: Vec<Token>, reading: Reading, setting: Setting<'a>) -> Self {
-        if std::env::var("TAGS").is_ok() {
-            eprintln!(
-                "{}",
-                Vec::from_iter(tokens.iter().map(|t| format!(
-                    "{}{}{}/{}",
-                    if t.tagged.as_ref().is_some_and(|it| it.opens_request) { "|" } else { "" },
-                    t.word.text,
-                    match t.entity {
-                        super::read::Entity::Word => String::new(),
-                        ref e => format!("<{}>", &format!("{e:?}")[..2]),
-                    },
-                    &format!("{:?}", t.tag())[..2]
-                )))
-                .join(" ")
-            );
-        } // DEBUG
         let clauses = clauses::split(&tokens, reading);
         Self { asides: Asides::new(&tokens, &clauses, setting.home), tokens, clauses, setting }
     }

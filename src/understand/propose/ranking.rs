@@ -102,6 +102,10 @@ fn ranked<'a>(
     let mut all: Vec<Candidate> = Vec::new();
     for &number in order.iter().take(TRIED) {
         let (intent, prior) = (&intents[number], priors[number]);
+        if intent.is_only_described() {
+            refusal += prior;
+            continue;
+        }
         let tokens = if is_home || intent.has_area_slot() { tokens } else { trimmed(&plain) };
         let candidate =
             filled(intent, tokens, recogniser.text_values(intent, setting.text, heard), setting);

@@ -99,7 +99,7 @@ impl Parser {
     ) -> Result<Intents> {
         self.stored.catch_up();
         let steps = self.home.intents.get(routine).map_or(&[][..], |it| &it.steps);
-        let setting = self.setting(&Said { text: "", area, acts: true });
+        let setting = self.setting(&Said { text: "", area, acts: true, today: None });
         Ok(self.steps(routine, steps, setting, pace)?.and_then(|all| marked(all, setting)))
     }
 
@@ -110,7 +110,7 @@ impl Parser {
         steps: &[String],
         pace: &mut Pace,
     ) -> Result<Vec<String>> {
-        let setting = self.setting(&Said { text: "", area: None, acts: true });
+        let setting = self.setting(&Said { text: "", area: None, acts: true, today: None });
         let problem = |step| self.steps(routine, step, setting, pace).map(Result::err).transpose();
         steps.chunks(1).filter_map(problem).map(|why| Ok(why?.to_string())).collect()
     }

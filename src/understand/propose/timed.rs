@@ -132,7 +132,10 @@ pub fn can_wait(candidate: &Candidate, start: Time, clause: &[Token]) -> bool {
         _ if intent.built_in => false,
         Time::After(_) => ends_in_text || intent.habits.has_periods,
         Time::At(_) => {
-            ends_in_text || intent.habits.has_times || is_open(&[SlotType::Time]) || may_be_value
+            ends_in_text
+                || intent.habits.has_times
+                || is_open(&[SlotType::Time, SlotType::Date])
+                || may_be_value
         }
     };
     let is_instant = intent.question

@@ -166,6 +166,7 @@ fn slot_schemas(spec: &IntentSpec) -> Value {
             SlotType::Text => (json!({ "type": "string", "maxLength": 200 }), None),
             SlotType::Area => (json!({ "type": "string" }), Some("a room")),
             SlotType::Time => (json!({ "type": "string" }), Some("HH:MM")),
+            SlotType::Date => (json!({ "type": "string" }), Some("YYYY-MM-DD")),
             SlotType::Boolean => (json!({ "type": "boolean" }), None),
             SlotType::Duration => (json!({ "type": "integer" }), Some("seconds")),
             SlotType::Integer => (json!({ "type": "integer" }), slot.unit.as_deref()),
@@ -251,6 +252,9 @@ fn slot_value(
                 return None;
             };
             checked(Quantity::Time(hours * 60 + minutes))
+        }
+        SlotType::Date => {
+            Some(value.as_str()?.parse::<jiff::civil::Date>().ok()?.to_string().into())
         }
         SlotType::Boolean => value.as_bool().map(Value::from),
         SlotType::List => slot.named.iter().map(|named| named.0.clone()).find(|it| it == value),

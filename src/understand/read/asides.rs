@@ -84,9 +84,7 @@ impl Asides {
             let is_last = clauses.last().is_some_and(|it| it.place.end <= place.start);
             let forbids = PHRASES.negation.find(&said[said.len().saturating_sub(NEGATION_REACH)..]);
             let conditions = if follows { &PHRASES.condition } else { &PHRASES.firm_condition };
-            let sets_a_condition = conditions
-                .starting(said)
-                .is_some_and(|length| !aside.get(length).is_some_and(|it| it.is(CUES.listener)));
+            let sets_a_condition = conditions.starting(said).is_some();
             let is_command = aside[0].is(CUES.command_verbs) && aside.iter().any(Token::is_device);
             let is_likely = |tag| {
                 aside.iter().flat_map(|it| &it.tagged).any(|it| it.tag == tag && it.matters > 0.5)

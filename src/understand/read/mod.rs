@@ -8,9 +8,9 @@ pub mod names;
 mod tagger;
 pub mod times;
 mod token;
-pub mod units;
 pub mod values;
 
+pub use crate::slots::units;
 pub use tagger::{Leaning, Tag, Tagger, Tags};
 pub use token::{Entity, Token, plain_tokens, span};
 

@@ -1,11 +1,11 @@
 //! The trained tagger: what each word does in its sentence. It only proposes. See docs/training.md.
 
 use super::{Reading, Token, asides};
-use crate::engine::{Embedder, Layer, Model, Pace, largest, log_sum_exp};
+use crate::engine::{Embedder, Model, Pace, largest, softmax};
 use crate::language::words;
-use crate::models::{Difference, TAGGER};
+use crate::models::{Difference, Head, TAGGER};
 use anyhow::Result;
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::Deserialize;
 use std::{ops::Range, sync::Arc};
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -65,24 +65,8 @@ pub struct Tagger {
     intent: Head<String>,
 }
 
-struct Head<Label> {
-    layer: Layer,
-    labels: Vec<Label>,
-}
-
 /// A sentence's words, by their places in it.
 pub struct Tags(Vec<(Range<usize>, Arc<Tagged>)>);
-
-impl<Label: DeserializeOwned> Head<Label> {
-    fn new(trained: &Difference, name: &str) -> Result<Self> {
-        Ok(Self { layer: trained.layer(name)?, labels: trained.labels(name)? })
-    }
-}
-
-fn softmax(logits: Vec<f32>) -> Vec<f32> {
-    let total = log_sum_exp(logits.iter().copied());
-    logits.into_iter().map(|logit| (logit - total).exp()).collect()
-}
 
 impl Tagger {
     /// `model` has had `TAGGER` added to it.
@@ -90,9 +74,9 @@ impl Tagger {
         let trained = &Difference::new(TAGGER)?;
         Ok(Self {
             encoder: Embedder::new(&model.into())?,
-            tag: Head::new(trained, "tag")?,
-            opens: Head::new(trained, "opens")?,
-            intent: Head::new(trained, "intent")?,
+            tag: trained.head("tag")?,
+            opens: trained.head("opens")?,
+            intent: trained.head("intent")?,
         })
     }
 
@@ -141,7 +125,7 @@ impl Tagger {
 
     #[cfg(test)]
     pub fn intents() -> Vec<String> {
-        Difference::new(TAGGER).and_then(|it| it.labels("intent")).expect("it has that head")
+        Difference::new(TAGGER).and_then(|it| it.head("intent")).expect("it has that head").labels
     }
 }
 

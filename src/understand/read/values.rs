@@ -5,7 +5,7 @@ use super::{Entity, Token, units};
 use crate::base::json::{plain, whole_if_it_is};
 use crate::language::text::{is_function_word, listed, spoken, stem};
 use crate::language::{
-    CUES, Duration, Message, Quantity, Reason, Unit, ValueProblem, extent, words,
+    CUES, Duration, LANGUAGE, Message, Quantity, Reason, Unit, ValueProblem, extent, words,
 };
 use crate::understand::catalogue::{IntentSpec, Slot, SlotType};
 use crate::understand::{Setting, candidate::Obstacle};
@@ -101,7 +101,10 @@ pub fn render(spec: &IntentSpec, values: &Values) -> Map<String, Value> {
                 slots.extend(parts_of(*duration, prefix))
             }
             (Some(slot_value), _) if slot.several => {
-                let text = slot_value.value.as_str().filter(|_| slot.kind == SlotType::Text);
+                let is_one_text = slot.kind == SlotType::Text
+                    && slot_value.more.is_empty()
+                    && !spec.is_only_described();
+                let text = slot_value.value.as_str().filter(|_| is_one_text);
                 let all = text.map_or_else(|| slot_value.all().cloned().collect(), parts);
                 slots.insert(name.clone(), all.into());
             }
@@ -158,6 +161,9 @@ pub fn fill(
     if let Some(at) = tokens.windows(4).position(is_old).filter(|_| said > numbers.count()) {
         tokens.drain(at..at + 2);
     }
+    for (at, _) in spec.slots.values().enumerate().filter(|(_, slot)| slot.kind == SlotType::Date) {
+        values.extend(date(tokens, setting).map(|date| (at, date.into())));
+    }
     quantities(spec, tokens, values)?;
 
     for (at, (name, slot)) in spec.slots.iter().enumerate() {
@@ -194,6 +200,7 @@ pub fn answer(
             return Some(Ok(Value::from(setting.text.trim_end_matches(['.', '!'])).into()));
         }
         (SlotType::Area, _) => Ok(area(&mut tokens, setting)?.into()),
+        (SlotType::Date, _) => Ok(date(&mut tokens, setting)?.into()),
         (_, Some((at, slot_value))) => {
             tokens.remove(at);
             slot_value
@@ -351,9 +358,7 @@ fn counts_things(spec: &IntentSpec, tokens: &[Token], at: usize) -> bool {
     let is_bare = matches!(token.entity, Entity::Quantity(Quantity::Number(_, None)));
     let is_pronoun = token.is_one()
         && (next.is_some_and(|it| it.is(CUES.partitive))
-            || before.is_some_and(|it| it.is_place() || it.entity == Entity::Part)
-            || before.is_some_and(|it| it.is(CUES.definite))
-                && next.is_some_and(|it| it.is(CUES.belonging)));
+            || before.is_some_and(|it| it.is_place() || it.entity == Entity::Part));
     // An owner's intent may well take the number of things, as in "order one lamp".
     is_bare && (is_pronoun || spec.built_in && token.is_one() && is_before_a_kind)
 }
@@ -430,6 +435,16 @@ fn named(
     found.into_iter().rev().for_each(|(place, _)| drop(tokens.drain(place)));
     let first = (!values.is_empty()).then(|| values.remove(0));
     Ok(first.map(|value| SlotValue { more: values, ..value.into() }))
+}
+
+/// The first date, unless that is ambiguous.
+fn date(tokens: &mut Vec<Token>, Setting { today, .. }: Setting) -> Option<Value> {
+    let said = Vec::from_iter(tokens.iter().map(AsRef::as_ref));
+    let (at, (date, length)) =
+        (0..said.len()).find_map(|at| Some((at, LANGUAGE.date_at(&said[at..], today)?)))?;
+    let date = date?.to_string();
+    tokens.drain(at..at + length);
+    Some(date.into())
 }
 
 fn area(tokens: &mut Vec<Token>, Setting { home, here, .. }: Setting) -> Option<Value> {

@@ -263,7 +263,7 @@ impl Parser {
         let known = self.stored.bindings.find(&holder, &sentence, &self.home);
         let (mut made_for, mut problem) =
             known.map(|it| (it.made_for.clone(), it.problem.clone())).unwrap_or_default();
-        let said = Said { text: &sentence, area: None, acts: true };
+        let said = Said { text: &sentence, area: None, acts: true, today: None };
         if let Holder::Guess(meant) = &holder {
             let devices = meant.split([' ', ';']).filter_map(|id| self.home.device(id));
             let bound = || MadeFor {

@@ -225,9 +225,7 @@ fn peel<'a>(tokens: &'a [Token], tone: &mut Tone) -> Option<&'a [Token]> {
     let (inner, (_, corrects, extends)) = at_start
         .map(|(length, list)| (&tokens[length..], list))
         .or(at_end.map(|(length, list)| (&tokens[..tokens.len() - length], list)))?;
-    // "And make it 30" corrects, and "actually, the hall too" does not.
-    let is_weak = tokens[0].is(CUES.weak_extenders) && at_start.is_some_and(|it| it.0 == 1);
-    tone.extends = tone.extends && !corrects || *extends && !(is_weak && tone.corrects);
+    tone.extends = tone.extends && !corrects || *extends;
     tone.corrects |= corrects;
     Some(inner)
 }

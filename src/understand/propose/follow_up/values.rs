@@ -109,9 +109,7 @@ fn values_in(spec: &IntentSpec, tokens: &[Token], setting: Setting) -> Option<Va
             && !token.is(CUES.open_question_words);
         let changes =
             token.is(CUES.on_off) || token.is(CUES.comparatives) || token.is(CUES.directions);
-        token.is_one()
-            || token.is(CUES.number)
-            || token.entity == Entity::Word && !changes && (is_noun || is_particle)
+        token.is_one() || token.entity == Entity::Word && !changes && (is_noun || is_particle)
     };
     (!values.is_empty() && rest.iter().all(belongs)).then_some(values)
 }

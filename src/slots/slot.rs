@@ -22,6 +22,7 @@ pub enum SlotType {
     Boolean,
     Duration,
     Time,
+    Date,
     List,
     /// One of the rooms in the devices file.
     Area,
@@ -77,7 +78,8 @@ impl Default for Values {
 }
 
 impl Slot {
-    pub(super) fn check(&mut self) -> Result<()> {
+    pub fn check(&mut self) -> Result<()> {
+        self.named.clear();
         let listed: Vec<(Value, Vec<String>)> = match &self.values {
             Values::Plain(values) => {
                 let synonyms =
@@ -116,7 +118,7 @@ impl Slot {
         Ok(())
     }
 
-    fn allows(&self, value: &Value) -> bool {
+    pub(super) fn allows(&self, value: &Value) -> bool {
         let in_range = |quantity| self.value(quantity).is_some_and(|checked| checked.is_ok());
         match (self.kind, value.as_f64()) {
             (SlotType::Integer | SlotType::Number, Some(n)) => in_range(Quantity::Number(n, None)),
@@ -127,6 +129,9 @@ impl Slot {
             }
             (SlotType::List, _) => self.named.iter().any(|named| named.0 == *value),
             (SlotType::Boolean, _) => value.is_boolean(),
+            (SlotType::Date, _) => {
+                value.as_str().is_some_and(|it| it.parse::<jiff::civil::Date>().is_ok())
+            }
             (SlotType::Internal, _) => true,
             _ => value.is_string(),
         }
