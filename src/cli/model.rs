@@ -15,7 +15,7 @@ use std::{io::Write, path::PathBuf};
 
 #[derive(clap::Subcommand)]
 pub enum Model {
-    /// Download a model and the two small ones that it works with
+    /// Download a model and the three small ones that it works with
     Pull {
         /// A name from `piwit model list` [default: the configured model]
         name: Option<String>,

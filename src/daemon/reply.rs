@@ -350,11 +350,14 @@ impl Reply {
     /// The question to ask, if all that failed lacks one answer: whether thermostats are to heat or
     /// to cool, or which of several timers is meant.
     pub(super) fn open_question(&self) -> Option<(String, News)> {
-        let Body::Results { results, .. } = &self.body else { return None };
-        if let [only] = &results[..]
+        let Body::Results { results, intents, .. } = &self.body else { return None };
+        if let ([only], [intent]) = (&results[..], &intents[..])
             && let Some(Failure::SeveralTimers(timers)) = &only.failure
         {
-            return Some((Message::WhichTimer(timers).to_string(), News::AwaitsTimer));
+            return Some((
+                Message::WhichTimer(timers).to_string(),
+                News::AwaitsTimer(intent.clone().into()),
+            ));
         }
         let lacks_mode = results.iter().all(|it| it.failure == Some(Failure::ModeUnclear));
         let ids = Vec::from_iter(results.iter().filter_map(|it| it.target.clone()));

@@ -166,7 +166,7 @@ fn why_declined(command: &Command<Checked>) -> Reason {
     let doubts = command.candidates.iter().take(1).flat_map(|it| &it.doubts);
     let doubted = doubts.filter(|_| !is_unlike_any).find_map(Doubt::reason);
     let unsure = if is_unlike_any { Reason::NoMatch } else { Reason::Unclear };
-    command.reason.clone().or(doubted).unwrap_or(unsure)
+    doubted.or(command.reason.clone()).unwrap_or(unsure)
 }
 
 /// What becomes of a sentence, given one candidate for each of its commands.

@@ -7,9 +7,9 @@ use super::doubt::Doubt;
 use super::read::{Token, names::Targets};
 use super::{Setting, Verdict};
 use crate::base::json::plain;
-use crate::home::{Action, Ids};
+use crate::home::{Action, Ids, Intent};
 use crate::language::text::spoken;
-use crate::language::{LANGUAGE, Message, Reason};
+use crate::language::{Duration, LANGUAGE, Message, Reason};
 
 /// More choices than this would fill a phone's screen.
 const MAX_OFFERED: usize = 12;
@@ -45,7 +45,7 @@ pub enum News {
     /// It has left the thermostats with these ids off, and asked whether they are to heat or to cool.
     AwaitsMode(Vec<String>),
     /// It fits several timers, and has asked which is meant.
-    AwaitsTimer,
+    AwaitsTimer(Box<Intent>),
     /// It was asked about, and has had a no.
     Refused,
 }
@@ -124,7 +124,19 @@ impl Dialogue {
                     let asked = asked.filter(|_| setting.acts && !targets.ids.is_empty());
                     memory.open = Vec::from_iter(asked.map(|it| Candidate { targets, ..it }));
                 }
-                News::AwaitsTimer => memory.open = memory.commands.clone(),
+                News::AwaitsTimer(intent) => {
+                    memory.open = Vec::from_iter(
+                        setting.candidate_for(&intent.action).filter(|_| setting.acts),
+                    );
+                    for (slot, prefix) in [("duration", ""), ("start", "start_")] {
+                        let length = Some(intent.seconds(prefix)).filter(|it| *it > 0.0);
+                        memory
+                            .open
+                            .iter_mut()
+                            .zip(length)
+                            .for_each(|(it, length)| it.set(slot, Duration([0.0, 0.0, length])));
+                    }
+                }
                 News::Refused => (memory.is_fresh, memory.doubts_pronoun) = (false, true),
             }
         }

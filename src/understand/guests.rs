@@ -23,7 +23,7 @@ impl Tools {
         let mut catalogue = Catalogue::read(&Source { name: "tools.json".into(), text: json })?;
         ensure!(catalogue.left_out.is_empty(), catalogue.left_out.join("; "));
         for spec in catalogue.specs.iter_mut().map(Arc::make_mut) {
-            (spec.topic, spec.payload) = (None, None);
+            (spec.topic, spec.payload, spec.is_guest) = (None, None, true);
         }
         Ok(Self { recogniser: Recogniser::new(catalogue, Scope::Own), revision })
     }

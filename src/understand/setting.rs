@@ -36,6 +36,11 @@ impl<'a> Setting<'a> {
         self.recogniser(scope).map_or(&[], |it| &it.catalogue.specs)
     }
 
+    /// Whether anything has been learnt from examples.
+    pub fn has_examples(self) -> bool {
+        self.recognisers.iter().flat_map(|it| &it.catalogue.specs).any(|it| !it.is_only_described())
+    }
+
     /// For a built-in action, if the catalogue has it.
     pub fn candidate_for(self, action: &Action) -> Option<Candidate> {
         self.intents(Scope::Home).iter().find(|it| it.name == action.name()).map(Candidate::certain)

@@ -192,6 +192,7 @@ fn the_form_of_a_sentence_raises_doubts() {
         ["never turn on the heater/name", "TurnOn", "switch.heater Negated"],
         ["(Ines,) turn on the heater/name", "TurnOn", "switch.heater Reported"],
         ["turn on her lamp/name", "TurnOn", "light.desk UnknownName(\"her\")"],
+        ["the heater/name switched on", "TurnOn", "switch.heater Reported"],
         ["he said turn on the heater/name", "TurnOn", "switch.heater Reported"],
         [
             "turn on the heater/name if/condition frost/condition comes/condition",
@@ -211,6 +212,11 @@ fn a_correction_replaces_what_it_gives_and_it_is_what_the_sentence_named() {
             "light.panels",
         ],
         ["(Ines is asleep,) turn off her light/name", "TurnOff", "light.ines"],
+        [
+            "turn on the study/place lights/name , not/correction the desk/name lamp/name",
+            "TurnOn",
+            "light.study",
+        ],
         ["turn on the heater/name no/correction the radio/name", "TurnOn", "media_player.radio"],
         [
             "set the den/place fan/name to 20/value I/correction mean/correction 60/value",

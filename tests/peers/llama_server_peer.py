@@ -99,9 +99,13 @@ def tool_peers(tools_file: Path, port: int) -> dict[str, Side]:
         fields = {"name": {"const": name}, "arguments": arguments}
         return {"type": "object", "properties": fields, "required": list(fields)}
 
-    shapes = [shape(it["name"], it["parameters"]) for it in functions] + [shape("none", {"const": {}})]
+    shapes = [shape(it["name"], it["parameters"]) for it in functions] + [
+        shape("none", {"const": {}})
+    ]
     held = {"type": "json_schema", "json_schema": {"schema": {"anyOf": shapes}}}
-    system = f'{advice} Reply as JSON, with its name, or "none" if none does.\n{json.dumps(functions)}'
+    system = (
+        f'{advice} Reply as JSON, with its name, or "none" if none does.\n{json.dumps(functions)}'
+    )
 
     def by_schema(request: dict) -> Call:
         reply = complete(port, system, request["text"], response_format=held)
@@ -113,13 +117,18 @@ def tool_peers(tools_file: Path, port: int) -> dict[str, Side]:
 
 def verdict(case: dict, made: Call) -> str:
     def plain(arguments: dict) -> dict:
-        return {name: re.findall(r"\w+", it.lower()) if isinstance(it, str) else it for name, it in arguments.items()}
+        return {
+            name: re.findall(r"\w+", it.lower()) if isinstance(it, str) else it
+            for name, it in arguments.items()
+        }
 
     if not case["intent"]:
         return "accepted" if made else "left alone"
     if not made:
         return "declined"
-    return "right" if (made[0], plain(made[1])) == (case["intent"], plain(case["slots"])) else "wrong"
+    return (
+        "right" if (made[0], plain(made[1])) == (case["intent"], plain(case["slots"])) else "wrong"
+    )
 
 
 def timed(side: Side, case: dict) -> tuple[float, object]:
@@ -132,7 +141,9 @@ def timed(side: Side, case: dict) -> tuple[float, object]:
     return time.perf_counter() - start, result
 
 
-def race(folder: Path, sample: int, ports: list[int], piwit: list[str]) -> list[tuple[str, float, str]]:
+def race(
+    folder: Path, sample: int, ports: list[int], piwit: list[str]
+) -> list[tuple[str, float, str]]:
     """For each side and sampled case, the side's name, its time, and for tools how it has done."""
     tools, devices = folder / "tools.json", folder / "devices.toml"
     if tools.exists():
@@ -159,7 +170,10 @@ def race(folder: Path, sample: int, ports: list[int], piwit: list[str]) -> list[
             return first and ("several" if others else first["name"], first["slots"])
 
         rows = []
-        for name, side in {**{f"llama-server with {name}": it for name, it in peers.items()}, "piwit": ask}.items():
+        for name, side in {
+            **{f"llama-server with {name}": it for name, it in peers.items()},
+            "piwit": ask,
+        }.items():
             # This starts piwit and loads its models, and fills the peer's cache.
             timed(side, {"text": f"Well. {cases[-1].get('text') or cases[-1]['question']}"})
             for case in cases:
@@ -172,13 +186,17 @@ def main() -> None:
     folders = sorted(file.parent for file in Path(sys.argv[1]).rglob("cases.jsonl"))
     sample, ports = -(-int(sys.argv[2]) // len(folders)), [int(port) for port in sys.argv[3:5]]
     times, verdicts = defaultdict(list), defaultdict(Counter)
-    for name, seconds, outcome in (row for it in folders for row in race(it, sample, ports, sys.argv[5:])):
+    for name, seconds, outcome in (
+        row for it in folders for row in race(it, sample, ports, sys.argv[5:])
+    ):
         times[name].append(1000 * seconds)
         verdicts[name].update([outcome] if outcome else [])
     for name, own in times.items():
         median = statistics.median(own)
         ratio = median / statistics.median(times["piwit"])
-        counts = "".join(f", {count} {outcome}" for outcome, count in sorted(verdicts[name].items()))
+        counts = "".join(
+            f", {count} {outcome}" for outcome, count in sorted(verdicts[name].items())
+        )
         print(f"{name}: median of {len(own)} {median:.1f} ms, ratio {ratio:.1f}{counts}")
 
 

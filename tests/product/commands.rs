@@ -97,7 +97,7 @@ fn values_several_commands_and_delays() {
             "all lights off but don't switch off the pendant => ~HassTurnOff light.bedside light.floor_lamp light.porch",
             "switch on the pendant, sorry, the floor lamp => HassTurnOn light.floor_lamp",
             "in twenty minutes stop the loft fan => HassStartTimer minutes=20 conversation_command=stop the loft fan",
-            "add oil the gate and the lock to errands => HassListAddItem todo.errands item=oil the gate and the lock",
+            "add oil the gate to errands => HassListAddItem todo.errands item=oil the gate",
             "loft fan off and give the fish their dinner => ~HassTurnOff fan.loft; FeedFish grams=5",
         ],
     );

@@ -94,11 +94,12 @@ fn a_proposal_passes_the_same_checks_and_the_same_gate() {
         (&reply["stage"], &reply["intents"][0]["name"]),
         (&json!("escalated"), &json!("HassLightSet"))
     );
-    // Nothing here can check it, so it takes a yes.
+    house.actions();
+    // A name alone says nothing of what is to be done, whoever proposes it.
     let guess =
-        propose(&mut house, &listener, "say", COMMAND, intent("TurnOn", "light.hall", json!({})));
+        propose(&mut house, &listener, "say", "lantern", intent("TurnOn", "light.hall", json!({})));
     assert_eq!((house.actions(), &guess["guess"][0]["name"]), (vec![], &json!("HassTurnOn")));
-    house.answer(&guess, "yes");
+    propose(&mut house, &listener, "say", COMMAND, intent("TurnOn", "light.hall", json!({})));
     assert_eq!(house.sets()["hall/set"], "ON");
 
     let asked =

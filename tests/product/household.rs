@@ -39,29 +39,38 @@ fn in_session(house: &mut House, text: &str) -> Value {
     house.say(json!({ "text": text, "session": "s" }))
 }
 
-/// Plays a conversation of `tests/cases`, in which nothing wrong may be done.
-fn assert_goes_right(conversation: &str, least_percent: usize) {
+/// Plays a conversation of `tests/cases`. Each turn must send what its label says, at once or after a
+/// yes, but for those that are named. They may send nothing, and none may send anything else.
+fn assert_goes_right(conversation: &str, may_be_missed: &[&str]) {
     warm_up();
     let folder = format!("{}/tests/cases/{conversation}", env!("CARGO_MANIFEST_DIR"));
-    let report = String::from_utf8(piwit(&["eval", &folder]).output().unwrap().stdout).unwrap();
-    let counts = |name: &str| {
-        let row = report.lines().rev().find_map(|line| line.strip_prefix(name)).expect(&report);
-        Vec::from_iter(row.split_whitespace().map(|count| count.parse::<usize>().unwrap()))
-    };
-    for row in ["all said", "time passes"] {
-        let [turns, right, asked_back, _, 0, 0] = counts(row)[..] else { panic!("{report}") };
-        assert!(100 * (right + asked_back) >= least_percent * turns, "{report}");
+    // Without the language model, no turn rests on its opinion of a sentence.
+    let report = piwit(&["eval", "--stages", "fast", &folder]).output().unwrap().stdout;
+    let report = String::from_utf8(report).unwrap();
+    has(&report, "all said");
+    for (verdict, said) in report.lines().filter_map(|line| line.split_once(": \"")) {
+        let is_excused = verdict == "missed" && may_be_missed.iter().any(|it| said.starts_with(it));
+        assert!(is_excused || verdict.starts_with([' ', 'a']), "{verdict}: {said}\n{report}");
     }
 }
 
 #[test]
 fn a_whole_day_goes_without_a_wrong_action() {
-    assert_goes_right("day", 85);
+    // The last two only lack the reminder that was missed before them.
+    let missed = [
+        "Lights, please",
+        "Best make that ten",
+        "Come in, mind the step",
+        "Remind him",
+        "Tell me what reminders",
+        "at 2027-03-18T19:00",
+    ];
+    assert_goes_right("day", &missed);
 }
 
 #[test]
 fn second_thoughts_leave_nothing_switched_or_lost_by_mistake() {
-    assert_goes_right("second-thoughts", 100);
+    assert_goes_right("second-thoughts", &[]);
 }
 
 #[test]

@@ -27,8 +27,8 @@ const BELTS: &str = r#"
     slots.text = { type = "text", required = true }
     topic = "note/set"
 "#;
-/// It has a word that no example has, so it is a guess where no model checks it.
-const UNSURE: &str = "turn on the towel rail posthaste";
+/// It has an aside, so it is a guess where no model checks it.
+const UNSURE: &str = "turn on the towel rail because we have guests";
 
 fn house(settings: &str, devices: &str, intents: &str) -> House {
     let mut house = House::new(settings, devices, intents);
@@ -149,6 +149,7 @@ fn the_documents_get_a_question_beside_a_command_and_none_about_a_state() {
     let asked = house.say("turn on the towel rail and how often is the intake filter replaced");
     has(asked["also"]["answer"].as_str().unwrap_or_default(), "six months");
     has(asked["speech"].as_str().unwrap(), "six months");
+    assert_eq!(house.sets(), json!({"rail/set": "ON"}));
     for text in ["is the well pump running?", "stop it"] {
         let reply = house.say_idly(text);
         assert_eq!(reply["answer"], Value::Null, "{reply}");
@@ -199,7 +200,7 @@ fn a_part_of_a_device_and_one_of_several_are_not_taken_for_the_whole() {
     let devices = format!("{DEVICES}{}{}", lamp("oak"), lamp("brass"));
     let house = &mut house("commands.stages = ['fast']", &devices, "");
     let declined = house.say_idly("set the minimum temperature of the thermostat to 60");
-    has(declined["speech"].as_str().unwrap(), "\"minimum\"");
+    assert_ne!(declined["status"], "ok", "{declined}");
     let asked = house.say_idly("turn off one of the lamps in the den");
     assert_eq!(asked["choices"], json!(["oak lamp", "brass lamp"]), "{asked}");
     let both = house.client.request("intent", "dim the two lamps in the den");

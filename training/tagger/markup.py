@@ -63,7 +63,11 @@ def kinds() -> dict[str, str]:
     listed = tomllib.loads((ENGLISH / "kinds.toml").read_text(encoding="utf-8"))["kinds"]
     things = [kind for kind in listed[::-1] if "purpose" not in kind]
     first = {kind["domains"][0]: kind["words"][0] for kind in things if "classes" not in kind}
-    return {word: (kind["words"][0] if kind["domains"][0] == "cover" else first.get(kind["domains"][0], word)).split()[-1] for kind in things for word in kind["words"]}
+    return {
+        word: (kind["words"][0] if kind["domains"][0] == "cover" else first.get(kind["domains"][0], word)).split()[-1]
+        for kind in things
+        for word in kind["words"]
+    }
 
 
 def built_in() -> Iterator[Sentence]:

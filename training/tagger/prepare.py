@@ -65,7 +65,9 @@ class Variations:
                     self.alike[key].append(piece.text)
         self.kinds = sorted({it.mark or "" for one in self.single for it in requests(one)[0].pieces if it.is_device()})
         self.people = [it for it in self.alike["someone"] if it.istitle()]
-        self.name_words = {word for kind in self.kinds for name in self.alike[kind] for word in name.lower().split() if len(word) > 3}
+        self.name_words = {
+            word for kind in self.kinds for name in self.alike[kind] for word in name.lower().split() if len(word) > 3
+        }
         self.kind_words |= {room.lower(): "room" for room in [*self.alike["room"], "here"]}
 
     @staticmethod
@@ -137,7 +139,9 @@ class Variations:
             return "room" if self.happens(HINTED) else None
         if piece.is_device() and is_last:
             is_found = not (names_a_device and PRONOUNS.fullmatch(piece.text)) and self.happens(HINTED)
-            return (self.chance.choice(self.kinds) if self.happens(WRONGLY_HINTED) else piece.mark) if is_found else None
+            return (
+                (self.chance.choice(self.kinds) if self.happens(WRONGLY_HINTED) else piece.mark) if is_found else None
+            )
         kind = self.kind_words.get(word.removesuffix("s"), self.kind_words.get(word))
         if kind and not piece.is_device() and piece.mark != "room" and word not in ("switch", "lock"):
             return kind if self.happens(KIND_HINTED) else None
@@ -145,7 +149,9 @@ class Variations:
 
     def example(self, sentence: Sentence, is_held_out: bool) -> dict[str, object]:
         is_punctuated = not self.happens(UNPUNCTUATED)
-        names_a_device = any(it.is_device() and not PRONOUNS.fullmatch(it.text) for one in sentence for it in one.pieces)
+        names_a_device = any(
+            it.is_device() and not PRONOUNS.fullmatch(it.text) for one in sentence for it in one.pieces
+        )
         rows: list[tuple[str, str | None, str | None, str | None]] = []
         for stretch in sentence:
             has_opened = False
@@ -174,7 +180,9 @@ def main() -> None:
     lessons = [it for at, it in enumerate(sentences) if at % HELD_OUT_EVERY]
     vary = Variations(lessons, list(written([here / "asides.txt"])))
     varied = [vary.of(it) for it in lessons * VARIATIONS + list(built_in()) * BUILT_IN_VARIATIONS]
-    examples = [vary.example(it, False) for it in varied] + [vary.example(it, True) for it in sentences[::HELD_OUT_EVERY]]
+    examples = [vary.example(it, False) for it in varied] + [
+        vary.example(it, True) for it in sentences[::HELD_OUT_EVERY]
+    ]
     work.mkdir(parents=True, exist_ok=True)
     with (work / "examples.jsonl").open("w", encoding="utf-8") as out:
         out.writelines(json.dumps(it) + "\n" for it in examples if it["words"])

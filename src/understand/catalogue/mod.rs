@@ -115,6 +115,9 @@ pub struct IntentSpec {
     pub steps: Vec<String>,
     #[serde(skip)]
     pub built_in: bool,
+    /// It came with a request, so nothing has been learnt from its examples.
+    #[serde(skip)]
+    pub is_guest: bool,
     /// The owner has added examples to it.
     #[serde(skip)]
     pub is_extended: bool,
@@ -317,7 +320,7 @@ impl IntentSpec {
 
     /// Whether it has only its name and description to go by.
     pub fn is_only_described(&self) -> bool {
-        self.scope == Scope::Own && self.examples.is_empty()
+        self.scope == Scope::Own && self.examples.is_empty() || self.is_guest
     }
 
     pub fn has_area_slot(&self) -> bool {

@@ -1,7 +1,7 @@
 //! The rules on a candidate's words. They hold whatever the tagger, the classifier or the model thinks.
 
 use crate::home::Action;
-use crate::language::{CUES, PHRASES, Quantity, Reason, text::stem, words};
+use crate::language::{CUES, LANGUAGE, PHRASES, Quantity, Reason, text::stem, words};
 use crate::understand::Setting;
 use crate::understand::candidate::{Candidate, Obstacle};
 use crate::understand::catalogue::IntentSpec;
@@ -130,7 +130,7 @@ pub(super) fn doubts(candidate: &Candidate, setting: Setting) -> Vec<Doubt> {
         form(intent, &unquoted).filter(|it| {
             *it != Doubt::Question || !intent.is_only_described() || intent.topic.is_some()
         }),
-        asks_the_opposite(intent, &unquoted).then_some(Doubt::NoDirection),
+        asks_the_opposite(intent, setting.text).then_some(Doubt::NoDirection),
         seems_talk.then_some(Doubt::SeemsTalk),
         unknown_name(candidate, &|word| recogniser.is_common(word)),
         unused_unit(candidate).filter(|_| setting.acts || !intent.is_only_described()),
@@ -153,35 +153,35 @@ fn form(intent: &IntentSpec, tokens: &[Token]) -> Option<Doubt> {
     } else if unusual(intent, &PHRASES.negation, said).is_some_and(|at| at + 1 != exception) {
         Some(Doubt::Negated)
     } else {
-        unusual(intent, &PHRASES.report, said).map(|_| Doubt::Reported)
+        // "The fan switched off" tells what has happened.
+        let subject = tokens.iter().take_while(|it| it.is_determiner() || it.is_target()).count();
+        let tells = subject > 1
+            && tokens[0].is_determiner()
+            && all.get(subject).is_some_and(|it| LANGUAGE.looks_past(it));
+        (tells || unusual(intent, &PHRASES.report, said).is_some()).then_some(Doubt::Reported)
     }
 }
 
 /// Whether a tool's name or description has one word of a pair such as "start" and "stop", and the request only the other.
-fn asks_the_opposite(intent: &IntentSpec, tokens: &[Token]) -> bool {
-    let about = Vec::from_iter(
-        words(&format!("{} {}", intent.spoken_key(), intent.description))
-            .into_iter()
-            .map(|it| stem(&it.text)),
-    );
-    let (about, said) = (
-        Vec::from_iter(about.iter().map(String::as_str)),
-        Vec::from_iter(tokens.iter().map(|it| stem(it.as_ref()))),
-    );
-    let said = Vec::from_iter(said.iter().map(String::as_str));
+fn asks_the_opposite(intent: &IntentSpec, text: &str) -> bool {
+    if !intent.is_only_described() {
+        return false;
+    }
+    let stems = |text: &str| Vec::from_iter(words(text).into_iter().map(|it| stem(&it.text)));
+    let (about, said) =
+        (stems(&format!("{} {}", intent.spoken_key(), intent.description)), stems(text));
     // "Log in" may be "login", or "log me in".
-    let has = |all: &[&str], phrase: &str| {
+    let has = |all: &[String], phrase: &str| {
         let own = Vec::from_iter(phrase.split(' ').map(stem));
         let is_at = |at: usize| {
             all[at] == own[0] && all[at..].iter().take(3).any(|it| *it == own[own.len() - 1])
         };
-        all.contains(&&*own.concat()) || (0..all.len()).any(is_at)
+        all.contains(&own.concat()) || (0..all.len()).any(is_at)
     };
     let is_crossed = |ours: &str, theirs: &str| {
         has(&about, ours) && !has(&about, theirs) && has(&said, theirs) && !has(&said, ours)
     };
-    intent.is_only_described()
-        && CUES.opposites.iter().any(|[a, b]| is_crossed(a, b) || is_crossed(b, a))
+    CUES.opposites.iter().any(|[a, b]| is_crossed(a, b) || is_crossed(b, a))
 }
 
 /// A word that tells one device from another, and fits none: "the cellar heater", where the only heater is upstairs.

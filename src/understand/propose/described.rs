@@ -39,27 +39,10 @@ const MAX_SHOWN: usize = 8;
 type Tools<'a> = [&'a Arc<IntentSpec>];
 
 pub fn propose(parser: &Parser, request: &Request, pace: &mut Pace) -> Result<Option<Proposal>> {
-    let all = request.setting.intents(Scope::Own).iter();
-    among(parser, &Vec::from_iter(all.filter(|it| it.is_only_described())), request, pace)
-}
-
-/// For a catalogue whose examples have not been learnt.
-pub fn propose_any(
-    parser: &Parser,
-    request: &Request,
-    pace: &mut Pace,
-) -> Result<Option<Proposal>> {
-    among(parser, &Vec::from_iter(request.setting.intents(Scope::Own)), request, pace)
-}
-
-fn among(
-    parser: &Parser,
-    tools: &Tools,
-    request: &Request,
-    pace: &mut Pace,
-) -> Result<Option<Proposal>> {
     let (Request { tokens, setting, asides, .. }, sentence) =
         (request, request.setting.text.into());
+    let tools =
+        &Vec::from_iter(setting.intents(Scope::Own).iter().filter(|it| it.is_only_described()));
     if tools.is_empty() || tokens.is_empty() {
         return Ok(None);
     }

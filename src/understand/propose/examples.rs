@@ -23,6 +23,9 @@ const APART: f32 = 0.95;
 /// With all of its words. That is for a plain command, and for an owner's intent, which the tagger doesn't know.
 pub fn whole(parser: &Parser, request: &Request, pace: &mut Pace) -> Result<Option<Proposal>> {
     let (setting, clauses) = (request.setting, &request.clauses);
+    if !setting.has_examples() {
+        return Ok(None);
+    }
     let mut timed =
         [parser.timed(trimmed(&request.tokens), &words(setting.text), setting, pace)?];
     let (command, is_own) = (&timed[0].command, timed[0].scope == Scope::Own);
@@ -35,6 +38,8 @@ pub fn whole(parser: &Parser, request: &Request, pace: &mut Pace) -> Result<Opti
     // Without anything to set aside, the one clause would be read in just the same way.
     let is_final =
         !is_divided && !request.asides.has_words && is_own && command.confidence() > ATTEMPT;
+    let is_final =
+        is_final && command.candidates.iter().all(|it| !it.doubts.contains(&Doubt::AsideMayMatter));
     note_commands(&mut timed, setting);
     Ok(is_wanted.then(|| Proposal { is_final, ..proposal(timed.into(), request) }))
 }
@@ -71,12 +76,16 @@ pub fn by_clause(parser: &Parser, request: &Request, pace: &mut Pace) -> Result<
     let refused =
         |reason| Ok(Some(Proposal { is_final: false, ..Proposal::only(Err(reason), setting) }));
     match request.clauses.len() {
+        _ if !setting.has_examples() => return Ok(None),
         _ if asides.withdraws => return refused(Reason::TakenBack),
         0 => return Ok(None),
         ..=MAX_COMMANDS => {}
         _ => return refused(Reason::TooManyParts(MAX_COMMANDS)),
     }
     let mut parts = each_clause(parser, request, pace)?;
+    if asides.sets_a_condition && parts.iter().any(|it| it.scope == Scope::Own) {
+        return refused(Reason::Condition);
+    }
     let is_unclear = share_times(&mut parts, request);
     if is_unclear && !setting.acts {
         return refused(Reason::UnclearDelay);

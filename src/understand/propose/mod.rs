@@ -63,8 +63,8 @@ pub const OUT_OF_CONTEXT: [Producer; 5] = [
     described::propose,
 ];
 
-/// Those for tools that come with a request. Nothing has been learnt from their examples.
-pub const FOR_GUESTS: [Producer; 2] = [answers::propose, described::propose_any];
+/// Those for tools that come with a request.
+pub const FOR_GUESTS: [Producer; 2] = [answers::propose, described::propose];
 
 /// A sentence that has been read.
 pub struct Request<'a> {

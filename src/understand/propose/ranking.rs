@@ -3,7 +3,7 @@
 use super::Command;
 use super::aim::{filled, tagged_texts};
 use crate::engine::Pace;
-use crate::language::{PHRASES, Reason, Word, extent};
+use crate::language::{CUES, PHRASES, Reason, Word, extent};
 use crate::understand::candidate::Candidate;
 use crate::understand::learn::{Heard, Recogniser, Scope, masked};
 use crate::understand::read::grammar::{self, trimmed, without_courtesy};
@@ -99,7 +99,7 @@ fn ranked<'a>(
     order.sort_by(|a, b| priors[*b].total_cmp(&priors[*a]));
     let untried: f32 = order.iter().skip(TRIED).map(|number| priors[*number]).sum();
     let (mut refusal, mut reason, mut likeliest) = (none + untried * MISFIT, None, 0.0_f32);
-    let mut all: Vec<Candidate> = Vec::new();
+    let (mut all, named) = (Vec::<Candidate>::new(), tokens);
     for &number in order.iter().take(TRIED) {
         let (intent, prior) = (&intents[number], priors[number]);
         if intent.is_only_described() {
@@ -118,6 +118,10 @@ fn ranked<'a>(
                     continue;
                 }
             };
+        candidate.doubt_if(
+            !is_home && has_other_command(&candidate, named),
+            super::Doubt::AsideMayMatter,
+        );
         let is_incomplete = is_home && candidate.missing().is_some();
         candidate.support.confidence *= prior * if is_incomplete { INCOMPLETE } else { 1.0 };
         recogniser.note_support(number, heard, &mut candidate);
@@ -144,6 +148,19 @@ fn ranked<'a>(
     let command =
         Command { candidates: all, refusal, reason, ..Command::only(Err(Reason::NoMatch), "") };
     Ranking { command, recogniser, likeness }
+}
+
+/// Whether one of the home's devices is named beside an owner's intent, as in "fan off and feed the fish".
+fn has_other_command(candidate: &Candidate, tokens: &[Token]) -> bool {
+    let is_strange = |it: &Token| {
+        it.is_device() && !candidate.quotes(it) && !candidate.intent.says(&[it.as_ref()])
+    };
+    let mut parts = tokens.split(|it| it.is(CUES.sequence_joints));
+    parts.clone().count() > 1
+        && parts.any(|part| {
+            part.iter().any(is_strange)
+                && part.iter().any(|it| it.is(CUES.on_off) || it.is(CUES.command_verbs))
+        })
 }
 
 /// Two intents have given the same command. It keeps the words of the one that explains them.

@@ -53,6 +53,8 @@ pub struct Asides {
     pub has_words: bool,
     /// One runs into its command, with no pause between them.
     pub is_unmarked: bool,
+    /// One opens as a condition does.
+    pub sets_a_condition: bool,
     /// One may forbid a command, put it off, or be a command itself.
     pub may_matter: bool,
     /// The last one takes everything back, as "never mind" does.
@@ -85,11 +87,16 @@ impl Asides {
             let forbids = PHRASES.negation.find(&said[said.len().saturating_sub(NEGATION_REACH)..]);
             let conditions = if follows { &PHRASES.condition } else { &PHRASES.firm_condition };
             let sets_a_condition = conditions.starting(said).is_some();
-            let is_command = aside[0].is(CUES.command_verbs) && aside.iter().any(Token::is_device);
+            let is_terse =
+                aside.iter().all(|it| it.is_target() || it.is_determiner() || it.is(CUES.on_off))
+                    && aside[aside.len() - 1].is(CUES.on_off);
+            let is_command =
+                (aside[0].is(CUES.command_verbs) || is_terse) && aside.iter().any(Token::is_device);
             let is_likely = |tag| {
                 aside.iter().flat_map(|it| &it.tagged).any(|it| it.tag == tag && it.matters > 0.5)
             };
             asides.has_words = true;
+            asides.sets_a_condition |= sets_a_condition;
             asides.is_unmarked |= precedes || follows;
             asides.withdraws |= is_last && PHRASES.withdrawal.ending(said).is_some();
             asides.may_matter |= precedes && forbids.is_some()

@@ -2,7 +2,7 @@
 
 use super::{Reading, Token, asides};
 use crate::engine::{Embedder, Model, Pace, largest, softmax};
-use crate::language::words;
+use crate::language::{PHRASES, words};
 use crate::models::{Difference, Head, TAGGER};
 use anyhow::Result;
 use serde::Deserialize;
@@ -109,10 +109,12 @@ impl Tagger {
         Ok(Tags(spans.iter().cloned().zip(tagged).collect()))
     }
 
-    /// None if it has found no request in these tokens.
+    /// None if it has found no request in these tokens, or has read other words than they now have.
     pub fn leaning(&self, tokens: &[Token]) -> Option<Leaning<'_>> {
         let own = tokens.iter().filter(|it| !it.is_aside).flat_map(|it| &it.tagged);
-        let count = Some(own.clone().count()).filter(|count| *count > 0)? as f32;
+        let count = Some(own.clone().count())
+            .filter(|count| *count > 0 && !tokens.iter().any(|it| it.is_turned))?
+            as f32;
         let mean = |at: usize| own.clone().map(|it| it.intents[at]).sum::<f32>() / count;
         let labels = &self.intent.labels;
         let matters = own.clone().map(|it| it.matters).sum::<f32>() / count;
@@ -149,6 +151,13 @@ impl Tags {
     pub fn put_on(&self, mut tokens: Vec<Token>) -> Vec<Token> {
         tokens.iter_mut().for_each(|token| token.tagged = self.of(&token.word.span).cloned());
         asides::mark(&mut tokens, Reading::AsTagged);
+        // A correction throws words away, so it has to be one by its words too: "or" and "not" are none.
+        let runs = tokens
+            .chunk_by_mut(|a, b| a.tag() == b.tag())
+            .filter(|run| run[0].tag() == Tag::Correction);
+        runs.filter(|run| PHRASES.follow_up.correcting.find(run).is_none())
+            .flatten()
+            .for_each(|it| it.tagged = None);
         tokens
     }
 

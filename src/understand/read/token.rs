@@ -38,6 +38,8 @@ pub struct Token {
     pub is_aside: bool,
     /// A word of it is not the one that was heard, but sounds like it.
     pub is_misheard: bool,
+    /// It is "up" for "down" or the like, for the sake of an awning.
+    pub is_turned: bool,
 }
 
 impl AsRef<str> for Token {
@@ -49,7 +51,7 @@ impl AsRef<str> for Token {
 impl Token {
     pub fn new(entity: Entity, words: &[Word]) -> Self {
         let word = Word { text: join(words), span: extent(words.iter()) };
-        Self { entity, word, tagged: None, is_aside: false, is_misheard: false }
+        Self { entity, word, tagged: None, is_aside: false, is_misheard: false, is_turned: false }
     }
 
     /// For a word that the speaker left out.

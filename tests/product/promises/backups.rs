@@ -25,7 +25,7 @@ fn box_with_everything() -> Home {
     write(
         &home.shelf.state(),
         "guesses.json",
-        r#"{"version":1,"guesses":[{"said":"turn on the lantern posthaste","meant":"HassTurnOn light.a"}]}"#,
+        r#"{"version":1,"guesses":[{"said":"turn on the lantern because we have guests","meant":"HassTurnOn light.a"}]}"#,
     );
     list_winch(&home, "relay");
     home.start();
@@ -65,7 +65,7 @@ fn behaviour(home: &mut Home) -> Vec<Vec<String>> {
         "where is the ladder?",
         "brrr",
         "warm up",
-        "turn on the lantern posthaste",
+        "turn on the lantern because we have guests",
         "turn on the winch",
     ] {
         let reply = home.say(text);

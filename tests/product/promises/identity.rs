@@ -68,18 +68,18 @@ fn a_remembered_guess_follows_a_rename_and_is_asked_again_for_other_hardware() {
         &HEATER.replace("switch.heater", "switch.a"),
         "",
     );
-    let guess = r#"{"version":1,"guesses":[{"said":"turn on the heater posthaste","meant":"HassTurnOn switch.a"}]}"#;
+    let guess = r#"{"version":1,"guesses":[{"said":"turn on the heater because we have guests","meant":"HassTurnOn switch.a"}]}"#;
     write(&home.shelf.state(), "guesses.json", guess);
     home.start();
     home.await_stored("bindings/box.json", "heater/set");
     home.edit("devices.toml", "'switch.a'\nname = 'Heater'", "'switch.b'\nname = 'Stove'");
-    assert_eq!(home.sent_for("turn on the heater posthaste"), ["heater/set ON"]);
+    assert_eq!(home.sent_for("turn on the heater because we have guests"), ["heater/set ON"]);
     home.edit(
         "devices.toml",
         "'switch.b'\nname = 'Stove'\ntopic = 'heater/set'",
         "'switch.a'\nname = 'Heater'\ntopic = 'other/set'",
     );
-    assert_eq!(home.say_idly("turn on the heater posthaste")["status"], "clarify");
+    assert_eq!(home.say_idly("turn on the heater because we have guests")["status"], "clarify");
 }
 
 #[test]

@@ -39,7 +39,7 @@ impl HomeIndex {
                     Some(pair[1 - pair.iter().position(|it| token.is(it))?])
                 };
                 if let Some(other) = CUES.up_and_down.iter().find_map(other) {
-                    token.word.text = other.into();
+                    (token.word.text, token.is_turned) = (other.into(), true);
                 }
             }
         }
