@@ -37,7 +37,7 @@ pub struct Extracted {
 impl Fields {
     pub fn read(schema: &Value) -> Result<Self> {
         let mut fields = Self::default();
-        fields.add(schema, &[], true)?;
+        fields.add(&schema::inlined(schema), &[], true)?;
         ensure!(!fields.0.is_empty(), "it has no `properties`");
         Ok(fields)
     }

@@ -61,7 +61,7 @@ def train(objective: Choosing | Tagging, order: list[int], size: int, rate: floa
 
 def compact(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
     """The low ranks take a byte a value, as the model that they are added to does. All else takes two."""
-    stored = {}
+    stored: dict[str, Tensor] = {}
     for name, values in tensors.items():
         if name.endswith((".up", ".down")):
             scale = values.detach().abs().max() / 127

@@ -6,11 +6,13 @@ use crate::engine::Pace;
 use crate::language::{Brief, Message};
 use crate::understand::{Dialogue, Parser, Referral, Tools, Verdict, agreement};
 
+type Opener = Box<dyn Fn(&mut Pace) -> anyhow::Result<Parser>>;
+
 pub struct Commands {
     pub parser: Option<Parser>,
     /// On a box without one, the first request that brings `tools` opens this, and it may then need its probe.
     pub(super) for_guests: Option<Parser>,
-    pub(super) open_for_guests: Box<dyn Fn(&mut Pace) -> anyhow::Result<Parser>>,
+    pub(super) open_for_guests: Opener,
     pub(super) has_had_tools: bool,
     pub classifier: Classifier,
     /// Whether a reply lists the readings that were weighed.

@@ -141,6 +141,7 @@ pub struct StandIns {
     pub number: &'static str,
     pub duration: &'static str,
     pub time: &'static str,
+    pub cover: &'static str,
     pub vacuum: &'static str,
     pub text: &'static str,
     pub home: &'static str,

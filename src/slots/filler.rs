@@ -4,7 +4,7 @@ use super::spans::{Span, SpanFinder};
 use super::{Slot, SlotType, value};
 use crate::base::json::plain;
 use crate::engine::{Context, Pace, Role, dot, largest};
-use crate::language::{PROMPTS, text::spoken};
+use crate::language::{PROMPTS, text::spoken, words};
 use crate::models::{FILLER, Models, Store};
 use anyhow::Result;
 use jiff::civil::Date;
@@ -160,9 +160,16 @@ impl Filler {
         }
         let probability =
             probability * if slot.required && form.tool.is_some() { REQUIRED_UNSAID } else { 1.0 };
+        // Another number is no paraphrase of one that is listed.
+        let is_other_words = |span: &Span| {
+            read(span).is_none()
+                && !words(&form.text[span.place.clone()])
+                    .iter()
+                    .all(|it| it.text.contains(char::is_numeric))
+        };
         let is_paraphrased = slot.kind == SlotType::List
             && probability < CLOSE_CALL
-            && spans.first().is_some_and(|it| read(it).is_none());
+            && spans.first().is_some_and(is_other_words);
         let meant = is_paraphrased
             .then(|| self.paraphrased((name, slot), &spans[0], form.text, context, pace));
         let (meant, mut choices) =

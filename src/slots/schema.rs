@@ -8,6 +8,9 @@ use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+/// This also ends a schema that refers to itself.
+const MAX_REFERENCES: usize = 32;
+
 #[derive(Debug, thiserror::Error)]
 #[error("the type {0} can't be a slot; use string, integer, number, boolean or an array of one")]
 pub struct NoSlot(String);
@@ -16,6 +19,29 @@ pub struct NoSlot(String);
 pub fn extra<T: DeserializeOwned>(places: &[&Value], key: &str) -> Result<Option<T>> {
     let value = places.iter().find_map(|place| place.get(key).filter(|it| !it.is_null()));
     value.map(T::deserialize).transpose().with_context(|| format!("`{key}`"))
+}
+
+/// A schema with the definitions that it refers to in their places, as far as `MAX_REFERENCES` reaches.
+pub fn inlined(root: &Value) -> Value {
+    let (mut whole, mut left) = (root.clone(), MAX_REFERENCES);
+    let mut open = Vec::from_iter(whole.get_mut("properties"));
+    while let Some(value) = open.pop() {
+        let target =
+            value["$ref"].as_str().and_then(|it| root.pointer(it.strip_prefix('#')?)?.as_object());
+        if let Some((own, target)) = value.as_object_mut().zip(target).filter(|_| left > 0) {
+            own.remove("$ref");
+            target
+                .iter()
+                .for_each(|(key, value)| _ = own.entry(key).or_insert_with(|| value.clone()));
+            left -= 1;
+        }
+        match value {
+            Value::Object(all) => open.extend(all.values_mut()),
+            Value::Array(all) => open.extend(all),
+            _ => {}
+        }
+    }
+    whole
 }
 
 /// Each property's name and schema, and whether it is listed as required.
@@ -90,9 +116,10 @@ fn text_kind(format: Option<&str>, description: &str) -> SlotType {
 /// "Minutes" for `duration_minutes`, or for "How long to wait, in minutes".
 fn unit_of_time(about: &str) -> Option<String> {
     let about = spoken(about);
-    let mut named = Duration::PARTS
-        .into_iter()
-        .filter(|unit| about.contains(unit) && !about.contains(&format!("milli{unit}")));
+    if about.contains("millisecond") || about.ends_with(" ms") {
+        return Some("milliseconds".into());
+    }
+    let mut named = Duration::PARTS.into_iter().filter(|unit| about.contains(unit));
     named.next().filter(|_| named.next().is_none()).map(str::to_owned)
 }
 
@@ -107,6 +134,19 @@ mod tests {
         assert_eq!(of(json!({"enum": ["a", "b"], "default": "whatever"})), None);
         assert_eq!(of(json!({"type": "integer", "default": "none"})), None);
         assert_eq!(of(json!({"enum": ["a", "b"], "default": "b"})), Some(json!("b")));
+    }
+
+    #[test]
+    fn a_definition_is_put_in_its_place_and_a_circle_ends() {
+        let properties =
+            json!({"a": {"$ref": "#/$defs/A", "description": "Own"}, "b": {"$ref": "#/$defs/B"}});
+        let circle = json!({"properties": {"next": {"$ref": "#/$defs/B"}}});
+        let whole = inlined(
+            &json!({"properties": {"a": properties["a"]}, "$defs": {"A": {"enum": [1], "description": "A"}}}),
+        );
+        assert_eq!(whole["properties"]["a"], json!({"description": "Own", "enum": [1]}));
+        let whole = inlined(&json!({"properties": properties, "$defs": {"B": circle}}));
+        assert_eq!(whole["properties"].to_string().matches("next").count(), MAX_REFERENCES);
     }
 
     #[test]

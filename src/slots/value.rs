@@ -13,20 +13,70 @@ const REACH: usize = 40;
 
 /// None if the words are not of the slot's type, are out of its range, or can be read in two ways.
 pub fn of(slot: &Slot, text: &str, place: Range<usize>, today: Option<Date>) -> Option<Value> {
-    let said = &text[place.clone()];
+    let (said, before, after) = (&text[place.clone()], &text[..place.start], &text[place.end..]);
     let (own, onward) =
         (words(said), words(&text[place.start..text.floor_char_boundary(place.end + REACH)]));
     match slot.kind {
         SlotType::Text => Some(said.into()),
         SlotType::List => named(slot, &own),
+        // The year of "Feb 14th '25" must not be taken from the clock.
+        SlotType::Date
+            if after
+                .trim_start()
+                .strip_prefix(['\'', '’'])
+                .is_some_and(|it| it.starts_with(char::is_numeric)) =>
+        {
+            None
+        }
         SlotType::Date => {
-            let texts = Vec::from_iter(own.iter().map(AsRef::as_ref));
-            let dates = (0..texts.len()).filter_map(|at| LANGUAGE.date_at(&texts[at..], today));
-            Some(dates.rev().max_by_key(|it| it.1)?.0?.to_string().into())
+            let dates = |words: &[Word]| {
+                let texts = Vec::from_iter(words.iter().map(AsRef::as_ref));
+                Vec::from_iter(
+                    (0..own.len().min(texts.len()))
+                        .filter_map(|at| LANGUAGE.date_at(&texts[at..], today)),
+                )
+            };
+            Some(
+                [dates(&own), dates(&onward)]
+                    .concat()
+                    .into_iter()
+                    .rev()
+                    .max_by_key(|it| it.1)?
+                    .0?
+                    .to_string()
+                    .into(),
+            )
         }
         // The model leaves out a number's unit, which a time needs.
-        _ => time(slot, &onward, said.len()).or_else(|| number(slot, &own, &onward)),
+        _ => time(slot, text, &place)
+            .or_else(|| number(slot, &own, &onward, money(before, said, after)?)),
     }
+}
+
+/// What the marks around an amount of money multiply it by. None for "($5)" and "1.500 €", which can be read in two ways.
+fn money(before: &str, said: &str, after: &str) -> Option<f64> {
+    let is_sign = |c: char| "$€£¥₹".contains(c);
+    let (marks, digits) = said.split_at(said.find(char::is_numeric).unwrap_or(0));
+    let lead = format!(
+        "{}{marks}",
+        &before[before.floor_char_boundary(before.len().saturating_sub(REACH))..]
+    );
+    let outer = lead.strip_suffix(is_sign);
+    let is_money =
+        outer.is_some() || digits.ends_with(is_sign) || after.trim_start().starts_with(is_sign);
+    let has_three_places = digits
+        .split_once('.')
+        .is_some_and(|it| it.1.chars().take_while(char::is_ascii_digit).count() == 3)
+        && !digits.contains(',');
+    let sign = outer
+        .and_then(|it| it.strip_suffix(['-', '−']))
+        .filter(|it| !it.ends_with(char::is_alphanumeric));
+    let is_bracketed = outer.is_some_and(|it| it.ends_with('(')) && after.starts_with(')');
+    (!(is_money && has_three_places || is_bracketed)).then_some(if sign.is_some() {
+        -1.0
+    } else {
+        1.0
+    })
 }
 
 /// Where a text has one of a slot's listed values, if it has only one, and that is a word.
@@ -53,14 +103,19 @@ fn named(slot: &Slot, said: &[Word]) -> Option<Value> {
     best.next().filter(|_| best.next().is_none()).map(|it| it.0.clone())
 }
 
-/// A duration or a time of day that starts within the first `bytes` of the words.
-fn time(slot: &Slot, said: &[Word], bytes: usize) -> Option<Value> {
-    let starts = (0..said.len()).take_while(|at| said[*at].span.start < bytes);
-    let (quantity, _) = starts.filter_map(|at| LANGUAGE.quantity_at(&said[at..])).next()?;
-    slot.value(Some(quantity).filter(|it| !matches!(it, Quantity::Number(..)))?)?.ok()
+/// The duration or the time of day that a span is a part of.
+fn time(slot: &Slot, text: &str, place: &Range<usize>) -> Option<Value> {
+    let start = text.floor_char_boundary(place.start.saturating_sub(REACH));
+    let said = words(&text[start..text.floor_char_boundary(place.end + REACH)]);
+    let covering = (0..said.len()).filter_map(|at| {
+        let (quantity, length) = LANGUAGE.quantity_at(&said[at..])?;
+        let own = extent(said[at..at + length].iter());
+        (start + own.start < place.end && place.start < start + own.end).then_some(quantity)
+    });
+    slot.value(covering.into_iter().next().filter(|it| !matches!(it, Quantity::Number(..)))?)?.ok()
 }
 
-fn number(slot: &Slot, own: &[Word], onward: &[Word]) -> Option<Value> {
+fn number(slot: &Slot, own: &[Word], onward: &[Word], factor: f64) -> Option<Value> {
     if let Some(value) = named(slot, own) {
         return Some(value);
     }
@@ -87,7 +142,7 @@ fn number(slot: &Slot, own: &[Word], onward: &[Word]) -> Option<Value> {
         .multiplier(next)
         .filter(|_| is_attached && slot.common_unit() != Some(Unit::Kelvin))
         .unwrap_or(1.0);
-    slot.value(Quantity::Number(amount, None))?.ok()
+    slot.value(Quantity::Number(factor * amount, None))?.ok()
 }
 
 #[cfg(test)]
@@ -107,6 +162,18 @@ mod tests {
             (&minutes, "for [2] hours", json!(120)),
             (&number, "total $[1,204.50]", json!(1204.5)),
             (&number, "total [1.204,50] €", json!(1204.5)),
+            (&minutes, "took 1 hour [30] minutes", json!(90)),
+            (
+                &json!({"type": "integer", "description": "In milliseconds"}),
+                "[5] seconds",
+                Value::Null,
+            ),
+            (&number, "refund -$[45.20]", json!(-45.2)),
+            (&number, "$10-$[45]", json!(45)),
+            (&number, "[1.500] €", Value::Null),
+            (&number, "$[1.2bn]", json!(1_200_000_000)),
+            (&date, "[Feb 14th] '25", Value::Null),
+            (&date, "[Feb 14th], 2025", json!("2025-02-14")),
             (&number, "up to [40]k", json!(40_000)),
             (&number, "[twenty five] bolts", json!(25)),
             (&number, "[3 or 4] bolts", Value::Null),

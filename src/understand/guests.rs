@@ -8,7 +8,7 @@ use super::turn::Understood;
 use super::{Dialogue, Parsed, Parser, Referral, Said, Setting};
 use crate::base::files::Source;
 use crate::engine::Pace;
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use std::sync::Arc;
 
 pub struct Tools {
@@ -20,8 +20,7 @@ pub struct Tools {
 impl Tools {
     pub fn read(json: String) -> Result<Self> {
         let revision = u64::from(crc32fast::hash(json.as_bytes())) << 32;
-        let mut catalogue = Catalogue::read(&Source { name: "tools.json".into(), text: json })?;
-        ensure!(catalogue.left_out.is_empty(), catalogue.left_out.join("; "));
+        let mut catalogue = Catalogue::of_tools(&Source { name: "`tools`".into(), text: json })?;
         for spec in catalogue.specs.iter_mut().map(Arc::make_mut) {
             (spec.topic, spec.payload, spec.is_guest) = (None, None, true);
         }

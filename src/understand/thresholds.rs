@@ -74,12 +74,11 @@ impl Thresholds {
             };
         }
         let is_unnamed = intent.built_in && !candidate.words.unused.iter().any(Token::is_target);
+        let least =
+            if is_unnamed || is_described { LEAST_UNNAMED_SUPPORT } else { LEAST_ACTING_SUPPORT };
         let is_loose =
-            support.confidence < LEAST_UNNAMED_SUPPORT || support.likeness < LEAST_UNNAMED_LIKENESS;
-        let may_act = !(is_unnamed && is_loose)
-            && !(is_described && support.confidence < LEAST_UNNAMED_SUPPORT)
-            && !candidate.has_doubt(Weight::NeedsYes)
-            && support.confidence >= LEAST_ACTING_SUPPORT;
+            support.confidence < least || is_unnamed && support.likeness < LEAST_UNNAMED_LIKENESS;
+        let may_act = !is_loose && !candidate.has_doubt(Weight::NeedsYes);
         let to_act = if may_act { risk.min(MAX_ACTING_RISK) } else { 0.0 };
         Self { to_act, to_guess: (risk * GUESS_FACTOR).min(MAX_GUESSING_RISK) }
     }

@@ -45,7 +45,7 @@ class Catalogue:
 
     def add(self, line: str) -> None:
         if found := TOOL.fullmatch(line):
-            self.tools[found[2]] = Tool(*found.groups())
+            self.tools[found[2]] = Tool(found[1], found[2], found[3])
         elif found := PARAMETER.fullmatch(line):
             name, required, kind, values, array, description = found.groups()
             listed = [it.strip() for it in values.split(",")] if values else []
@@ -62,7 +62,8 @@ def pieces(text: str, tool: Tool | None) -> list[Piece]:
     found = [Piece(parts[0])]
     for name, value, words, after in zip(parts[1::4], parts[2::4], parts[3::4], parts[4::4], strict=True):
         parameter = (tool.parameters if tool else {})[name]
-        if value not in (["true", "false"] if parameter.kind == "boolean" else parameter.values or [None]):
+        listed = ["true", "false"] if parameter.kind == "boolean" else parameter.values
+        if (value or listed) and value not in listed:
             raise ValueError(f"{name} can't be {value}")
         found += [Piece(words, name, value), Piece(after)]
     if any("[" in it.text or "]" in it.text for it in found):

@@ -1,4 +1,4 @@
-"""Turns the filler's catalogues into examples for train.py. src/filler/ words its queries in the same way."""
+"""Turns the filler's catalogues into examples for train.py. src/slots/spans.rs words its queries in the same way."""
 
 import argparse
 import json

@@ -9,8 +9,14 @@ from pathlib import Path
 ENGLISH = Path(__file__).parents[2] / "src/language/en"
 # The tag of each mark. Any other mark is a kind of device, and its tag is "name".
 TAGS = {
-    **{"room": "place", "value": "value", "time": "time", "if": "condition"},
-    **{"fix": "correction", "text": "text", "part": "part", "skip": "aside"},
+    "room": "place",
+    "value": "value",
+    "time": "time",
+    "if": "condition",
+    "fix": "correction",
+    "text": "text",
+    "part": "part",
+    "skip": "aside",
 }
 # As a first word, these kinds of device are verbs.
 VERBS = "light|switch|lock|vacuum|hoover"

@@ -166,6 +166,7 @@ pub static CUES: Cues = Cues {
         number: "40",
         duration: "10 minutes",
         time: "7 pm",
+        cover: "blind",
         vacuum: "vacuum",
         text: "something",
         home: "home",

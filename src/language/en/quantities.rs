@@ -37,7 +37,7 @@ pub fn number_at(words: &[Word]) -> Option<(f64, usize)> {
 }
 
 pub fn multiplier(word: &str) -> Option<f64> {
-    (word == "k").then_some(1e3)
+    [("k", 1e3), ("mn", 1e6), ("bn", 1e9)].iter().find(|it| it.0 == word).map(|it| it.1)
 }
 
 /// A value, and the words after it.

@@ -41,7 +41,8 @@ pub static DICTATED: LazyLock<Catalogue> =
 
 fn built_in(text: &str, scope: Scope) -> Catalogue {
     let source = Source { name: "built in".into(), text: text.into() };
-    let mut catalogue = Catalogue::parse(&source, &[]).expect("the built-in intents are valid");
+    let mut catalogue =
+        Catalogue::parse(&source, &[], false).expect("the built-in intents are valid");
     catalogue
         .specs
         .iter_mut()
@@ -158,11 +159,14 @@ pub struct Catalogue {
 
 impl Catalogue {
     pub fn read(source: &Source) -> Result<Self> {
-        Self::parse(source, &BUILT_IN.specs)
+        Self::parse(source, &BUILT_IN.specs, source.name.to_lowercase().ends_with(".json"))
     }
 
-    fn parse(source: &Source, built_in: &[Arc<IntentSpec>]) -> Result<Self> {
-        let is_json = source.name.to_lowercase().ends_with(".json");
+    pub fn of_tools(source: &Source) -> Result<Self> {
+        Self::parse(source, &BUILT_IN.specs, true)
+    }
+
+    fn parse(source: &Source, built_in: &[Arc<IntentSpec>], is_json: bool) -> Result<Self> {
         let File { version, negatives, mut intents, routines, left_out } =
             if is_json { tools::read(source)? } else { source.toml()? };
         for (key, routine) in routines {

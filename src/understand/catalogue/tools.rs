@@ -42,7 +42,9 @@ fn spec(tool: &Value, function: &Value, at: usize) -> Result<IntentSpec> {
         ["parameters", "inputSchema", "input_schema"].iter().find_map(|key| function.get(key));
     let (places, mut slots) = (&[function, tool], IndexMap::new());
     let topic = extra(places, "topic")?;
-    for (name, own, is_required) in schema::properties(parameters.unwrap_or(&Value::Null)) {
+    for (name, own, is_required) in
+        schema::properties(&parameters.map(schema::inlined).unwrap_or_default())
+    {
         let mut slot =
             schema::slot(name, own, is_required).with_context(|| format!("parameter {name}"))?;
         // A default is for whoever carries the tool out.

@@ -79,7 +79,7 @@ pub fn by_clause(parser: &Parser, request: &Request, pace: &mut Pace) -> Result<
         _ if !setting.has_examples() => return Ok(None),
         _ if asides.withdraws => return refused(Reason::TakenBack),
         0 => return Ok(None),
-        ..=MAX_COMMANDS => {}
+        1..=MAX_COMMANDS => {}
         _ => return refused(Reason::TooManyParts(MAX_COMMANDS)),
     }
     let mut parts = each_clause(parser, request, pace)?;

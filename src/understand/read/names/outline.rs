@@ -8,7 +8,8 @@ use crate::understand::read::{Entity, Token, span};
 
 pub fn outline(home: &HomeIndex, tokens: &[Token]) -> Vec<Word> {
     let (mut outline, mut at): (Vec<Word>, _) = (Vec::new(), 0);
-    let mut after_device = false;
+    // Once its up and down have changed places, an awning goes as any other cover does.
+    let (mut after_device, is_turned) = (false, tokens.iter().any(|it| it.is_turned));
     let is_floor = |it: &Token| matches!(it.entity, Entity::Place(at) if home.places[at].level == Level::Floor);
     while at < tokens.len() {
         let lead = place_lead(tokens, at);
@@ -17,6 +18,7 @@ pub fn outline(home: &HomeIndex, tokens: &[Token]) -> Vec<Word> {
         let span = span(group);
         at += group.len();
         let text = match &group[0].entity {
+            _ if group.iter().any(Token::is_device) && is_turned => CUES.stand_ins.cover,
             _ if group.iter().any(Token::is_device) => noun(home, group),
             _ if run > 0
                 && after_device
