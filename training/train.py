@@ -4,6 +4,7 @@ A run that is cut short goes on from its last checkpoint when the same command i
 """
 
 import argparse
+import gzip
 import hashlib
 import json
 import random
@@ -12,7 +13,7 @@ import tomllib
 from pathlib import Path
 
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor, nn
 
 from choosing import Choosing
@@ -27,6 +28,8 @@ WARM_UP_SHARE = 0.05
 # The pooler is trained whole, and so takes smaller steps than a low rank does.
 POOLER_RATE_SHARE = 0.1
 CHECKPOINT_SECONDS = 120
+# A low rank's values are rounded to so many steps each way. Finer ones would take the binary past its 30 MB.
+STEPS = 31
 
 
 def train(objective: Choosing | Tagging, order: list[int], size: int, rate: float, checkpoint: Path) -> None:
@@ -60,11 +63,11 @@ def train(objective: Choosing | Tagging, order: list[int], size: int, rate: floa
 
 
 def compact(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
-    """The low ranks take a byte a value, as the model that they are added to does. All else takes two."""
+    """The low ranks take a byte a value, which then compresses well. All else takes two."""
     stored: dict[str, Tensor] = {}
     for name, values in tensors.items():
         if name.endswith((".up", ".down")):
-            scale = values.detach().abs().max() / 127
+            scale = values.detach().abs().max() / STEPS
             stored |= {name: (values / scale).round().to(torch.int8), f"{name}.scale": scale[None]}
         else:
             stored[name] = values.detach().half().contiguous()
@@ -74,7 +77,7 @@ def compact(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, fromfile_prefix_chars="@")
     parser.add_argument("examples", type=Path, help="a JSON line each, as the objective takes them")
-    parser.add_argument("output", type=Path, help="the .safetensors file to write")
+    parser.add_argument("output", type=Path, help="the .safetensors.gz file to write")
     parser.add_argument("--objective", choices=["choosing", "tagging"], required=True)
     parser.add_argument("--base", required=True, help="a name in vendor/models.toml")
     parser.add_argument("--rank", type=int, default=32)
@@ -102,7 +105,8 @@ def main() -> None:
 
     tensors, about = objective.finish()
     metadata = {"piwit": json.dumps({"version": FORMAT_VERSION, "base": arguments.base, **about})}
-    save_file(compact(model.difference() | tensors), arguments.output, metadata=metadata)
+    stored = save(compact(model.difference() | tensors), metadata=metadata)
+    arguments.output.write_bytes(gzip.compress(stored, mtime=0))
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ impl Pipeline {
         let has_commands =
             config.devices.is_some() || config.intents.is_some() || config.finds_devices();
         let trained = || {
-            [(READER, config.docs.is_some()), (TAGGER, has_commands)].map(
+            [(&READER, config.docs.is_some()), (&TAGGER, has_commands)].map(
                 |(difference, is_needed)| {
                     is_needed.then(|| store.load_trained(difference, threads))
                 },
@@ -58,7 +58,7 @@ impl Pipeline {
         let open_for_guests = {
             let (config, models, filler) = (config.clone(), models.clone(), filler.clone());
             Box::new(move |pace: &mut Pace| {
-                let tagger = Tagger::new(store.load_trained(TAGGER, threads)?)?;
+                let tagger = Tagger::new(store.load_trained(&TAGGER, threads)?)?;
                 Parser::new(
                     Knowledge::default(),
                     Default::default(),

@@ -24,7 +24,7 @@ use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexMap;
 use serde::Deserialize;
 use std::path::{Path, PathBuf};
-use std::{fs, rc::Rc};
+use std::{fs, io::Read, rc::Rc, sync::LazyLock};
 
 pub const TWIN: &str = "minicpm5-1b-twin";
 pub const EMBEDDER: &str = "all-minilm-l6-v2";
@@ -33,11 +33,20 @@ pub const COMPANIONS: [&str; 3] = [EMBEDDER, "ms-marco-minilm-l6-v2", TWINS_DONO
 /// The twin borrows its vocabulary.
 const TWINS_DONOR: &str = "tinyroberta-squad2";
 /// The `Difference` that makes a reader of documents. `scripts/train reader` writes it.
-pub static READER: &[u8] = include_bytes!("reader.safetensors");
+pub static READER: LazyLock<Vec<u8>> =
+    LazyLock::new(|| unpacked(include_bytes!("reader.safetensors.gz")));
 /// The one that makes a tagger of requests. `scripts/train tagger` writes it.
-pub static TAGGER: &[u8] = include_bytes!("tagger.safetensors");
+pub static TAGGER: LazyLock<Vec<u8>> =
+    LazyLock::new(|| unpacked(include_bytes!("tagger.safetensors.gz")));
 /// The one that finds a slot's value in a text. `scripts/train filler` writes it.
-pub static FILLER: &[u8] = include_bytes!("filler.safetensors");
+pub static FILLER: LazyLock<Vec<u8>> =
+    LazyLock::new(|| unpacked(include_bytes!("filler.safetensors.gz")));
+
+fn unpacked(gzip: &[u8]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    flate2::read::GzDecoder::new(gzip).read_to_end(&mut bytes).expect("it is built in");
+    bytes
+}
 
 #[derive(Deserialize)]
 pub struct Pin {

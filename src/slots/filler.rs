@@ -86,7 +86,8 @@ impl Filler {
             return Ok(finder);
         }
         let Models { state_dir, model, .. } = &self.models;
-        let finder = SpanFinder::new(Store::new(state_dir).load_trained(FILLER, model.threads())?)?;
+        let finder =
+            SpanFinder::new(Store::new(state_dir).load_trained(&FILLER, model.threads())?)?;
         Ok(self.finder.get_or_init(|| finder))
     }
 

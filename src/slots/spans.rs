@@ -64,7 +64,7 @@ impl Marked {
 impl SpanFinder {
     /// `model` has had `FILLER` added to it.
     pub fn new(model: Model) -> Result<Self> {
-        let trained = &Difference::new(FILLER)?;
+        let trained = &Difference::new(&FILLER)?;
         Ok(Self {
             encoder: Embedder::new(&model.into())?,
             part: trained.head("span")?,

@@ -82,7 +82,7 @@ pub struct Answerer {
 impl Answerer {
     /// `reader` has had `READER` added to it.
     pub fn new(models: &Models, reader: Model) -> Result<Self> {
-        let trained = Difference::new(READER)?;
+        let trained = Difference::new(&READER)?;
         Ok(Self {
             reader: Reader::new(reader, trained.heads()?)?,
             weights: Weights::new(&trained)?,

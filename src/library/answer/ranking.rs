@@ -70,7 +70,7 @@ mod tests {
 
     #[test]
     fn the_shipped_weights_are_for_these_features_and_no_others() {
-        let trained = Difference::new(crate::models::READER).unwrap();
+        let trained = Difference::new(&crate::models::READER).unwrap();
         let weights = Weights::new(&trained).unwrap();
         assert_eq!(
             (weights.merit.len(), weights.trust.len()),

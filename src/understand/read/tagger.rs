@@ -71,7 +71,7 @@ pub struct Tags(Vec<(Range<usize>, Arc<Tagged>)>);
 impl Tagger {
     /// `model` has had `TAGGER` added to it.
     pub fn new(model: Model) -> Result<Self> {
-        let trained = &Difference::new(TAGGER)?;
+        let trained = &Difference::new(&TAGGER)?;
         Ok(Self {
             encoder: Embedder::new(&model.into())?,
             tag: trained.head("tag")?,
@@ -127,7 +127,7 @@ impl Tagger {
 
     #[cfg(test)]
     pub fn intents() -> Vec<String> {
-        Difference::new(TAGGER).and_then(|it| it.head("intent")).expect("it has that head").labels
+        Difference::new(&TAGGER).and_then(|it| it.head("intent")).expect("it has that head").labels
     }
 }
 
