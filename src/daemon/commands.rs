@@ -128,7 +128,8 @@ impl Commands {
                 return plain(Reply::decided(unknown(Message::QuestionEnded), pace), Referral::No);
             }
             Verdict::Declined(reason) => {
-                let is_open = self.has_upstream && reason.is_doubt() && tools.is_none();
+                let is_open =
+                    self.has_upstream && reason.may_be_understood_elsewhere() && tools.is_none();
                 (
                     unknown(Message::Declined(&reason)),
                     is_open.then(|| parser.brief(&said, pace).ok()).flatten(),

@@ -84,6 +84,10 @@ impl Reason {
         matches!(self, Self::Thanks | Self::TakenBack | Self::TaughtToIgnore)
     }
 
+    pub fn may_be_understood_elsewhere(&self) -> bool {
+        self.is_doubt() || matches!(self, Self::OtherLanguage)
+    }
+
     /// Whether the words were not understood, rather than understood and refused.
     pub fn is_doubt(&self) -> bool {
         matches!(self, Self::NoMatch | Self::Unclear)

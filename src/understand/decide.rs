@@ -158,7 +158,9 @@ impl Parser {
 }
 
 fn is_likely(candidate: &Checked) -> bool {
-    candidate.support.confidence >= UNCHECKED_GUESS && !candidate.has_doubt(Weight::Against)
+    candidate.support.confidence >= UNCHECKED_GUESS
+        && !candidate.has_doubt(Weight::Against)
+        && !candidate.doubts.contains(&Doubt::AsideMayMatter)
 }
 
 fn why_declined(command: &Command<Checked>) -> Reason {

@@ -184,6 +184,7 @@ def race(
 
 def main() -> None:
     folders = sorted(file.parent for file in Path(sys.argv[1]).rglob("cases.jsonl"))
+    folders = random.Random(0).sample(folders, min(len(folders), int(sys.argv[2])))
     sample, ports = -(-int(sys.argv[2]) // len(folders)), [int(port) for port in sys.argv[3:5]]
     times, verdicts = defaultdict(list), defaultdict(Counter)
     for name, seconds, outcome in (

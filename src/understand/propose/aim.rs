@@ -74,6 +74,14 @@ pub fn take_tagged_text(candidate: &mut Candidate, tokens: &[Token], text: &str)
     let mut spans = tagged_texts(tokens);
     spans.retain(|it| !listed(CUES.vague_objects, &text[it.clone()].to_lowercase()));
     spans.retain(|it| !(intent.has_area_slot() && is_room(it)));
+    if let Some(last) = spans.last_mut().filter(|_| name == "item") {
+        // In "add oil the gate to errands", the gate belongs to the item.
+        let after = &tokens[tokens.partition_point(|it| it.word.span.start < last.end)..];
+        let count = after.iter().take_while(|it| it.is_determiner() || it.is_target()).count();
+        if count > 0 && after.get(count).is_some_and(|it| it.is(CUES.to)) {
+            last.end = span(&after[..count]).end;
+        }
+    }
     let whole = spans.first().zip(spans.last()).map(|(first, last)| first.start..last.end);
     let each = if name == "item" { spans } else { Vec::from_iter(whole.clone()) };
     let values = SlotValue::list(each.into_iter().map(|it| text[it].into()));

@@ -126,7 +126,9 @@ pub fn read_as(
     let mut proposal = by_clause(parser, &other, pace)?;
     let commands = proposal.iter_mut().flat_map(|it| &mut it.commands);
     for candidate in commands.flat_map(|it| &mut it.candidates) {
-        candidate.doubt_if(request.clauses.is_empty(), Doubt::SeemsTalk);
+        // Whoever asks to leave one of the devices alone is asking for the others.
+        let spares_one = !other.asides.spared.is_empty() && candidate.is_explained();
+        candidate.doubt_if(request.clauses.is_empty() && !spares_one, Doubt::SeemsTalk);
     }
     Ok(proposal)
 }

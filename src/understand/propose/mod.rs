@@ -100,7 +100,8 @@ pub struct Command<C = Candidate> {
 }
 
 impl<'a> Request<'a> {
-    pub fn new(tokens: Vec<Token>, reading: Reading, setting: Setting<'a>) -> Self {
+    pub fn new(mut tokens: Vec<Token>, reading: Reading, setting: Setting<'a>) -> Self {
+        asides::keep_own_requests(&mut tokens, setting.intents(super::learn::Scope::Own));
         let clauses = clauses::split(&tokens, reading);
         Self { asides: Asides::new(&tokens, &clauses, setting.home), tokens, clauses, setting }
     }

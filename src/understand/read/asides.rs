@@ -3,10 +3,13 @@
 use super::clauses::Clause;
 use super::grammar::{is_content, opening, unnamed};
 use super::names::HomeIndex;
+use super::tagger::Tagged;
 use super::times::{self, Time};
 use super::{Entity, Reading, Tag, Token};
 use crate::home::Ids;
 use crate::language::{CUES, PHRASES};
+use crate::understand::catalogue::IntentSpec;
+use std::sync::Arc;
 
 /// In "do not ever open it", the "not" is so many words before the command.
 const NEGATION_REACH: usize = 2;
@@ -45,6 +48,38 @@ pub fn mark(tokens: &mut [Token], reading: Reading) {
         .iter_mut()
         .zip(marks)
         .for_each(|(token, is_aside)| token.is_aside = *is_aside || token.word.is_pause());
+}
+
+/// The tagger doesn't know an owner's intents. So what follows an "and", and is worded like one of them, is a request.
+pub fn keep_own_requests(tokens: &mut [Token], own: &[Arc<IntentSpec>]) {
+    let is_aside = |it: &Token| it.tag() == Tag::Aside && !it.word.is_pause();
+    for at in 1..tokens.len() {
+        let end = at + tokens[at..].iter().take_while(|it| is_aside(it)).count();
+        let [verb, rest @ ..] = &tokens[at..end] else { continue };
+        let is_worded_like = |intent: &Arc<IntentSpec>| {
+            intent.opens_with(&[verb.as_ref()])
+                && rest.iter().any(|it| is_content(it) && intent.says(&[it.as_ref()]))
+        };
+        if tokens[at - 1].is(CUES.sequence_joints)
+            && is_content(verb)
+            && own.iter().any(is_worded_like)
+        {
+            for (place, token) in tokens[at..end].iter_mut().enumerate() {
+                let intents = token.tagged.as_ref().map(|it| it.intents.clone());
+                token.is_aside = false;
+                token.tagged = intents.map(|intents| {
+                    let (opens_request, opens_text) = (place == 0, false);
+                    Arc::new(Tagged {
+                        matters: 1.0,
+                        tag: Tag::Request,
+                        opens_request,
+                        opens_text,
+                        intents,
+                    })
+                });
+            }
+        }
+    }
 }
 
 #[derive(Default)]
