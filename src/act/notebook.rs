@@ -151,7 +151,8 @@ impl Notebook {
     pub fn find(&self, question: &str) -> Option<FoundNote> {
         let wanted = subject(question);
         let shared = |note: &&String| shared(note, &wanted);
-        let note = self.notes.iter().max_by_key(shared)?;
+        let is_twins = |note: &&String| crate::library::is_about_another(question, note, "");
+        let note = self.notes.iter().filter(|it| !is_twins(it)).max_by_key(shared)?;
         let (count, share) = (shared(&note), shared(&note) as f32 / wanted.len().max(1) as f32);
         (share == 1.0 || count >= 2 && share >= PARTIAL_SHARE)
             .then(|| FoundNote { text: note.clone(), share })
@@ -250,5 +251,8 @@ mod tests {
         assert_eq!(found("where did we put the ladders?").unwrap(), notes[2]);
         assert_eq!(found("what is the router password"), None);
         assert_eq!(found("what is it"), None);
+        let notebook =
+            Notebook { notes: vec!["the front gate code is 4410".into()], ..Notebook::default() };
+        assert!(notebook.find("what is the back gate code?").is_none());
     }
 }

@@ -5,6 +5,8 @@ use std::path::Path;
 
 /// The most that a file of text or markup may hold.
 const MAX_TEXT: u64 = 16 << 20;
+/// The most that a file may which holds pictures, and is taken into memory whole.
+const MAX_WHOLE: u64 = 50 << 20;
 /// The most that a file which also holds pictures may.
 const MAX_PACKAGE: u64 = 512 << 20;
 
@@ -12,7 +14,12 @@ const MAX_PACKAGE: u64 = 512 << 20;
 pub enum Format {
     Pdf,
     Docx,
+    /// Or RTF.
+    Doc,
     Xlsx,
+    Xls,
+    Mail,
+    Photo,
     Pptx,
     Odt,
     Ods,
@@ -31,6 +38,10 @@ impl Format {
             "pdf" => (Self::Pdf, MAX_PACKAGE),
             "docx" => (Self::Docx, MAX_PACKAGE),
             "xlsx" | "xlsm" => (Self::Xlsx, MAX_PACKAGE),
+            "xls" => (Self::Xls, MAX_TEXT),
+            "doc" | "rtf" => (Self::Doc, MAX_WHOLE),
+            "eml" => (Self::Mail, MAX_WHOLE),
+            "jpg" | "jpeg" | "png" => (Self::Photo, MAX_WHOLE),
             "pptx" => (Self::Pptx, MAX_PACKAGE),
             "odt" => (Self::Odt, MAX_PACKAGE),
             "ods" => (Self::Ods, MAX_PACKAGE),
@@ -41,7 +52,7 @@ impl Format {
             "csv" | "tsv" => (Self::Csv, MAX_TEXT),
             _ => {
                 bail!(
-                    "unsupported type; piwit reads PDF, DOCX, XLSX, PPTX, ODT, ODS, EPUB, HTML, Markdown, text and CSV"
+                    "unsupported type; piwit reads PDF, DOCX, DOC, RTF, XLSX, XLS, PPTX, ODT, ODS, EPUB, HTML, Markdown, text, CSV, EML, JPEG and PNG"
                 )
             }
         };

@@ -40,11 +40,13 @@ pub fn decode_as(bytes: &[u8], label: Option<&[u8]>) -> Result<String> {
     };
     let declared = label.and_then(Encoding::for_label).map(Encoding::output_encoding);
     let (text, encoding, malformed) = declared.unwrap_or_else(detect).decode(bytes);
-    ensure!(
-        !malformed && !text.contains('\0'),
-        "it is not {} text; save it as UTF-8",
-        encoding.name()
-    );
+    ensure!(!malformed, "it is not {} text; save it as UTF-8", encoding.name());
+    if let Some(at) = text.find('\0') {
+        let line = text[..at].matches('\n').count() + 1;
+        anyhow::bail!(
+            "line {line} has a NUL byte, so it is damaged, no text, or UTF-16 without its mark"
+        );
+    }
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 

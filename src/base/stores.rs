@@ -12,6 +12,7 @@ pub enum Store {
     Notebook,
     Taught,
     Guesses,
+    Corrections,
     Bindings,
     Clock,
     Names,
@@ -55,11 +56,12 @@ const PRIVATE: u32 = 0o600;
 const READABLE: u32 = 0o644;
 
 impl Store {
-    pub const ALL: [Self; 17] = [
+    pub const ALL: [Self; 18] = [
         Self::Timers,
         Self::Notebook,
         Self::Taught,
         Self::Guesses,
+        Self::Corrections,
         Self::Bindings,
         Self::Clock,
         Self::Names,
@@ -83,12 +85,13 @@ impl Store {
             Self::Notebook => ("notebook", File("notebook.json"), Some(1), PRIVATE, true, "lists and notes"),
             Self::Taught => ("taught", File("taught.json"), Some(1), PRIVATE, true, "taught sentences"),
             Self::Guesses => ("guesses", File("guesses.json"), Some(1), PRIVATE, true, "remembered guesses"),
+            Self::Corrections => ("corrections", File("corrections.json"), Some(1), PRIVATE, true, "corrections of answers, and marks on documents that are left out"),
             Self::Bindings => ("bindings", PerNode("bindings"), Some(1), PRIVATE, true, "devices that routines, lessons and guesses were made for"),
             Self::Clock => ("clock_settings", File("clock.json"), Some(1), PRIVATE, true, "time and time zone that were set from a browser"),
             Self::Names => ("names", PerNode("names"), Some(1), PRIVATE, true, "devices' former names"),
             Self::Zigbee => ("zigbee_list", PerNode("zigbee"), Some(1), PRIVATE, false, "devices that Zigbee2MQTT last listed"),
             Self::Serving => ("serving", Folder("serving"), Some(1), READABLE, false, "models that last served, to fall back on"),
-            Self::Index => ("index", Folder("index"), Some(4), PRIVATE, false, "indexes of the documents, which are rebuilt if they are lost"),
+            Self::Index => ("index", Folder("index"), Some(5), PRIVATE, false, "indexes of the documents, which are rebuilt if they are lost"),
             Self::Models => ("models", Folder("models"), None, READABLE, false, "models, as GGUF files with their checksums"),
             Self::Cache => ("cache", Folder("cache"), Some(2), READABLE, false, "evaluated prompts and what was learnt from examples, up to 512 MiB"),
             Self::Replaced => ("replaced", Folder("replaced"), None, READABLE, false, "files that each restore replaced, until you delete them"),

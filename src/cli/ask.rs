@@ -24,6 +24,9 @@ impl Ask {
             lines::prepare(&Config { docs, devices: None, intents: None, ..config })?;
         lines::answer(Operation::Ask, &self.question, self.shelf.json, |request, partial| {
             request.scope = request.scope.take().or(self.shelf.scope.clone());
+            // What a person types is one conversation.
+            request.session =
+                request.session.take().or((!self.shelf.json).then(|| "terminal".into()));
             request.style = request.style.or(self.style);
             let reply = pipeline.consult(Operation::Ask, request, partial);
             Ok(if lines::mend(&mut pipeline.documents)? {

@@ -4,7 +4,7 @@ use super::lines;
 use crate::config::Config;
 use crate::daemon::{Documents, Operation, Request};
 use crate::engine::Pace;
-use crate::library::{Listed, Shelf};
+use crate::library::{KeptCorrections, Listed, Shelf};
 use crate::models::Store;
 use anyhow::{Context, Result};
 use std::{io::Write, path::PathBuf, process::ExitCode};
@@ -52,19 +52,43 @@ enum Action {
         now: bool,
         words: Vec<String>,
     },
+    /// Leave a file or a folder out of answers and searches
+    Exclude { name: String },
+    /// Take that back
+    Include { name: String },
+    /// Show the answers that have been corrected
+    Corrections {
+        /// Take back the correction for this question
+        #[arg(long, value_name = "QUESTION")]
+        forget: Option<String>,
+    },
     /// For training: show what the reader would be given for each JSON request on stdin
     #[command(hide = true)]
     Blocks,
+    /// For training: show what the querier would be offered for each JSON table with questions on stdin
+    #[command(hide = true)]
+    Offers,
 }
 
 impl Docs {
     pub fn run(self, config: &Config) -> Result<ExitCode> {
+        if let Action::Corrections { forget } = &self.action {
+            return corrections(forget.as_deref(), self.shelf.json, config)
+                .map(|()| ExitCode::SUCCESS);
+        }
         let (folder, pace) = (self.shelf.folder(config)?, &mut Pace::default());
         let Options { scope, json, .. } = self.shelf;
         let embedder = Store::of(config)?.embedder(config.threads.0 as usize)?;
-        let mut shelf = Shelf::open(&folder, &config.state_dir()?, embedder, pace)?;
+        if let Action::Offers = self.action {
+            return print_offers(&embedder).map(|()| ExitCode::SUCCESS);
+        }
+        let mut shelf = Shelf::open(&folder, config.state()?, embedder, pace)?;
         if let Action::Blocks = self.action {
             return print_blocks(&mut shelf).map(|()| ExitCode::SUCCESS);
+        }
+        if let Action::Exclude { name } | Action::Include { name } = &self.action {
+            shelf.set_left_out(name, matches!(self.action, Action::Exclude { .. }))?;
+            return Ok(ExitCode::SUCCESS);
         }
         let Action::Search { limit, now, words } = self.action else {
             lines::index(&mut shelf, |shelf| shelf.unread() == 0 && !shelf.has_provisional())?;
@@ -88,6 +112,25 @@ impl Docs {
     }
 }
 
+fn corrections(forget: Option<&str>, json: bool, config: &Config) -> Result<()> {
+    let mut kept = KeptCorrections::new(config.state()?);
+    if let Some(question) = forget {
+        return kept
+            .take_back(Some(question))?
+            .map(drop)
+            .context("that question has no correction");
+    }
+    for it in &kept.all.corrections {
+        let plain = || {
+            format!("{}: {}", it.question, it.right.as_deref().unwrap_or("its answer is withheld"))
+        };
+        let line =
+            if json { serde_json::to_string(it)? } else { plain().replace(char::is_control, " ") };
+        writeln!(std::io::stdout(), "{line}")?;
+    }
+    Ok(())
+}
+
 fn print_blocks(shelf: &mut Shelf) -> Result<()> {
     lines::index(shelf, |_| false)?;
     for line in std::io::stdin().lines() {
@@ -98,10 +141,21 @@ fn print_blocks(shelf: &mut Shelf) -> Result<()> {
     Ok(())
 }
 
+fn print_offers(embedder: &crate::engine::Embedder) -> Result<()> {
+    for line in std::io::stdin().lines() {
+        let (name, csv, questions, today): (String, String, Vec<String>, _) =
+            serde_json::from_str(&line?)?;
+        let offers = crate::library::offers_for_training(&name, &csv, &questions, today, embedder)?;
+        writeln!(std::io::stdout(), "{offers}")?;
+    }
+    Ok(())
+}
+
 fn plain(file: &Listed) -> String {
     let pages = file.pages.map_or(String::new(), |pages| format!("{pages} pages, "));
     let warning = file.warning.as_ref().map_or(String::new(), |warning| format!("; {warning}"));
     let about =
         file.reason.clone().unwrap_or(format!("{pages}{} passages{warning}", file.passages));
-    format!("{:<10} {}: {about}", file.state, file.doc).replace(char::is_control, " ")
+    let state = if file.excluded { "excluded" } else { file.state };
+    format!("{state:<10} {}: {about}", file.doc).replace(char::is_control, " ")
 }

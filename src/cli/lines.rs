@@ -109,10 +109,25 @@ pub fn plain(reply: &Reply) -> String {
         Body::Intents { intents, .. } => {
             intents.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
         }
-        Body::Answer { answer, sources, .. } => {
-            let places: indexmap::IndexSet<_> = sources.iter().map(cite).collect();
-            format!("{answer} [{}]", Vec::from_iter(places).join("; "))
+        Body::Answer { answer, sources, conflicts, .. } => {
+            let places = |lead, all: &[Source]| {
+                let places =
+                    Vec::from_iter(indexmap::IndexSet::<_>::from_iter(all.iter().map(cite)));
+                if places.is_empty() {
+                    String::new()
+                } else {
+                    format!(" [{lead}{}]", places.join("; "))
+                }
+            };
+            let lacking =
+                reply.also.as_deref().map(|it| format!(" {}", plain(it))).unwrap_or_default();
+            format!(
+                "{answer}{}{}{lacking}",
+                places("", sources),
+                places("otherwise in ", conflicts)
+            )
         }
+        Body::Done { done } => done.clone(),
         Body::Passages { sources } => {
             let line = |source: &Source| {
                 format!("{:.2} {} [{}]", source.score, source.quote, cite(source))

@@ -31,6 +31,7 @@ fn read(store: Store, text: Option<&str>) -> Result<(Vec<String>, Vec<u8>)> {
         Store::Notebook => of(text, Notebook::entries),
         Store::Taught => of(text, |it: &Lessons| it.lessons.iter().map(Lesson::title).collect()),
         Store::Guesses => of(text, |it: &Guesses| it.guesses.iter().map(Guess::title).collect()),
+        Store::Corrections => of(text, crate::library::Corrections::titles),
         Store::Bindings => of(text, |_: &Bindings| Vec::new()),
         Store::Clock => of(text, |_: &Told| Vec::new()),
         Store::Names => of(text, |_: &Names| Vec::new()),

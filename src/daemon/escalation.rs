@@ -41,7 +41,7 @@ pub enum Setback {
 
 /// The same reply, unless it is `unknown` and the upstream model does better.
 pub async fn escalate(job: &Job, reply: Reply, case: Option<Case>) -> Reply {
-    if reply.is_as_wished || !matches!(reply.body, Body::Unknown { .. }) {
+    if reply.is_as_wished || reply.is_remark || !matches!(reply.body, Body::Unknown { .. }) {
         return reply;
     }
     lock(&job.daemon.health).declined += 1;
@@ -75,7 +75,7 @@ async fn propose(job: &Job, upstream: Arc<dyn Upstream>, case: Case) -> Result<B
                 consult(proposal::brief(&job.request.text, &passages), Duration::MAX).await?;
             let answer = proposal::vet(&job.request.question(), &passages, &text)
                 .map_err(Setback::Invalid)?;
-            answer.map(answered).ok_or(Setback::Declined)
+            answer.map(|it| answered(it).body).ok_or(Setback::Declined)
         }
         Case::Command(brief) => {
             let patience = job.deadline().saturating_duration_since(Instant::now() + MARGIN);

@@ -16,6 +16,7 @@ use crate::base::json::plain;
 use crate::engine::{Pace, Usage};
 use crate::home::{Home, Intent};
 use crate::language::Message;
+use crate::library::Topic;
 use crate::understand::{News, agreement};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -129,14 +130,7 @@ impl Job {
         operation: Operation,
     ) -> Result<(Reply, Option<Case>), Refused> {
         let (daemon, respond) = (self.daemon.clone(), self.respond.clone());
-        let (recalled, earlier) = oneshot::channel();
-        if let Some(session) = self.request.session.clone().filter(|_| operation == Operation::Ask)
-        {
-            daemon.mailbox.follow_up(FollowUp::RecallTopic(session, recalled));
-        } else {
-            drop(recalled);
-        }
-        let earlier = earlier.await.ok().flatten();
+        let earlier = if operation == Operation::Ask { self.topic().await } else { None };
         let consult = move |documents: &mut Documents, request: &Request, pace: &mut Pace| {
             let stream = &mut |partial| respond(partial);
             let mut reply = documents.reply(operation, request, earlier.as_ref(), stream, pace);
@@ -157,15 +151,39 @@ impl Job {
         .await
     }
 
+    async fn topic(&self) -> Option<Topic> {
+        let (recalled, topic) = oneshot::channel();
+        self.daemon
+            .mailbox
+            .follow_up(FollowUp::RecallTopic(self.request.session.clone()?, recalled));
+        topic.await.ok()?
+    }
+
+    /// The reply to a remark such as "say that again", if the session's last reply came from the documents.
+    pub async fn remark(&self) -> Option<Reply> {
+        let (earlier, daemon) = (self.topic().await.filter(Topic::is_fresh)?, self.daemon.clone());
+        let keep =
+            move |session, topic| daemon.mailbox.follow_up(FollowUp::KeepTopic(session, topic));
+        keep(self.request.session.clone()?, earlier.clone().stale());
+        let remark = move |documents: &mut Documents, request: &Request, pace: &mut Pace| {
+            let mut reply = documents.remark(request, &earlier, pace)?;
+            reply.session.clone_from(&request.session);
+            keep(request.session.clone()?, reply.topic.take().unwrap_or(earlier));
+            Some(reply)
+        };
+        let (task, result) = self.task(self.command_ttl(), remark);
+        self.wait_for(self.daemon.queue.push_documents(task, 0), result).await.ok()?
+    }
+
     /// The documents' answer to a question that is only a part of the request.
     pub async fn answer_aside(&self, text: String) -> Option<Reply> {
-        let ask = move |documents: &mut Documents, _: &Request, pace: &mut Pace| {
-            let request = Request { text, ..Request::default() };
+        let ask = move |documents: &mut Documents, whole: &Request, pace: &mut Pace| {
+            let request = Request { text, today: whole.today, ..Request::default() };
             documents.reply(Operation::Ask, &request, None, &mut |_| (), pace)
         };
         let (task, result) = self.task(self.ttl(self.daemon.settings.ttl.0), ask);
         let reply = self.wait_for(self.daemon.queue.push_documents(task, 0), result).await;
-        reply.ok().filter(|reply| reply.status == Status::Ok)
+        reply.ok().filter(|reply| reply.status == Status::Ok && !reply.is_remark)
     }
 
     /// For `generate` and `extract`, which may take long.

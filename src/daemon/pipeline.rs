@@ -2,13 +2,13 @@
 
 use super::commands::Commands;
 use super::sessions::{Sessions, new_token};
-use super::{Documents, Operation, Reply, Request, Status};
+use super::{Body, Documents, Operation, Reply, Request, Status};
 use super::{generation::Writers, sidecar};
 use crate::config::Config;
 use crate::engine::{Pace, cpu_path, side_by_side};
 use crate::home::Home;
-use crate::language::LANGUAGE;
-use crate::models::{Models, READER, Store, TAGGER};
+use crate::language::{LANGUAGE, Message};
+use crate::models::{Models, QUERIER, READER, Store, TAGGER};
 use crate::understand::{CatalogueFiles, Knowledge, Parser, Tagger};
 use crate::{classify::Classifier, extract::Extractor, generate::Generator, slots::Filler};
 use anyhow::Result;
@@ -31,15 +31,18 @@ impl Pipeline {
         let has_commands =
             config.devices.is_some() || config.intents.is_some() || config.finds_devices();
         let trained = || {
-            [(&READER, config.docs.is_some()), (&TAGGER, has_commands)].map(
-                |(difference, is_needed)| {
-                    is_needed.then(|| store.load_trained(difference, threads))
-                },
-            )
+            [
+                (&READER, config.docs.is_some()),
+                (&QUERIER, config.docs.is_some()),
+                (&TAGGER, has_commands),
+            ]
+            .map(|(difference, is_needed)| {
+                is_needed.then(|| store.load_trained(difference, threads))
+            })
         };
-        let (models, [reader, tagger]) =
+        let (models, [reader, querier, tagger]) =
             side_by_side(|| store.load(&config.model, threads), trained);
-        let (models, reader) = (models?, reader.transpose()?);
+        let (models, reader) = (models?, reader.transpose()?.zip(querier.transpose()?));
         log::info!("{} on {} with {} threads", config.model, cpu_path(), config.threads.0);
         let mut catalogue_files = CatalogueFiles::new(config);
         let (mut parser, filler) = (None, Rc::new(Filler::new(&models)));
@@ -73,7 +76,9 @@ impl Pipeline {
             extractor: Extractor::new(&models, filler),
         };
         let documents = match config.docs.as_ref().zip(reader) {
-            Some((folder, reader)) => Documents::open(folder, &models, reader, pace)?,
+            Some((folder, reader)) => {
+                Documents::open(folder, config.state()?, &models, reader.into(), pace)?
+            }
             None => Documents::default(),
         };
         let node = config.node.0.clone();
@@ -107,6 +112,10 @@ impl Pipeline {
         let (pace, now) = (&mut Pace::default(), Instant::now());
         let earlier = request.session.as_ref().and_then(|it| self.sessions.topic(it, now).clone());
         let mut reply = self.documents.reply(operation, request, earlier.as_ref(), partial, pace);
+        if let Body::Intents { .. } = reply.body {
+            reply = reply
+                .with(Body::Unknown { reason: Message::CannotNote.to_string(), sources: None });
+        }
         if let Some((session, topic)) = reply.topic_to_keep(request, &self.commands.node) {
             *self.sessions.topic(&session, now) = Some(topic);
         }

@@ -56,6 +56,9 @@ pub struct Reply {
     /// What a question was about, for the next one in its session.
     #[serde(skip)]
     pub topic: Option<Topic>,
+    /// It is about a remark to the documents, and so is not for a note or the upstream model to improve on.
+    #[serde(skip)]
+    pub is_remark: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -145,6 +148,12 @@ pub enum Body {
         #[serde(serialize_with = "crate::base::json::two_places")]
         confidence: f32,
         sources: Vec<Source>,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        conflicts: Vec<Source>,
+    },
+    /// What has been done about a remark, such as a correction.
+    Done {
+        done: String,
     },
     Passages {
         sources: Vec<Source>,
@@ -220,6 +229,7 @@ impl Body {
             style: Style::Quoted,
             confidence: share,
             sources: vec![source],
+            conflicts: Vec::new(),
         }
     }
 
@@ -250,7 +260,7 @@ impl Reply {
         let status = match body {
             Body::Intents { .. } | Body::Answer { .. } | Body::Passages { .. } => Status::Ok,
             Body::Documents { .. } | Body::Changed { .. } | Body::Excerpt(_) => Status::Ok,
-            Body::Written(_) => Status::Ok,
+            Body::Written(_) | Body::Done { .. } => Status::Ok,
             Body::Results { error: Some(_), .. } => Status::Error,
             Body::Results { reason: Some(_), .. } => Status::Unknown,
             Body::Labels { reason: Some(_), .. } | Body::Fields { reason: Some(_), .. } => {
@@ -275,6 +285,7 @@ impl Reply {
             session,
             choices: Vec::new(),
             is_as_wished: false,
+            is_remark: false,
             also,
             candidates,
             node,
@@ -292,7 +303,7 @@ impl Reply {
     /// The note in place of a reply that has no answer.
     pub(super) fn or_note(self, note: Option<FoundNote>) -> Self {
         match (&self.body, note) {
-            (Body::Unknown { .. } | Body::Guess { .. }, Some(note)) => {
+            (Body::Unknown { .. } | Body::Guess { .. }, Some(note)) if !self.is_remark => {
                 self.with(Body::of_note(note))
             }
             _ => self,
@@ -301,8 +312,12 @@ impl Reply {
 
     /// A reply that was worked out at the cost which `pace` has counted.
     pub(super) fn decided(body: Body, pace: &Pace) -> Self {
+        Self::new(body).at_cost(pace)
+    }
+
+    pub(super) fn at_cost(self, pace: &Pace) -> Self {
         let (stage, usage) = (Some(Stage::of(pace.usage)), Some(pace.usage));
-        Self { stage, usage, trace: pace.trace, ..Self::new(body) }
+        Self { stage, usage, trace: pace.trace, ..self }
     }
 
     pub(super) fn failure(error: &anyhow::Error) -> Self {
@@ -370,6 +385,7 @@ impl Reply {
     pub(super) fn spoken(self, operation: Operation) -> Self {
         let sentence = match &self.body {
             Body::Answer { gist: text, .. }
+            | Body::Done { done: text }
             | Body::Clarify { question: text }
             | Body::Guess { question: text, .. }
             | Body::Confirm { question: text, .. } => Some(&**text),

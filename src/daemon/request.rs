@@ -49,13 +49,15 @@ pub enum Operation {
     Generate,
     Classify,
     Extract,
+    ExcludeDoc,
+    IncludeDoc,
     /// The text around a citation. Only the page asks for this.
     Excerpt,
 }
 
 impl Operation {
     /// Those that have a topic.
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 12] = [
         Self::Intent,
         Self::Ask,
         Self::Search,
@@ -66,6 +68,8 @@ impl Operation {
         Self::Generate,
         Self::Classify,
         Self::Extract,
+        Self::ExcludeDoc,
+        Self::IncludeDoc,
     ];
 
     pub fn name(self) -> &'static str {
@@ -80,13 +84,15 @@ impl Operation {
             Self::Generate => "generate",
             Self::Classify => "classify",
             Self::Extract => "extract",
+            Self::ExcludeDoc => "docs/exclude",
+            Self::IncludeDoc => "docs/include",
             Self::Excerpt => "docs/excerpt",
         }
     }
 
     /// Whether one box of a group takes it. Each box must hear of a change to the documents.
     pub fn is_shared(self) -> bool {
-        !matches!(self, Self::AddDoc | Self::RemoveDoc)
+        !matches!(self, Self::AddDoc | Self::RemoveDoc | Self::ExcludeDoc | Self::IncludeDoc)
     }
 
     /// Whether it brings something that a person said.
@@ -199,7 +205,7 @@ impl Request {
 
     pub(super) fn question(&self) -> Question<'_> {
         let (scope, style) = (self.scope.as_deref(), self.style.unwrap_or_default());
-        Question { earlier: None, text: &self.text, scope, style }
+        Question { earlier: None, text: &self.text, scope, style, today: self.today }
     }
 
     fn fill(&mut self, operation: Operation, payload: &[u8]) -> Result<(), Invalid> {
@@ -289,7 +295,10 @@ impl Request {
             Operation::ListDocs => {
                 self.offset = fields.typed("offset", "a whole number")?.unwrap_or(0)
             }
-            Operation::AddDoc | Operation::RemoveDoc => {
+            Operation::AddDoc
+            | Operation::RemoveDoc
+            | Operation::ExcludeDoc
+            | Operation::IncludeDoc => {
                 self.file.name = given("name")?.ok_or_else(|| bad("The request needs `name`."))?;
             }
             Operation::Say | Operation::Search | Operation::Excerpt => {}

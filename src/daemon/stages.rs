@@ -65,7 +65,14 @@ async fn question(job: &Job, operation: Operation) -> Result<Reply, Refused> {
         return Ok(job.reply_without_model().with(Body::of_note(note)));
     }
     let (reply, case) = job.consult_documents(operation).await?;
-    Ok(escalation::escalate(job, reply.or_note(note), case).await)
+    with_note_kept(job, escalation::escalate(job, reply.or_note(note), case).await).await
+}
+
+/// Carries out what the documents' side has read as a note to add or to delete.
+async fn with_note_kept(job: &Job, mut reply: Reply) -> Result<Reply, Refused> {
+    let Body::Intents { intents, .. } = &mut reply.body else { return Ok(reply) };
+    let ruling = job.put_to_gate(std::mem::take(intents), None).await?;
+    Ok(conclude(job, reply, ruling).await)
 }
 
 /// Something that a person said. On `intent` it is only understood; on `say` it is also carried
@@ -80,6 +87,11 @@ async fn command(job: &Job) -> Result<Reply, Refused> {
             return Ok(conclude(job, job.reply_without_model(), ruling).await);
         }
     };
+
+    // After an answer, "say that again" and "next" are about that, and not about the last device.
+    if acts && let Some(reply) = job.remark().await {
+        return with_note_kept(job, reply).await;
+    }
 
     // 2. Understanding, on the model thread.
     let Reading { mut reply, referral, brief, aside, asks } = job.understand(&mut turn).await?;
@@ -139,6 +151,7 @@ fn better_of(mut parsed: Reply, mut answer: Reply, referral: Referral) -> Reply 
     answer.add_cost_of(&parsed);
     match (&parsed.body, &mut answer.body) {
         (_, Body::Answer { .. }) => {}
+        (Body::Unknown { .. }, _) if answer.is_remark => {}
         (Body::Intents { .. } | Body::Clarify { .. } | Body::Guess { .. }, _) => {
             (parsed.usage, parsed.stage) =
                 (answer.usage.or(parsed.usage), answer.stage.or(parsed.stage));

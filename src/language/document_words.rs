@@ -23,6 +23,9 @@ pub struct DocumentWords {
     pub on_the: &'static str,
     /// Makes a question of a bare name.
     pub what_is: &'static str,
+    pub the: &'static str,
+    /// These stand for a noun that has just been said.
+    pub stand_ins: &'static str,
     /// A question that starts with one of these, or has such a pronoun, follows on from the last.
     pub follow_up_leads: &'static str,
     pub pronouns: &'static str,
@@ -65,4 +68,26 @@ pub struct DocumentWords {
     /// What stands before the one end of an open range.
     pub above: &'static str,
     pub below: &'static str,
+    /// A row that starts with one of these sums up others.
+    pub totals: &'static str,
+    /// A cell with one of these has no value.
+    pub blanks: &'static str,
+    /// The name of the column that tells the sections of a table apart.
+    pub section_column: &'static str,
+    /// In a document's path or its status, these mark it as out of date.
+    pub obsolete: &'static str,
+    /// Properties of a note, and words before a date near its top, that say when it was written. The first counts most.
+    pub dating: &'static str,
+    /// A statement with one of these tells of a change.
+    pub changes: &'static str,
+    /// How an empty box and a ticked one are spoken.
+    pub boxes: [&'static str; 2],
+    /// What a mail program puts before a subject.
+    pub reply_marks: &'static str,
+    /// What these name is written letter for letter.
+    pub secrets: &'static str,
+    /// Ends the line on who wrote what a mail quotes.
+    pub wrote: &'static str,
+    /// The first of a quoted mail's headers, and those that may come next.
+    pub mail_headers: [&'static str; 2],
 }

@@ -146,6 +146,36 @@ pub enum Message<'a> {
     TimerFinished(&'a TimerView),
     TimerMissed(&'a TimerView, &'a MissCause),
     NotInDocuments,
+    Working(&'a super::computed::Working<'a>),
+    /// The table with this name knows nothing of these words of a question.
+    NotInTable(&'a str, &'a [String]),
+    /// The dates in this column can be read day first or month first.
+    AmbiguousDates(&'a str),
+    /// The numbers in this column have different units.
+    MixedUnits(&'a str),
+    /// An answer is about this subject.
+    About(&'a str, &'a str),
+    /// This other document differs, and neither is known to be the later.
+    Undecided(&'a str),
+    /// An answer comes from a document that is marked as out of date.
+    FromArchive,
+    /// There is no last answer for a remark to be about.
+    NothingToGoOn,
+    NoFurtherStep,
+    NoEarlierStep,
+    NothingElse,
+    /// How many documents there are, and the names of the first.
+    Inventory(usize, &'a [String]),
+    /// This is from now on the answer to this question. Without one, the last answer is withheld.
+    Corrected(&'a str, Option<&'a str>),
+    CorrectionTitle(&'a str),
+    CorrectionTakenBack(&'a str),
+    NoCorrection,
+    TooManyCorrections(usize),
+    LeftOutTitle(&'a str),
+    /// Only the daemon keeps notes.
+    CannotNote,
+    Welcome,
     /// No answer is sure, but this document comes near, on this page.
     NearestPlace(&'a str, Option<u32>),
     /// Asks which of two documents' products is meant.

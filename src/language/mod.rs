@@ -5,10 +5,12 @@
 //! types that cross the seam.
 
 mod brief;
+pub mod computed;
 mod cues;
 mod document_words;
 mod en;
 mod message;
+mod period;
 mod phrases;
 mod prompts;
 mod quantity;
@@ -18,6 +20,7 @@ mod word;
 
 pub use brief::Brief;
 pub use message::{MAX_CHOICES, Message, Reading, SlotInWords, ValueKind};
+pub use period::Period;
 pub use phrases::{PHRASES, Phrasebook, Phrases};
 pub use prompts::ProbeTask;
 pub use quantity::{Duration, Quantity, Unit};
@@ -64,6 +67,9 @@ pub trait Language: NameHints {
 
     /// How many words a date at their start takes up, and the date unless it is ambiguous.
     fn date_at(&self, words: &[&str], today: Option<Date>) -> Option<(Option<Date>, usize)>;
+
+    /// The same for a stretch of days. If its year is not said, it may be one of several, the likeliest first.
+    fn period_at(&self, words: &[&str], today: Option<Date>) -> Option<(Vec<Period>, usize)>;
 
     /// The day or time of day that `words` start with, and how many of them it takes up.
     fn when_at(&self, words: &[&str]) -> Option<(When, usize)>;

@@ -1,24 +1,69 @@
 //! A question that leans on the one before it in its session: "and its part number?"
 
+use super::answer::Found;
 use super::phrases::{self, Word};
 use super::products::Settled;
+use super::querier::Purpose;
 use crate::language::{DOCUMENT_WORDS, text::listed};
 
 /// What a session's last question was about.
 #[derive(Clone, Debug, Default)]
 pub struct Topic {
-    /// Without its product.
+    /// In full, and without its product.
+    pub(super) whole: String,
     question: String,
     product: String,
+    pub(super) thing: String,
+    /// The session's last reply, if that came from the documents.
+    pub(super) last: Option<Last>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Last {
+    Answer(Box<Found>),
+    NoAnswer,
+    /// This was noted.
+    Note(String),
 }
 
 impl Topic {
-    pub(super) fn of(settled: &Settled) -> Self {
-        Self { question: settled.rest.clone(), product: settled.product.clone() }
+    pub(super) fn of(whole: &str, settled: &Settled) -> Self {
+        let Settled { rest, product, thing, .. } = settled;
+        Self {
+            whole: whole.into(),
+            question: rest.clone(),
+            product: product.clone(),
+            thing: thing.clone(),
+            last: None,
+        }
+    }
+
+    /// Whether the next words may be a remark on the last reply, such as "say that again".
+    pub fn is_fresh(&self) -> bool {
+        self.last.is_some()
+    }
+
+    /// Once something else has been said.
+    pub fn stale(self) -> Self {
+        Self { last: None, ..self }
     }
 
     /// The question in full, if it is a follow-up. `settled` is what it names by itself.
-    pub(super) fn complete(&self, question: &str, settled: &Settled) -> Option<String> {
+    pub(super) fn complete(
+        &self,
+        question: &str,
+        purpose: Purpose,
+        settled: &Settled,
+    ) -> Option<String> {
+        let is_other =
+            purpose == Purpose::Other && !settled.thing.is_empty() && !self.thing.is_empty();
+        if is_other && self.whole.contains(&self.thing) {
+            return Some(self.whole.replacen(
+                &self.thing,
+                &with_kind(&settled.thing, &self.thing),
+                1,
+            ));
+        }
         let on = |question: &str, product: &str| match product {
             "" => question.to_owned(),
             _ => format!("{} {} {product}", question.trim_end_matches('?'), DOCUMENT_WORDS.on_the),
@@ -33,7 +78,10 @@ impl Topic {
         // In "does the lamp flash when it is full", the pronoun is the lamp's.
         let pronoun =
             pronoun.filter(|it| subject(&phrases::words(&question[..it.span.start])).is_none());
-        let earlier = subject(&phrases::words(&self.question));
+        let thing = (self.product.is_empty() && !self.thing.is_empty())
+            .then(|| format!("{} {}", DOCUMENT_WORDS.the, self.thing));
+        let is_named = thing.is_some() && pronoun.is_some();
+        let earlier = thing.clone().or_else(|| subject(&phrases::words(&self.question)));
         let filled = phrases::replaced(question, pronoun.map(|it| it.span.clone()).zip(earlier));
         let is_lead = |word: &&str| listed(DOCUMENT_WORDS.follow_up_leads, &word.to_lowercase());
         let rest = Vec::from_iter(filled.split(' ').skip_while(is_lead)).join(" ");
@@ -41,7 +89,17 @@ impl Topic {
         let is_bare =
             listed(DOCUMENT_WORDS.determiners, rest.split(' ').next().unwrap_or_default());
         let whole = if is_bare { format!("{} {rest}", DOCUMENT_WORDS.what_is) } else { rest };
-        (pronoun.is_some() || leads_on).then(|| on(&whole, &self.product))
+        let lacks_thing = thing.is_some() && !is_named && settled.thing.is_empty();
+        (pronoun.is_some() || leads_on)
+            .then(|| on(&whole, if lacks_thing { &self.thing } else { &self.product }))
+    }
+}
+
+/// After "the big pump", "the small one" is "the small pump".
+fn with_kind(thing: &str, earlier: &str) -> String {
+    match thing.rsplit_once(' ').filter(|it| listed(DOCUMENT_WORDS.stand_ins, it.1)) {
+        Some((which, _)) => format!("{which} {}", earlier.rsplit(' ').next().unwrap_or_default()),
+        None => thing.into(),
     }
 }
 

@@ -96,9 +96,16 @@ fn load(file: &ScannedFile, known: &HashMap<String, i64>, scans: Scans) -> Resul
     let document = readers::read(format, &file.path, scans)?;
     let passages = passages::split(&document.blocks);
     ensure!(passages.len() <= MAX_PASSAGES, "too large; the limit is {MAX_PASSAGES} sentences");
-    let (title, pages, warning) = (document.title, document.pages, document.warning);
-    let mut doc =
-        Doc { digest, title, pages, warning, passages: passages.len() as u32, ..labelled(file) };
+    let readers::Document { title, pages, warning, about, .. } = document;
+    let mut doc = Doc {
+        digest,
+        title,
+        pages,
+        warning,
+        about,
+        passages: passages.len() as u32,
+        ..labelled(file)
+    };
     if document.has_unread_scans {
         doc.stamp += PROVISIONAL;
     } else if document.is_worth_retrying {

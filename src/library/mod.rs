@@ -1,10 +1,14 @@
 //! Questions answered from a folder of documents.
 //!
 //! In: `scan` → `load` → `readers` → `passages` → `index`, driven by `follow`.
-//! Out: `follow_up` → `products` → `retrieve` → `answer`.
+//! Out, in `asking`: `remarks`, or else `things` → `follow_up` → `products` → `retrieve` → `tables` and `answer` → `corrections`.
 
+mod about;
 mod absence;
 mod answer;
+mod asking;
+mod corrections;
+mod dating;
 mod excerpt;
 mod folder;
 mod follow;
@@ -16,13 +20,18 @@ mod numbers;
 mod passages;
 mod phrases;
 mod products;
+mod querier;
 mod readers;
+mod remarks;
 mod report;
 mod retrieve;
 mod scan;
+mod tables;
 mod terms;
+mod things;
 
-pub use answer::{Answer, Answerer, Question, Style, proposal};
+pub use answer::{Answer, Answerer, Found, Question, Style, proposal};
+pub use corrections::{Corrections, Kept as KeptCorrections};
 pub use excerpt::Excerpt;
 pub use folder::{Refused, check_folder, check_name, inside, open};
 pub use follow::EMBEDDED_A_STEP;
@@ -34,8 +43,10 @@ pub use readers::fuzz;
 pub use readers::{Format, draw_page};
 pub use report::{Counts, Listed, Source};
 pub use scan::files;
+pub use tables::for_training as offers_for_training;
+pub use things::is_about_another;
 
-use crate::base::stores::Store;
+use crate::base::{state_folder::StateFolder, stores::Store};
 use crate::engine::{Embedder, Pace};
 use anyhow::{Context, Result, ensure};
 use follow::Follower;
@@ -65,6 +76,8 @@ pub struct Shelf {
     embedder: Rc<Embedder>,
     index: Index,
     follower: Follower,
+    tables: std::cell::RefCell<tables::Tables>,
+    corrections: corrections::Kept,
     /// Why the folder could not be opened at the last scan. What is in the index then still serves.
     away: Option<String>,
     scanned: Instant,
@@ -85,10 +98,11 @@ impl Shelf {
     /// The folder need not be there yet.
     pub fn open(
         given: &Path,
-        state_dir: &Path,
+        state: StateFolder,
         embedder: Rc<Embedder>,
         pace: &mut Pace,
     ) -> Result<Self> {
+        let state_dir = &*state.root.clone();
         let folder = given.canonicalize().or_else(|_| std::path::absolute(given))?;
         let (index, follower) = open_index(&folder, state_dir, &embedder)?;
         let (given, state_dir, scanned) = (given.into(), state_dir.into(), Instant::now());
@@ -99,6 +113,8 @@ impl Shelf {
             embedder,
             index,
             follower,
+            tables: Default::default(),
+            corrections: corrections::Kept::new(state),
             away: None,
             scanned,
             restored: None,
@@ -108,6 +124,7 @@ impl Shelf {
 
     /// Looks for changes in the folder, which `work` then takes in.
     pub fn rescan(&mut self, pace: &mut Pace) -> Result<()> {
+        self.corrections.catch_up();
         (self.scanned, self.restored) = (Instant::now(), self.restore_stamp());
         let opened = check_folder(&self.given).and_then(|folder| {
             folder.read_dir().with_context(|| format!("can't read {}", folder.display()))?;
@@ -118,7 +135,7 @@ impl Shelf {
         // A link that led nowhere has got its target, or another.
         if folder != self.folder {
             (self.index, self.follower) = open_index(&folder, &self.state_dir, &self.embedder)?;
-            self.folder = folder;
+            (self.folder, self.tables) = (folder, Default::default());
         }
         let scanned = self.with_index(pace, |shelf, pace| {
             shelf.follower.rescan(&shelf.folder, &shelf.index, pace)
@@ -170,6 +187,8 @@ impl Shelf {
         let mut all: Vec<_> =
             self.follower.settled(&self.index).map(Listed::of).chain(waiting).collect();
         all.retain(|listed| scope.is_none_or(|scope| folder::is_within(&listed.doc, scope)));
+        all.iter_mut()
+            .for_each(|listed| listed.excluded = self.corrections.all.leaves_out(&listed.doc));
         all.sort_by(|a, b| a.doc.cmp(&b.doc));
         all
     }
@@ -199,6 +218,7 @@ impl Shelf {
         limit: usize,
         pace: &mut Pace,
     ) -> Result<Vec<Source>> {
+        self.corrections.catch_up();
         self.with_index(pace, |shelf, pace| {
             let search = shelf.retrieve(shelf.settle(query, scope)?, pace)?;
             let with_block = |hit| {
@@ -223,26 +243,22 @@ impl Shelf {
         })
     }
 
-    /// `partial` gets each sentence of a written answer as soon as it is checked.
-    pub fn ask(
-        &mut self,
-        answerer: &mut Answerer,
-        question: &Question,
-        partial: &mut dyn FnMut(&str),
-        pace: &mut Pace,
-    ) -> Result<(Answer, Topic)> {
-        self.with_index(pace, |shelf, pace| {
-            let mut settled = shelf.settle(question.text, question.scope)?;
-            let completed = question.earlier.and_then(|it| it.complete(question.text, &settled));
-            if let Some(text) = &completed {
-                settled = shelf.settle(text, question.scope)?;
-            }
-            let question =
-                Question { text: completed.as_deref().unwrap_or(question.text), ..*question };
-            let topic = Topic::of(&settled);
-            let search = shelf.retrieve(settled, pace)?;
-            Ok((answerer.answer(&question, &search, &shelf.index, partial, pace)?, topic))
-        })
+    /// Of a file or a folder.
+    pub fn set_left_out(&mut self, name: &str, is_left_out: bool) -> Result<()> {
+        let name = name.trim_end_matches('/');
+        folder::check_name(name)?;
+        self.corrections.catch_up();
+        let marks = self.corrections.all.left_out.iter();
+        let is_known = !self.list(Some(name)).is_empty()
+            || marks.clone().any(|it| folder::is_within(it, name));
+        ensure!(is_known, Refused(format!("There is no document or folder {name}.")));
+        if let Some(above) = marks
+            .filter(|_| !is_left_out)
+            .find(|it| folder::is_within(name, it) && !folder::is_within(it, name))
+        {
+            return Err(Refused(format!("All of {above} is left out; include that first.")).into());
+        }
+        self.corrections.set_left_out(name, is_left_out)
     }
 
     /// All that the reader would be given for a question.
@@ -260,6 +276,12 @@ impl Shelf {
     }
 
     fn settle(&self, question: &str, scope: Option<&str>) -> Result<Settled<'_>> {
+        let docs = self.in_scope(scope)?;
+        products::settle(&things::wordings(question, &docs)[0], "", &docs, &self.index)
+    }
+
+    /// Without those that the owner has left out.
+    fn in_scope(&self, scope: Option<&str>) -> Result<Vec<&index::Doc>> {
         let is_within = |name: &str| scope.is_none_or(|scope| folder::is_within(name, scope));
         let mut docs: Vec<_> = self.follower.settled(&self.index).collect();
         docs.retain(|doc| is_within(&doc.name));
@@ -267,7 +289,8 @@ impl Shelf {
             let is_coming = self.follower.unread().any(|file| is_within(&file.name));
             ensure!(is_coming, Refused(format!("There is no document in the scope {scope}.")));
         }
-        products::settle(question, &docs, &self.index)
+        docs.retain(|doc| !self.corrections.all.leaves_out(&doc.name));
+        Ok(docs)
     }
 
     /// Runs a task on the index as it now is. If that meets damage, the index starts afresh, and the
@@ -281,7 +304,7 @@ impl Shelf {
             Err(error) if index::is_damage(&error) => {
                 log::warn!("the index is damaged and will be rebuilt: {error:#}");
                 self.index.start_afresh()?;
-                self.follower = Follower::default();
+                (self.follower, self.tables) = Default::default();
                 if self.away.is_none() {
                     self.follower.rescan(&self.folder, &self.index, pace)?;
                 }

@@ -2,7 +2,7 @@
 
 use super::index::{Doc, Index};
 use super::phrases::{self, Found, PRODUCTS, Word};
-use super::terms;
+use super::{terms, things};
 use crate::language::DOCUMENT_WORDS;
 use anyhow::Result;
 use std::collections::BTreeSet;
@@ -20,6 +20,8 @@ pub struct Settled<'a> {
     pub rest: String,
     /// The words that name the product, as they were said.
     pub product: String,
+    /// Those that the querier takes for the thing that it is about, which need have no document of its own.
+    pub thing: String,
     /// Whether those are all that was said.
     pub is_only_product: bool,
 }
@@ -29,6 +31,8 @@ pub struct Source<'a> {
     pub doc: &'a Doc,
     /// Whether the question has any word of its name or cover.
     pub is_hinted: bool,
+    /// Whether the question is about what the document is named for.
+    pub is_named: bool,
     /// If the question names something else, a passage must have one of these sets of terms.
     pub needs: Vec<Vec<String>>,
 }
@@ -61,7 +65,12 @@ pub fn spoken_name(name: &str) -> String {
     name_in_words(name.rsplit('/').next().unwrap_or(name))
 }
 
-pub fn settle<'a>(question: &str, docs: &[&'a Doc], index: &Index) -> Result<Settled<'a>> {
+pub fn settle<'a>(
+    question: &str,
+    thing: &str,
+    docs: &[&'a Doc],
+    index: &Index,
+) -> Result<Settled<'a>> {
     let words = phrases::words(question);
     let said = Said { kinds: PRODUCTS.find(&words), words };
     let holders = |word: &Word| -> Result<BTreeSet<i64>> {
@@ -97,17 +106,38 @@ pub fn settle<'a>(question: &str, docs: &[&'a Doc], index: &Index) -> Result<Set
     let wordings = |kind: &Found| {
         Vec::from_iter(PRODUCTS.phrases(kind.group).iter().map(|it| terms::of_text(it.text)))
     };
+    let aliases = chosen.iter().flat_map(|it| it.doc.about.aliases.clone());
     let needs = match (mention.is_empty(), unshelved) {
-        (false, _) => vec![terms::of_question(&said.text_of(&mention)).terms],
+        (false, _) => [said.text_of(&mention)]
+            .into_iter()
+            .chain(aliases)
+            .map(|it| terms::of_question(&it).terms)
+            .collect(),
         (true, kind) => kind.map(wordings).unwrap_or_default(),
     };
+    // A document that never speaks of the thing says nothing about it.
+    let kind = phrases::words(thing)
+        .into_iter()
+        .rfind(|it| it.has_meaning() && !it.text.starts_with(char::is_numeric));
+    let kind = kind.and_then(|kind| said.words.iter().position(|it| it.folded == kind.folded));
+    let kind = kind.filter(|_| mention.is_empty() && unshelved.is_none());
     let source = |naming: &Naming<'a>| {
-        let is_chosen = chosen.iter().any(|it| it.doc.id == naming.doc.id);
+        let doc = naming.doc;
+        let is_named = chosen.iter().any(|it| it.doc.id == doc.id);
         let is_hinted = !(naming.by_name.is_empty() && naming.by_cover.is_empty());
-        let needs = if is_chosen { Vec::new() } else { needs.clone() };
-        (is_chosen || mention.is_empty() || !is_of_a_product(naming.doc)).then_some(Source {
-            doc: naming.doc,
+        let speaks_of_it = !mention.is_empty()
+            && doc.pages.is_none()
+            && !mention.iter().any(|at| lacks(naming, at));
+        // A procedure says once what it is for.
+        let is_runbook = speaks_of_it
+            && doc.about.has_steps
+            && !chosen.iter().any(|it| things::are_twins(it.doc, doc));
+        let needs = if is_named || is_runbook { Vec::new() } else { needs.clone() };
+        let may_answer = is_named || speaks_of_it || mention.is_empty() || !is_of_a_product(doc);
+        (may_answer && !kind.is_some_and(|at| lacks(naming, &at))).then_some(Source {
+            doc,
             is_hinted,
+            is_named,
             needs,
         })
     };
@@ -119,6 +149,7 @@ pub fn settle<'a>(question: &str, docs: &[&'a Doc], index: &Index) -> Result<Set
         docs: all.iter().filter_map(source).collect(),
         rest: said.without(question, &in_all),
         product: said.text_of(&mention),
+        thing: thing.into(),
         is_only_product: (0..said.words.len())
             .all(|at| mention.contains(&at) || is_filler(&said.words[at])),
     })

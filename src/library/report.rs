@@ -82,6 +82,9 @@ pub struct Listed {
     /// What part of it is not in the index.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
+    /// Whether the owner has left it out of answers.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub excluded: bool,
 }
 
 impl Listed {
@@ -100,6 +103,7 @@ impl Listed {
             passages: doc.passages,
             reason,
             warning,
+            excluded: false,
         }
     }
 

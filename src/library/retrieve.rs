@@ -45,6 +45,8 @@ pub struct Search<'a> {
     pub question: String,
     /// Each term's share of the whole.
     pub shares: Vec<f32>,
+    /// The words of it that name what it is about.
+    thing: String,
     asked: terms::Asked,
     vector: Vec<u8>,
     shelf: Vec<Shelved<'a>>,
@@ -81,7 +83,8 @@ pub fn search<'a>(
     let sum = weights.iter().sum::<f32>().max(f32::EPSILON);
     let shares = weights.iter().map(|weight| weight / sum).collect();
     let vector = vectors::compact(&embedder.embed(&question, pace)?);
-    let mut search = Search { hits: Vec::new(), question, shares, asked, vector, shelf };
+    let mut search =
+        Search { hits: Vec::new(), question, shares, thing: settled.thing, asked, vector, shelf };
     let mut hits = Vec::new();
     for (shelved, position) in roughly_best(&search.shelf, sum, &Signs::of(&search.vector)) {
         let doc = shelved.source.doc;
@@ -155,6 +158,12 @@ impl<'a> Search<'a> {
         worths.iter().zip(&self.shares).map(|(worth, share)| worth * share).sum()
     }
 
+    /// What a document is called, if it is on the very thing that is asked about, and so need not name it.
+    pub fn subject_of(&self, doc: &Doc) -> Option<String> {
+        let is_named = self.shelf.iter().any(|it| it.source.doc.id == doc.id && it.source.is_named);
+        (is_named && doc.pages.is_none()).then(|| products::spoken_name(&doc.name))
+    }
+
     /// Any passage of a document that was searched, as a hit.
     pub fn weigh(&self, doc: &'a Doc, passage: Passage, index: &Index) -> Result<Hit<'a>> {
         let shelved = &self.shelf[self.shelf.partition_point(|it| it.source.doc.id < doc.id)];
@@ -191,7 +200,12 @@ impl<'a> Search<'a> {
             ));
             needs.iter().any(|terms| terms.iter().all(|term| own.contains(term)))
         };
-        let may_answer = self.asked.codes.iter().all(has_code) && names_product;
+        let is_twins = !shelved.source.is_named && doc.pages.is_none() && {
+            let around =
+                format!("{} | {} | {}", passage.section(), passage.before, products::identity(doc));
+            super::things::is_about_another(&self.thing, &passage.text, &around)
+        };
+        let may_answer = self.asked.codes.iter().all(has_code) && names_product && !is_twins;
         let score = f32::midpoint(cosine.clamp(0.0, 1.0), coverage)
             * if may_answer { 1.0 } else { INEXACT };
         Ok(Hit { doc, passage, worths, coverage, cosine, may_answer, score })

@@ -4,7 +4,7 @@
 //! added. Beside them stand the heads, with their labels or the two linear models that calibrate them.
 
 use super::{convert::ggml_name, weights::floats};
-use crate::engine::{Heads, Layer, Model, dot, gguf::Header, heartbeat, softmax};
+use crate::engine::{Heads, Layer, Model, dot, gguf::Header, heartbeat, largest, softmax};
 use anyhow::{Context, Result, ensure};
 use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, de::DeserializeOwned};
@@ -41,6 +41,14 @@ impl<Label> Head<Label> {
         let each = softmax(self.layer.apply(state).collect()).into_iter().zip(&self.labels);
         each.filter(|it| is_wanted(it.1)).map(|it| it.0).sum()
     }
+
+    /// The likeliest of the labels that are allowed, of which there must be one, with its share among those.
+    pub fn likeliest(&self, state: &[f32], is_allowed: impl Fn(&Label) -> bool) -> (&Label, f32) {
+        let each = self.labels.iter().zip(self.layer.apply(state)).filter(|it| is_allowed(it.0));
+        let (labels, logits): (Vec<_>, Vec<_>) = each.unzip();
+        let best = largest(&logits) as usize;
+        (labels[best], softmax(logits)[best])
+    }
 }
 
 impl<'a> Difference<'a> {
@@ -71,6 +79,23 @@ impl<'a> Difference<'a> {
     /// One of those for tagging.
     pub fn head<Label: DeserializeOwned>(&self, name: &str) -> Result<Head<Label>> {
         Ok(Head { layer: self.layer(name)?, labels: Vec::deserialize(&self.about.labels[name])? })
+    }
+
+    /// The same for one whose labels are "yes" and "no".
+    pub fn switch(&self, name: &str) -> Result<Head<bool>> {
+        let Head::<String> { layer, labels } = self.head(name)?;
+        Ok(Head { layer, labels: labels.iter().map(|it| it == "yes").collect() })
+    }
+
+    /// The same for one that also has the label "no".
+    pub fn optional_head<Label: DeserializeOwned>(
+        &self,
+        name: &str,
+    ) -> Result<Head<Option<Label>>> {
+        let Head::<serde_json::Value> { layer, labels } = self.head(name)?;
+        let labels =
+            labels.iter().map(|it| (it != "no").then(|| Label::deserialize(it)).transpose());
+        Ok(Head { layer, labels: labels.collect::<Result<_, _>>()? })
     }
 
     /// Those for choosing among options.

@@ -41,6 +41,9 @@ pub static TAGGER: LazyLock<Vec<u8>> =
 /// The one that finds a slot's value in a text. `scripts/train filler` writes it.
 pub static FILLER: LazyLock<Vec<u8>> =
     LazyLock::new(|| unpacked(include_bytes!("filler.safetensors.gz")));
+/// The one that reads a question to the documents. `scripts/train querier` writes it.
+pub static QUERIER: LazyLock<Vec<u8>> =
+    LazyLock::new(|| unpacked(include_bytes!("querier.safetensors.gz")));
 
 fn unpacked(gzip: &[u8]) -> Vec<u8> {
     let mut bytes = Vec::new();

@@ -86,7 +86,7 @@ pub async fn original(visit: Visit) -> Answer {
     };
     let (kind, manner) = match format {
         Format::Pdf => ("application/pdf", "inline"),
-        Format::Html | Format::Markdown | Format::Text | Format::Csv => {
+        Format::Html | Format::Markdown | Format::Text | Format::Csv | Format::Mail => {
             ("text/plain; charset=utf-8", "inline")
         }
         _ => ("application/octet-stream", "attachment"),

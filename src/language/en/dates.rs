@@ -24,6 +24,11 @@ fn year(word: &str) -> Option<i16> {
     }
 }
 
+pub fn month(word: &str) -> Option<i8> {
+    let at = MONTHS.split(' ').position(|month| word.len() >= 3 && month.starts_with(word))?;
+    Some(at as i8 + 1)
+}
+
 /// "2027-02-14", "14.2.2027" and "2/14/27".
 fn in_figures(words: &[&str]) -> Option<(Option<Date>, usize)> {
     let joined = Vec::from_iter(words.first()?.split(['/', '.']));
@@ -41,10 +46,6 @@ fn in_figures(words: &[&str]) -> Option<(Option<Date>, usize)> {
 
 /// "14th of February 2027", "Feb 14, 2027" and "14-Feb-27". Without a year, it is the nearest such day.
 fn with_month(words: &[&str], today: Option<Date>) -> Option<(Option<Date>, usize)> {
-    let month = |word: &str| {
-        let at = MONTHS.split(' ').position(|month| word.len() >= 3 && month.starts_with(word))?;
-        Some(at as i8 + 1)
-    };
     let is_idle = |word: &str| listed(ORDINAL_ENDINGS, word) || listed("of the ,", word);
     let mut own = words.iter().zip(1..).filter(|(word, at)| *at == 1 || !is_idle(word));
     let ((first, _), (second, end)) = (own.next()?, own.next()?);

@@ -110,6 +110,44 @@ pub fn say(message: &Message) -> String {
             (commands, why) => format!("I did not {commands}: {why}."),
         },
         Message::NotInDocuments => "The documents don't say.".into(),
+        Message::Working(working) => super::computed::working(working),
+        Message::NotInTable(table, words) => super::computed::left_over(table, words),
+        Message::AmbiguousDates(column) => format!(
+            "The dates under {column} can be read day first or month first. Write them as 2027-01-31."
+        ),
+        Message::MixedUnits(column) => format!("The figures under {column} have different units."),
+        Message::About(subject, answer) => format!("{subject}: {answer}"),
+        Message::Undecided(doc) => {
+            format!("But \"{doc}\" says otherwise, and I can't tell which holds.")
+        }
+        Message::FromArchive => "That is from a document which is marked as out of date.".into(),
+        Message::NothingToGoOn => "There is no earlier answer in this session.".into(),
+        Message::NoFurtherStep => "That was the last step.".into(),
+        Message::NoEarlierStep => "That was the first step.".into(),
+        Message::NothingElse => "That is all that it says.".into(),
+        Message::Inventory(count, names) => match count - names.len() {
+            _ if count == 0 => "I have no documents.".into(),
+            _ if count == 1 => format!("I have one document: {}.", names[0]),
+            0 => format!("I have {count} documents: {}.", wording::list(names)),
+            more => format!("I have {count} documents: {} and {more} more.", names.join(", ")),
+        },
+        Message::Corrected(question, Some(answer)) => {
+            format!("From now on, my answer to \"{question}\" is: {answer}.")
+        }
+        Message::Corrected(question, None) => format!(
+            "I won't give that answer to \"{question}\" again. If you know the right one, tell me."
+        ),
+        Message::CorrectionTitle(question) => format!("The correction for \"{question}\""),
+        Message::CorrectionTakenBack(question) => {
+            format!("I have taken back the correction for \"{question}\".")
+        }
+        Message::NoCorrection => "There is no correction to take back.".into(),
+        Message::TooManyCorrections(limit) => {
+            format!("I can keep only {limit} corrections. Take some back first.")
+        }
+        Message::LeftOutTitle(name) => format!("The mark that leaves {name} out of answers"),
+        Message::CannotNote => "Nothing is stored: only `piwit serve` keeps notes.".into(),
+        Message::Welcome => "You're welcome.".into(),
         Message::NoLabel => "None of the labels is likely enough.".into(),
         Message::FieldsMissing(names) => {
             format!("The text gives no sure value for {}.", wording::list(names))

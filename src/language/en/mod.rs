@@ -1,5 +1,6 @@
 //! English.
 
+mod computed;
 mod cues;
 mod dates;
 mod document_words;
@@ -7,6 +8,7 @@ mod help;
 mod messages;
 mod notebook;
 mod own_intents;
+mod periods;
 mod prompts;
 mod purposes;
 mod quantities;
@@ -72,6 +74,14 @@ impl Language for English {
 
     fn number_at(&self, words: &[Word]) -> Option<(f64, usize)> {
         quantities::number_at(words)
+    }
+
+    fn period_at(
+        &self,
+        words: &[&str],
+        today: Option<Date>,
+    ) -> Option<(Vec<super::Period>, usize)> {
+        periods::period_at(words, today)
     }
 
     fn multiplier(&self, word: &str) -> Option<f64> {

@@ -37,9 +37,14 @@ pub struct Block<'a> {
 }
 
 /// The likeliest first.
-pub fn gather<'a>(search: &Search<'a>, index: &Index) -> Result<Vec<Block<'a>>> {
+pub fn gather<'a>(
+    search: &Search<'a>,
+    rules_out: &dyn Fn(&Doc, &Passage) -> bool,
+    index: &Index,
+) -> Result<Vec<Block<'a>>> {
     let (mut blocks, mut taken, mut wordings) = (Vec::new(), HashSet::new(), HashSet::new());
-    for hit in search.hits.iter().filter(|hit| hit.may_answer) {
+    for hit in search.hits.iter().filter(|hit| hit.may_answer && !rules_out(hit.doc, &hit.passage))
+    {
         let (doc, position) = (hit.doc, hit.passage.position);
         // A manual repeats its warnings, and a shelf may hold one book in two formats.
         if blocks.len() == MADE
@@ -50,8 +55,9 @@ pub fn gather<'a>(search: &Search<'a>, index: &Index) -> Result<Vec<Block<'a>>> 
         }
         let near = index.passages(doc.id, position.saturating_sub(REACH)..position + REACH + 1)?;
         let Some(at) = near.iter().position(|it| it.position == position) else { continue };
-        let passages =
-            near[grown(&near, at, |it| !taken.contains(&(doc.id, it.position)))].to_vec();
+        let passages = near
+            [grown(&near, at, |it| !taken.contains(&(doc.id, it.position)) && !rules_out(doc, it))]
+        .to_vec();
         taken.extend(passages.iter().map(|it| (doc.id, it.position)));
         // A code that stands alone matches best of all, and says nothing.
         if !matches!(&passages[..], [only] if terms::is_only_a_code(&only.spoken())) {
@@ -171,7 +177,7 @@ pub fn for_training(search: &Search, index: &Index) -> Result<Value> {
             "subject": block.subject(), "parts": block.parts(&numbers),
         })
     };
-    let blocks = Vec::from_iter(gather(search, index)?.iter().map(describe));
+    let blocks = Vec::from_iter(gather(search, &|_, _| false, index)?.iter().map(describe));
     Ok(json!({ "question": numbers.marked(&search.question), "blocks": blocks }))
 }
 
@@ -182,10 +188,7 @@ pub(super) mod tests {
 
     /// The passages of a Markdown text.
     pub fn passages(markdown: &str) -> Vec<Passage> {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&file, markdown).unwrap();
-        let document = readers::read(readers::Format::Markdown, file.path(), readers::Scans::Later);
-        passages::split(&document.unwrap().blocks)
+        passages::split(&readers::read_markdown(markdown).blocks)
     }
 
     #[test]

@@ -1,9 +1,10 @@
 //! From the nearest passages to an answer, or to none.
 //!
-//! `blocks` → the trained reader → `ranking` → `close_call` → `quote` → `written`, if that is asked for.
+//! `blocks` → the trained reader → `ranking` → `conflict` → `close_call` → `quote` → `written`, if that is asked for.
 
 mod blocks;
 mod close_call;
+mod conflict;
 mod grounds;
 pub mod proposal;
 mod quote;
@@ -11,9 +12,15 @@ mod ranking;
 mod written;
 
 pub(super) use blocks::{context, for_training};
+pub(super) use conflict::Wanted;
 
-use super::{Source, Topic, index::Index, numbers, products, retrieve::Search};
+use super::index::{Doc, Index};
+use super::{
+    Source, Topic, dating::Age, numbers, passages::Passage, products, querier::Querier,
+    retrieve::Search,
+};
 use crate::engine::{Context, Model, Pace, Reader};
+use crate::language::{DOCUMENT_WORDS, Message};
 use crate::models::{Difference, Models, READER};
 use anyhow::Result;
 use quote::Quote;
@@ -30,6 +37,11 @@ const CLEAR_WIN: f32 = 0.8;
 const BEYOND_DOUBT: f32 = 0.8;
 /// Two manuals fit equally if the second has this share of the first one's chance.
 const RIVAL: f32 = 0.4;
+/// A block with this confidence by itself is taken to answer too, so that its age has a say.
+const ALSO_ANSWERS: f32 = 0.3;
+/// It takes this much for it to be held against an answer that is not known to be later.
+const CONTRADICTS: f32 = 0.75;
+const MAX_CONFLICTS: usize = 3;
 /// With a smaller chance, the nearest passage is not worth pointing to.
 const WORTH_POINTING_TO: f32 = 0.1;
 /// Room for the longest quote, with the prompt and the text of a written answer.
@@ -41,8 +53,13 @@ pub enum Style {
     #[default]
     Quoted,
     Written,
+    /// Worked out from a table. It can't be asked for.
+    #[serde(skip_deserializing)]
+    #[value(skip)]
+    Computed,
 }
 
+#[derive(Clone, Copy)]
 pub struct Question<'a> {
     pub text: &'a str,
     /// The folder or file to which it is limited.
@@ -50,18 +67,38 @@ pub struct Question<'a> {
     pub style: Style,
     /// What the last question in its session was about.
     pub earlier: Option<&'a Topic>,
+    /// None if the box does not know the date.
+    pub today: Option<jiff::civil::Date>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Found {
+    pub text: String,
+    /// The part of it that is to be spoken.
+    pub gist: String,
+    pub style: Style,
+    pub confidence: f32,
+    pub sources: Vec<Source>,
+    /// The sources that say otherwise.
+    pub conflicts: Vec<Source>,
+    /// The half of a double question that it does not answer.
+    pub unanswered: Option<String>,
+    /// The passage that it rests on, with its age.
+    pub(super) lead: Option<(Passage, Age)>,
+    /// The list that this is in, an item each, and how many of those have been spoken.
+    pub(super) items: (Vec<String>, usize),
 }
 
 #[derive(Debug)]
 pub enum Answer {
-    /// `gist` is the part to be spoken.
-    Found {
-        text: String,
-        gist: String,
-        style: Style,
-        confidence: f32,
-        sources: Vec<Source>,
-    },
+    Found(Box<Found>),
+    /// It was no question, and this has been done about it.
+    Done(String),
+    /// Why it was not.
+    NotDone(String),
+    /// This is to be noted, or its note to be deleted.
+    Note(String),
+    ForgetNote(String),
     /// The manuals of these two products each have an answer.
     Ambiguous {
         products: [String; 2],
@@ -69,10 +106,19 @@ pub enum Answer {
     NotFound {
         nearest: Vec<Source>,
         is_close: bool,
+        /// What a table lacks.
+        reason: Option<String>,
     },
 }
 
+/// What may have a say in an answer, beside the blocks themselves.
+pub(super) struct Bounds<'a> {
+    pub wanted: Wanted,
+    pub rules_out: &'a dyn Fn(&Doc, &Passage) -> bool,
+}
+
 pub struct Answerer {
+    pub(super) querier: Querier,
     reader: Reader,
     weights: Weights,
     context: Context,
@@ -80,10 +126,11 @@ pub struct Answerer {
 }
 
 impl Answerer {
-    /// `reader` has had `READER` added to it.
-    pub fn new(models: &Models, reader: Model) -> Result<Self> {
+    /// The two have had `READER` and `QUERIER` added to them.
+    pub fn new(models: &Models, [reader, querier]: [Model; 2]) -> Result<Self> {
         let trained = Difference::new(&READER)?;
         Ok(Self {
+            querier: Querier::new(querier)?,
             reader: Reader::new(reader, trained.heads()?)?,
             weights: Weights::new(&trained)?,
             context: Context::new(&models.model, CONTEXT_TOKENS)?,
@@ -93,16 +140,22 @@ impl Answerer {
 
     pub(super) fn answer(
         &mut self,
-        question: &Question,
+        (question, bounds): (&Question, &Bounds),
         search: &Search,
         index: &Index,
         partial: &mut dyn FnMut(&str),
         pace: &mut Pace,
     ) -> Result<Answer> {
-        let mut ranked = self.read(search, index, pace)?;
+        let mut ranked = self.read(search, bounds, index, pace)?;
+        let not_found = |ranked: &[Candidate], is_close| Answer::NotFound {
+            nearest: nearest(ranked, search),
+            is_close,
+            reason: None,
+        };
         if ranked.is_empty() {
-            return Ok(Answer::NotFound { nearest: nearest(&ranked, search), is_close: false });
+            return Ok(not_found(&ranked, false));
         }
+        let rivals = self.by_age(&search.question, &mut ranked, bounds.wanted);
         if let Some(products) = self.rival_products(&ranked) {
             return Ok(Answer::Ambiguous { products });
         }
@@ -110,39 +163,124 @@ impl Answerer {
         let confidence_at = |share| self.weights.confidence(&ranked[0], share);
         let is_open = confidence_at(quote.share) < BEYOND_DOUBT && quote.share < CLEAR_WIN;
         if is_open
+            && rivals.conflicts.is_empty()
             && confidence_at(CLEAR_WIN) >= SURE_ENOUGH
             && close_call::settle(&search.question, &mut ranked, &mut self.context, pace)?
         {
             quote = Quote::new(&search.question, &ranked, index)?;
         }
-        let confidence = self.weights.confidence(&ranked[0], quote.share);
+        let confidence = self.weights.confidence(&ranked[0], quote.share).max(rivals.confidence);
         if confidence < SURE_ENOUGH {
-            let is_close = confidence >= WORTH_POINTING_TO;
-            return Ok(Answer::NotFound { nearest: nearest(&ranked, search), is_close });
+            return Ok(not_found(&ranked, confidence >= WORTH_POINTING_TO));
         }
         // No summary of a procedure is as good as all its steps.
-        if question.style == Style::Written
-            && !quote.is_list
-            && let Some(text) =
-                self.writer.write(&mut self.context, question.text, &quote, partial, pace)?
-        {
-            let (gist, sources) = (text.clone(), quote.sources);
-            return Ok(Answer::Found { text, gist, style: Style::Written, confidence, sources });
+        let wants_written = question.style == Style::Written && !quote.is_list;
+        let written = wants_written
+            .then(|| self.writer.write(&mut self.context, question.text, &quote, partial, pace));
+        let (text, gist, style) = match written.transpose()?.flatten() {
+            Some(text) => (text.clone(), text, Style::Written),
+            None => (quote.text, quote.gist, Style::Quoted),
+        };
+        let (doc, lead) = (ranked[0].block.doc, ranked[0].lead().clone());
+        let age = Age::of(doc, &lead);
+        let is_stale = age.is_obsolete && rivals.conflicts.is_empty();
+        let undecided =
+            rivals.undecided.map(|it| Message::Undecided(&products::spoken_name(&it)).to_string());
+        let remarks =
+            undecided.into_iter().chain(is_stale.then(|| Message::FromArchive.to_string()));
+        let gist =
+            Vec::from_iter([spoken(&gist, search.subject_of(doc))].into_iter().chain(remarks))
+                .join(" ");
+        let (sources, conflicts, lead, items) =
+            (quote.sources, rivals.conflicts, Some((lead, age)), quote.items);
+        Ok(Answer::Found(
+            Found {
+                text,
+                gist,
+                style,
+                confidence,
+                sources,
+                conflicts,
+                unanswered: None,
+                lead,
+                items,
+            }
+            .into(),
+        ))
+    }
+
+    /// If statements of different ages answer, puts the one first that holds, with the shares of all.
+    fn by_age(&self, question: &str, ranked: &mut Vec<Candidate>, wanted: Wanted) -> Rivals {
+        let alone = |it: &Candidate| self.weights.confidence(it, CLEAR_WIN);
+        let age = |it: &Candidate| Age::of(it.block.doc, it.lead());
+        let (best, first) = (ranked[0].block.doc, age(&ranked[0]));
+        let is_rival = |it: &Candidate| {
+            let own = age(it);
+            // Two manuals differ since their products do.
+            let are_notes = it.block.doc.id != best.id
+                && [it.block.doc, best].iter().all(|it| !products::is_of_a_product(it));
+            alone(it) >= ALSO_ANSWERS && (own.supersedes(&first) || first.supersedes(&own))
+                || alone(it) >= CONTRADICTS && are_notes
+        };
+        let group =
+            Vec::from_iter((0..ranked.len()).filter(|at| *at == 0 || is_rival(&ranked[*at])));
+        for it in ranked.iter().take(6) {
+            log::debug!(
+                "{:.2} {:.2} {} {:?} {:?}",
+                it.share(),
+                alone(it),
+                it.block.doc.name,
+                it.lead().text,
+                age(it)
+            );
         }
-        let Quote { text, gist, sources, .. } = quote;
-        Ok(Answer::Found { text, gist, style: Style::Quoted, confidence, sources })
+        if group.len() == 1 {
+            return Rivals::default();
+        }
+        let ages = Vec::from_iter(group.iter().map(|at| age(&ranked[*at])));
+        let chosen = conflict::choose(&ages, wanted);
+        let (winner, share) =
+            (&ranked[group[chosen]], group.iter().map(|at| ranked[*at].share()).sum::<f32>());
+        let others = group
+            .iter()
+            .map(|at| &ranked[*at])
+            .zip(&ages)
+            .filter(|it| conflict::differ(question, it.0, winner));
+        let is_undecided = |it: &(_, &Age)| {
+            !it.1.supersedes(&ages[chosen])
+                && !ages[chosen].supersedes(it.1)
+                && alone(it.0) >= CONTRADICTS
+        };
+        let rivals = Rivals {
+            undecided: others.clone().find(is_undecided).map(|it| it.0.block.doc.name.clone()),
+            conflicts: others
+                .take(MAX_CONFLICTS)
+                .map(|(it, _)| Source::new(it.block.doc, it.lead(), it.block.score))
+                .collect(),
+            confidence: self.weights.confidence(&ranked[0], share),
+        };
+        let mut all = std::mem::take(ranked)
+            .into_iter()
+            .enumerate()
+            .filter(|(at, _)| *at == group[chosen] || !group.contains(at))
+            .collect::<Vec<_>>();
+        all.sort_by_key(|it| it.0 != group[chosen]);
+        ranked.extend(all.into_iter().map(|it| it.1));
+        ranked[0].merit = share.ln();
+        rivals
     }
 
     /// The blocks that the search leads to, the best first.
     fn read<'a>(
         &self,
         search: &Search<'a>,
+        bounds: &Bounds,
         index: &Index,
         pace: &mut Pace,
     ) -> Result<Vec<Candidate<'a>>> {
         let numbers = numbers::Asked::in_question(&search.question);
         let (question, mut read) = (numbers.marked(&search.question), Vec::new());
-        for block in blocks::gather(search, index)? {
+        for block in blocks::gather(search, bounds.rules_out, index)? {
             let mut reading =
                 self.reader.read(&question, &block.subject(), &block.parts(&numbers), pace)?;
             let ruled_out = reading.picks.iter_mut().zip(&block.may_answer).filter(|it| !it.1);
@@ -164,17 +302,33 @@ impl Answerer {
     }
 }
 
+/// What else has answered a question.
+#[derive(Default)]
+struct Rivals {
+    conflicts: Vec<Source>,
+    /// The document of one that may hold just as well.
+    undecided: Option<String>,
+    /// That one of them all is right.
+    confidence: f32,
+}
+
+/// With its subject in front unless it names that, and with boxes in words.
+fn spoken(gist: &str, subject: Option<String>) -> String {
+    let [empty, ticked] = DOCUMENT_WORDS.boxes;
+    let (gist, own) =
+        (gist.replace('☐', empty).replace(['☒', '☑'], ticked), super::terms::of_text(gist));
+    let is_unnamed =
+        |name: &String| super::terms::of_question(name).terms.iter().any(|it| !own.contains(it));
+    subject.filter(is_unnamed).map_or(gist.clone(), |name| Message::About(&name, &gist).to_string())
+}
+
 /// The first three places that differ in their document, or in their page or else their heading.
 fn nearest(ranked: &[Candidate], search: &Search) -> Vec<Source> {
-    let of_block = |Candidate { block, reading, .. }: &Candidate| {
-        let likeliest =
-            block.passages.iter().zip(&reading.picks).rev().max_by(|a, b| a.1.total_cmp(b.1))?;
-        Some(Source::new(block.doc, likeliest.0, block.score))
-    };
+    let of_block = |it: &Candidate| Source::new(it.block.doc, it.lead(), it.block.score);
     let mut seen = std::collections::HashSet::new();
     let is_new = |it: &Source| {
         seen.insert((it.doc.clone(), it.page, it.heading.clone().filter(|_| it.page.is_none())))
     };
-    let all = ranked.iter().filter_map(of_block).chain(search.hits.iter().map(Source::of));
+    let all = ranked.iter().map(of_block).chain(search.hits.iter().map(Source::of));
     all.filter(is_new).take(3).collect()
 }

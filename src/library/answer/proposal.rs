@@ -1,6 +1,6 @@
 //! A question that was declined, for a larger model: what that is told, and the checks on its answer.
 
-use super::{Answer, Question, Style, grounds::Facts};
+use super::{Answer, Found, Question, Style, grounds::Facts};
 use crate::language::{Brief, PROMPTS};
 use crate::library::{Source, passages::sentences};
 use serde::Deserialize;
@@ -52,11 +52,12 @@ pub fn vet(
         Style::Written if is_borne_out => (answer.trim().into(), Style::Written),
         _ => (source.quote.clone(), Style::Quoted),
     };
-    Ok(Some(Answer::Found {
+    Ok(Some(Answer::Found(Box::new(Found {
         gist: text.clone(),
         text,
         style,
         confidence: CONFIDENCE,
         sources: vec![source],
-    }))
+        ..Found::default()
+    }))))
 }

@@ -34,6 +34,8 @@ pub struct Quote {
     /// What it stands under.
     pub subject: String,
     pub is_list: bool,
+    /// The items of the list that it is in, or else the paragraphs of its section, and how many of those it has covered.
+    pub items: (Vec<String>, usize),
     /// The sum of the shares of the blocks that it is taken from.
     pub share: f32,
 }
@@ -66,6 +68,7 @@ impl Quote {
         let quoted = list.unwrap_or_else(|| stretch.around(lead, WORTH_QUOTING, true));
         let spoken = list_at(WORTH_SPEAKING_WHOLE)
             .unwrap_or_else(|| stretch.around(lead, WORTH_SPEAKING, false));
+        let items = stretch.items(lead, &spoken);
         let [quoted, spoken] = [quoted, spoken].map(|range| with_lead_in(&stretch.passages[range]));
 
         let lead = &stretch.passages[lead];
@@ -107,7 +110,7 @@ impl Quote {
             quoted.iter().any(|passage| Some(passage.position) == top)
         };
         let share = in_doc().filter(is_taken).map(Candidate::share).sum();
-        Ok(Self { text, gist, sources, subject: best.block.subject(), is_list, share })
+        Ok(Self { text, gist, sources, subject: best.block.subject(), is_list, items, share })
     }
 }
 
@@ -135,6 +138,32 @@ impl Stretch {
         let fits =
             |range: &Range<usize>| word_count(&self.passages[range.clone()]) <= MAX_LIST_WORDS;
         [widest, list].into_iter().find(|it| is_needed && it.contains(&lead) && fits(it))
+    }
+
+    /// After a procedure has been spoken whole, the next step is its first.
+    fn items(&self, lead: usize, spoken: &Range<usize>) -> (Vec<String>, usize) {
+        let own = &self.passages[lead];
+        let is_member = |it: &&Passage| match own.list.is_empty() {
+            true => it.position >= own.position && belong_together(own, it),
+            false => own.list.contains(&it.position),
+        };
+        let members = Vec::from_iter(
+            self.passages.iter().skip_while(|it| !is_member(it)).take_while(is_member).cloned(),
+        );
+        let has_steps = members.iter().any(|it| it.kind == Kind::Step);
+        let members = &members[members.iter().position(|it| it.kind == Kind::Step).unwrap_or(0)..];
+        // A step comes with its notes.
+        let items = members.chunk_by(|_, next| {
+            !own.list.is_empty() && next.follows || has_steps && next.kind != Kind::Step
+        });
+        let told = items
+            .clone()
+            .filter(|it| it[0].position <= self.passages[spoken.end - 1].position)
+            .count();
+        let is_whole = has_steps
+            && told == items.clone().count()
+            && members[0].position >= self.passages[spoken.start].position;
+        (items.map(|it| lines(it, Passage::spoken)).collect(), if is_whole { 0 } else { told })
     }
 
     /// A passage with its neighbours, out to the farthest that have this share of its chance. With

@@ -2,6 +2,7 @@
 
 use super::blocks::{Block, FEATURES};
 use crate::engine::{Reading, dot, log_sum_exp, sigmoid};
+use crate::library::passages::Passage;
 use crate::models::Difference;
 use anyhow::Result;
 
@@ -26,6 +27,12 @@ pub struct Candidate<'a> {
 impl Candidate<'_> {
     pub fn share(&self) -> f32 {
         self.merit.exp()
+    }
+
+    /// The passage that is likeliest to answer.
+    pub fn lead(&self) -> &Passage {
+        let all = self.block.passages.iter().zip(&self.reading.picks);
+        all.rev().max_by(|a, b| a.1.total_cmp(b.1)).map_or(&self.block.passages[0], |it| it.0)
     }
 
     fn inputs(&self) -> Vec<f32> {

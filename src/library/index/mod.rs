@@ -9,7 +9,7 @@ mod write;
 
 pub use schema::is_damage;
 
-use super::{passages::Passage, readers::Kind};
+use super::{about::About, passages::Passage, readers::Kind};
 use anyhow::{Context, Result, ensure};
 use rusqlite::{Connection, OptionalExtension, Row};
 use schema::Damaged;
@@ -34,6 +34,7 @@ pub struct Doc {
     /// Of its format and content.
     pub digest: String,
     pub title: String,
+    pub about: About,
     pub pages: Option<u32>,
     /// Why it has no passages.
     pub problem: Option<String>,
@@ -126,7 +127,9 @@ impl Index {
                 passages,
                 stored,
                 embedded,
+                about,
             ) = row?;
+            let about = serde_json::from_str(String::as_str(&about)).map_err(|_| Damaged)?;
             ensure!(
                 embedded <= stored && stored <= passages && passages as usize <= MAX_PASSAGES,
                 Damaged
@@ -145,6 +148,7 @@ impl Index {
                 stamp,
                 digest,
                 title,
+                about,
                 pages,
                 problem,
                 warning,

@@ -8,8 +8,10 @@ use std::{fs, path::Path, time::Duration};
 
 /// Stored as `user_version`. Raise it when the schema, or the way that text is cut, changes.
 const VERSION: u32 = Store::Index.version();
-/// The first that was released. It has the same tables, so it serves while its files are read again.
+/// The first that was released. It serves while its files are read again.
 const OLDEST_VERSION: u32 = 2;
+/// The first in which a document has what it says about itself, as JSON.
+const WITH_ABOUT: u32 = 5;
 /// A larger index is not checked as a whole at the start. Its damage shows when it is read.
 pub const MAX_CHECKED_BYTES: u64 = 32 << 20;
 
@@ -71,6 +73,9 @@ pub fn open(path: &Path, embedder: &str) -> Result<Connection> {
         let outdate =
             "UPDATE docs SET stamp = replace(stamp, ?1, '') || ?1, digest = 'outdated ' || digest";
         change.execute(outdate, [super::PROVISIONAL])?;
+    }
+    if version < WITH_ABOUT {
+        change.execute("ALTER TABLE docs ADD about TEXT NOT NULL DEFAULT '{}'", [])?;
     }
     if version < VERSION {
         change.pragma_update(None, "user_version", VERSION)?;

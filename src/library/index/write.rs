@@ -25,9 +25,13 @@ impl Index {
             Some(id) => (id, None),
             None => {
                 let replaced = delete(&change, name, pace)?;
-                let all = params![name, stamp, digest, title, pages, problem, warning, passages];
-                change
-                    .execute("INSERT INTO docs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0)", all)?;
+                let about = serde_json::to_string(&doc.about)?;
+                let all =
+                    params![name, stamp, digest, title, pages, problem, warning, passages, about];
+                change.execute(
+                    "INSERT INTO docs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, ?)",
+                    all,
+                )?;
                 (change.last_insert_rowid(), replaced)
             }
         };

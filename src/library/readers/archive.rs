@@ -10,8 +10,8 @@ use zip::{ZipArchive, result::ZipError};
 /// For all the parts that are read. Pictures are not.
 const MAX_UNPACKED: u64 = 64 << 20;
 /// How Word starts a file that has a password, and any file in its old format.
-const COMPOUND_FILE: [u8; 4] = [0xd0, 0xcf, 0x11, 0xe0];
-const ENCRYPTED: &str = "encrypted; save a copy without a password";
+pub const COMPOUND_FILE: [u8; 4] = [0xd0, 0xcf, 0x11, 0xe0];
+pub const ENCRYPTED: &str = "encrypted; save a copy without a password";
 
 pub struct Archive {
     zip: ZipArchive<BufReader<File>>,
@@ -24,7 +24,7 @@ impl Archive {
         file.read_at(&mut start, 0)?;
         ensure!(
             start != COMPOUND_FILE,
-            "{ENCRYPTED}, or in the newer format if it is an old Office file"
+            "{ENCRYPTED}, or give it the ending .doc or .xls if it is an old Office file"
         );
         Ok(Self {
             zip: ZipArchive::new(BufReader::new(file))
@@ -58,9 +58,20 @@ impl Archive {
         Ok(parts.into_iter().map(path).collect())
     }
 
+    /// The names of the parts that start like this, in order.
+    pub fn names_from(&self, start: &str) -> Vec<String> {
+        let mut names = Vec::from_iter(
+            self.zip.file_names().flatten().filter(|it| it.starts_with(start)).map(String::from),
+        );
+        names.sort();
+        names
+    }
+
     /// For a file that another library is to unpack.
-    pub fn check_size(&self) -> Result<()> {
-        let size = self.zip.decompressed_size().unwrap_or(u128::MAX);
+    pub fn check_size(&mut self) -> Result<()> {
+        let size: u128 = (0..self.zip.len())
+            .map(|at| self.zip.by_index_raw(at).map_or(0, |it| u128::from(it.size())))
+            .sum();
         ensure!(
             size <= MAX_UNPACKED.into(),
             "too large; the limit is {} MiB unpacked",

@@ -3,7 +3,7 @@
 use super::marks::{self, tidy};
 use super::outline::{LOWEST, Outline};
 use super::xml::{self, Attributes, Node};
-use super::{archive::Archive, table::Row};
+use super::{archive::Archive, symbols, table::Row};
 use anyhow::Result;
 use std::collections::HashMap;
 use std::{mem::take, path::Path};
@@ -27,6 +27,12 @@ pub fn read(path: &Path, outline: &mut Outline) -> Result<()> {
     for part in [main].into_iter().chain(notes.into_iter().flatten()) {
         xml::walk(&part, |node| body.visit(node, outline))?;
     }
+    // Each section may have three headers and three footers, which mostly say the same.
+    outline.close(0);
+    body.margin_lines = Some(Default::default());
+    for name in [archive.names_from("word/header"), archive.names_from("word/footer")].concat() {
+        xml::walk(&archive.part(&name)?, |node| body.visit(node, outline))?;
+    }
     Ok(())
 }
 
@@ -37,6 +43,7 @@ struct Role {
     list: Option<u32>,
     nested: bool,
     code: bool,
+    is_hidden: bool,
 }
 
 impl Role {
@@ -64,6 +71,7 @@ fn read_styles(text: &str) -> Result<HashMap<String, Role>> {
             role.heading = level.or((name == "title").then_some(0));
             role.code = name.ends_with("code") || name.contains("preformatted");
         }
+        Node::Open("vanish" | "strike" | "dstrike", switch) => role.is_hidden |= switch.is_on(),
         Node::Open(property, attributes) => role.note(property, &attributes),
         Node::Close("style") => drop(styles.insert(take(&mut id), take(&mut role))),
         _ => {}
@@ -104,7 +112,12 @@ struct Body {
     text: String,
     in_text: bool,
     in_bold: bool,
+    /// Whether the run is hidden or struck out.
     is_struck: bool,
+    font: String,
+    is_ticked: bool,
+    /// What the headers and footers have said, once those are being read.
+    margin_lines: Option<std::collections::HashSet<String>>,
     /// Whether the paragraph, or in a table the row, has text that is not bold.
     has_plain: bool,
     /// How many elements are open that repeat text, or hold what a tracked change took away.
@@ -126,8 +139,11 @@ impl Body {
             Node::Open(name, attributes) => self.open(name, &attributes),
             Node::Text(text) if self.in_text && !self.is_struck => {
                 self.has_plain |= !self.in_bold && !text.trim().is_empty();
-                self.text += text;
+                self.text.extend(
+                    text.chars().map(|c| symbols::character(&self.font, c.into()).unwrap_or(c)),
+                );
             }
+            Node::Close("checkBox") => self.text += marks::tick_box(take(&mut self.is_ticked)),
             Node::Close("t") => self.in_text = false,
             Node::Close("p") if self.tables > 0 => self.text.push(' '),
             Node::Close("p") => self.end_paragraph(outline),
@@ -154,8 +170,33 @@ impl Body {
     fn open(&mut self, name: &str, attributes: &Attributes) {
         match name {
             "t" => self.in_text = true,
-            "r" => (self.in_bold, self.is_struck) = (false, false),
+            "r" => {
+                (self.in_bold, self.is_struck, self.font) =
+                    (false, self.role.is_hidden, String::new())
+            }
             "strike" | "dstrike" => self.is_struck |= attributes.is_on(),
+            "vanish" => self.is_struck = attributes.is_on(),
+            "rStyle" => {
+                self.is_struck |= attributes
+                    .get("val")
+                    .and_then(|id| self.styles.get(&id))
+                    .is_some_and(|it| it.is_hidden)
+            }
+            "rFonts" => self.font = attributes.get("ascii").unwrap_or_default(),
+            "sym" if !self.is_struck => {
+                let code = attributes.get("char").and_then(|it| u32::from_str_radix(&it, 16).ok());
+                let font = attributes.get("font").unwrap_or_default();
+                self.text.extend(
+                    code.and_then(|code| symbols::character(&font, code).or(char::from_u32(code))),
+                );
+            }
+            "checkBox" => self.is_ticked = false,
+            "default" | "checked" => self.is_ticked = attributes.is_on(),
+            // An equation's fraction, power and root.
+            "f" if self.text.ends_with(char::is_numeric) => self.text.push(' '),
+            "den" => self.text.push('/'),
+            "sup" => self.text.push('^'),
+            "rad" => self.text.push('√'),
             "vMerge" if self.row.cells.is_empty() => {
                 self.row.continues = attributes.get("val").is_none_or(|it| it != "restart")
             }
@@ -186,6 +227,10 @@ impl Body {
     fn end_paragraph(&mut self, outline: &mut Outline) {
         let (text, role, bold) =
             (take(&mut self.text), take(&mut self.role), !take(&mut self.has_plain));
+        if let Some(lines) = &mut self.margin_lines {
+            let is_new = marks::names_a_subject(&text) && lines.insert(text.clone());
+            return outline.lines(text.lines().filter(|_| is_new), "");
+        }
         let counter =
             role.list.filter(|_| !role.nested).and_then(|id| self.next_numbers.get_mut(&id));
         match (role.heading, counter) {

@@ -13,6 +13,7 @@ pub fn text(which: u8, text: &str) {
     match which {
         b'h' => html::read(&text, &mut outline),
         b'm' => markdown::read(&text, &mut outline),
+        b'e' => drop(super::mail::read(text.as_bytes(), super::Scans::Later, &mut outline)),
         b'c' => drop(sheet::read(&text, &mut outline)),
         _ => plain::read(&text, &mut outline),
     }
@@ -63,7 +64,13 @@ pub fn xml(which: u8, text: &str) {
 
 fn index(outline: Outline) {
     let Ok(document) = outline.finish() else { return };
-    for passage in passages::split(&document.blocks) {
+    let passages = passages::split(&document.blocks);
+    crate::library::tables::of_passages(&passages).unwrap();
+    for passage in passages {
+        crate::language::Period::all_in(
+            &crate::language::words(&passage.text),
+            Some(jiff::civil::date(2027, 1, 14)),
+        );
         terms::of_text(&passage.embedded_text());
         terms::of_question(&passage.spoken());
     }

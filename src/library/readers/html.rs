@@ -11,6 +11,8 @@ const BLOCKS: &str = "address article aside blockquote body caption center dd de
     fieldset figcaption figure footer form header hr main p section summary";
 /// Tags whose content is not shown, is struck out, or only leads elsewhere.
 const HIDDEN: &str = "del nav s script strike style svg template";
+/// Tags that have no end tag, or may do without, so that their content can't be told.
+const UNCLOSED: &str = "br dd dt hr img input li link meta option p td th tr wbr";
 const MAX_COLUMNS: usize = 64;
 
 /// The label of the encoding that a page declares.
@@ -92,15 +94,26 @@ impl Page {
     }
 
     fn open(&mut self, name: &str, tag: &StartTag<()>, outline: &mut Outline) {
+        self.hidden.take_if(|(hidden, _)| {
+            listed(UNCLOSED, hidden) && (hidden == name || hidden == "p" && name.starts_with('h'))
+        });
         if let Some((hidden, open)) = &mut self.hidden {
             *open += usize::from(hidden == name);
             return;
         }
         let attribute = |name: &str| str::from_utf8(tag.attributes.get(name.as_bytes())?).ok();
         let number = |name| attribute(name)?.trim().parse::<u32>().ok();
-        let is_struck = attribute("style").is_some_and(|style| style.contains("line-through"));
+        let style = attribute("style").unwrap_or_default().replace(' ', "");
+        let is_hidden = attribute("hidden").is_some()
+            || style.contains("line-through")
+            || style.contains("display:none");
+        // These end where the next one starts, or with what holds them, if they lack an end tag.
+        let may_hide = !listed(UNCLOSED, name) || listed("dd dt li p tr", name);
         match name {
-            "span" | "font" | "div" if is_struck => self.hidden = Some((name.into(), 1)),
+            _ if is_hidden && may_hide => self.hidden = Some((name.into(), 1)),
+            "input" if matches!(attribute("type"), Some("checkbox" | "radio")) => {
+                self.text += marks::tick_box(attribute("checked").is_some())
+            }
             "a" => self.in_link = attribute("href").is_some_and(leads_within),
             "b" | "strong" => self.in_bold = true,
             // A footnote's mark or a power must not run into the number before it.
@@ -156,6 +169,8 @@ impl Page {
     }
 
     fn close(&mut self, name: &str, outline: &mut Outline) {
+        self.hidden
+            .take_if(|(hidden, _)| listed(UNCLOSED, hidden) && listed("body dl ol table ul", name));
         if let Some((hidden, open)) = &mut self.hidden {
             *open -= usize::from(hidden == name);
             self.hidden.take_if(|hidden| hidden.1 == 0);

@@ -30,6 +30,16 @@ pub fn starts_item(line: &str) -> bool {
     step_number(line).is_some() || after_bullet(line).is_some()
 }
 
+/// Whether each of two lines gives a value under a label, as "Oil: SAE 30" does.
+pub fn are_labelled(line: &str, next: &str) -> bool {
+    [line, next].iter().all(|it| it.split(' ').take(3).any(|word| word.ends_with(':')))
+}
+
+/// How a box on a form is written.
+pub fn tick_box(is_ticked: bool) -> &'static str {
+    if is_ticked { " ☒ " } else { " ☐ " }
+}
+
 /// How many levels a section number such as "2.1" or "A.3.4." has.
 pub fn section_depth(word: &str) -> Option<usize> {
     let parts: Vec<_> = word.trim_end_matches('.').split('.').collect();

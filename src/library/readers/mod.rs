@@ -1,21 +1,27 @@
 //! A file of any format that we take, as blocks of plain text under their headings.
 
 mod archive;
+mod child;
 mod docx;
 mod epub;
 
+mod front_matter;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod html;
+mod mail;
 mod maker;
 mod markdown;
 mod marks;
+mod old_office;
 mod opendocument;
 mod outline;
 mod pdf;
 mod plain;
 mod pptx;
 mod sheet;
+mod sheet_layout;
+mod symbols;
 mod table;
 mod xlsx;
 mod xml;
@@ -50,6 +56,10 @@ pub fn read(format: Format, path: &Path, scans: Scans) -> Result<Document> {
         Format::Docx => docx::read(path, &mut outline)?,
         Format::Epub => epub::read(path, &mut outline)?,
         Format::Xlsx => xlsx::read(path, &mut outline)?,
+        Format::Xls => xlsx::read_old(path, &mut outline)?,
+        Format::Doc => old_office::read(path, &mut outline)?,
+        Format::Mail => mail::read(&std::fs::read(path)?, scans, &mut outline)?,
+        Format::Photo => pdf::read_photo(path, scans, &mut outline)?,
         Format::Pptx => pptx::read(path, &mut outline)?,
         Format::Odt | Format::Ods => opendocument::read(path, format, &mut outline)?,
         Format::Html => {
@@ -64,6 +74,18 @@ pub fn read(format: Format, path: &Path, scans: Scans) -> Result<Document> {
         Format::Csv => sheet::read(&text()?, &mut outline)?,
     }
     outline.finish()
+}
+
+pub fn read_csv(text: &str) -> Result<Document> {
+    let mut outline = Outline::default();
+    sheet::read(text, &mut outline).and_then(|()| outline.finish())
+}
+
+#[cfg(test)]
+pub fn read_markdown(text: &str) -> Document {
+    let mut outline = Outline::default();
+    markdown::read(text, &mut outline);
+    outline.finish().unwrap()
 }
 
 /// Each block as `headings|text`, for tests.

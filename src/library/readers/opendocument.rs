@@ -10,8 +10,16 @@ use std::{mem::take, path::Path};
 /// A sheet says that its last, empty cell is repeated a thousand times.
 const MAX_COLUMNS: usize = 256;
 /// Elements whose text is no part of the document as it reads now.
-const HIDDEN: [&str; 5] =
-    ["tracked-changes", "annotation", "table-of-content", "note-citation", "desc"];
+const HIDDEN: [&str; 8] = [
+    "automatic-styles",
+    "hidden-text",
+    "forms",
+    "tracked-changes",
+    "annotation",
+    "table-of-content",
+    "note-citation",
+    "desc",
+];
 
 pub fn read(path: &Path, format: Format, outline: &mut Outline) -> Result<()> {
     let mut archive = Archive::open(path)?;
@@ -22,6 +30,15 @@ pub fn read(path: &Path, format: Format, outline: &mut Outline) -> Result<()> {
         xml::walk(&styles, |node| body.styles.visit(&node))?;
     }
     xml::walk(&archive.part("content.xml")?, |node| body.visit(node, outline))?;
+    if let Some(styles) = archive.optional("styles.xml")?.filter(|_| format == Format::Odt) {
+        let margins =
+            styles.find("<office:master-styles").zip(styles.find("</office:document-styles"));
+        outline.close(0);
+        // Its headers and footers. A file without any is as good.
+        let _ = margins
+            .and_then(|(start, end)| styles.get(start..end))
+            .map(|it| xml::walk(it, |node| body.visit(node, outline)));
+    }
     ensure!(body.cells <= sheet::MAX_CELLS, "too large; the limit is {} cells", sheet::MAX_CELLS);
     Ok(())
 }
@@ -30,6 +47,7 @@ pub fn read(path: &Path, format: Format, outline: &mut Outline) -> Result<()> {
 #[derive(Default)]
 struct Styles {
     open: String,
+    /// Or hidden.
     struck: HashSet<String>,
     bold: HashSet<String>,
     numbered: HashSet<String>,
@@ -42,10 +60,14 @@ impl Styles {
                 self.open = style.get("name").unwrap_or_default()
             }
             Node::Open("text-properties", text) => {
-                let is_struck = text.get("text-line-through-style").is_some_and(|it| it != "none");
+                let is_struck = text.get("text-line-through-style").is_some_and(|it| it != "none")
+                    || text.get("display").is_some_and(|it| it == "none");
                 let is_bold = text.get("font-weight").is_some_and(|it| it == "bold");
                 self.struck.extend(is_struck.then(|| self.open.clone()));
                 self.bold.extend(is_bold.then(|| self.open.clone()));
+            }
+            Node::Open("table-properties", table) if table.flag("display") == Some(false) => {
+                self.struck.insert(self.open.clone());
             }
             Node::Open("list-level-style-number", level) if level.number("level") == Some(1) => {
                 self.numbered.insert(self.open.clone());
@@ -72,6 +94,7 @@ struct Body {
     cell: (usize, usize),
     /// For each column, the last row that a merged cell covers.
     merged_until: Vec<usize>,
+    hidden_columns: Vec<bool>,
     cells: usize,
 }
 
@@ -85,17 +108,27 @@ impl Body {
         match node {
             Node::Open(name, attributes) => {
                 let style = attributes.get("style-name").unwrap_or_default();
-                if !self.is_hidden() {
+                let is_collapsed = attributes.get("visibility").is_some_and(|it| it == "collapse");
+                let is_struck = self.styles.struck.contains(&style);
+                // A struck cell still takes up its place.
+                let is_gone = is_collapsed && name == "table-row" || is_struck && name == "table";
+                if !self.is_hidden() && !is_gone {
                     self.open(name, &style, &attributes, outline);
                 }
-                let hides = HIDDEN.contains(&name) || self.styles.struck.contains(&style);
+                if name == "table-column" && self.tables == 1 {
+                    let count = attributes.number("number-columns-repeated").unwrap_or(1);
+                    let end = (self.hidden_columns.len() + count.min(MAX_COLUMNS)).min(MAX_COLUMNS);
+                    self.hidden_columns.resize(end, is_collapsed);
+                }
+                let hides = HIDDEN.contains(&name) || is_struck || is_gone;
                 self.hidden.push(self.is_hidden() || hides);
             }
             Node::Text(text) if !self.is_hidden() => self.text += text,
             Node::Text(_) => {}
             Node::Close(name) => {
-                self.hidden.pop();
-                if !self.is_hidden() {
+                let is_gone =
+                    self.hidden.pop() == Some(true) && ["table", "table-row"].contains(&name);
+                if !self.is_hidden() && !is_gone {
                     self.close(name, outline);
                 }
             }
@@ -155,7 +188,15 @@ impl Body {
             "table" => {
                 self.tables = self.tables.saturating_sub(1);
                 if self.tables == 0 {
-                    let (rows, _) = (take(&mut self.rows), take(&mut self.merged_until));
+                    let (mut rows, hidden, _) = (
+                        take(&mut self.rows),
+                        take(&mut self.hidden_columns),
+                        take(&mut self.merged_until),
+                    );
+                    for row in &mut rows {
+                        let mut is_hidden = hidden.iter();
+                        row.retain(|_| is_hidden.next() != Some(&true));
+                    }
                     match self.is_workbook {
                         true => sheet::write(rows, outline),
                         false => outline.table(rows.into_iter().map(Row::from).collect()),

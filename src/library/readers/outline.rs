@@ -1,6 +1,7 @@
 //! Collects what a reader finds, so that every format gives the same blocks.
 
 use super::marks::{self, tidy};
+use crate::library::{about::About, dating};
 use anyhow::{Result, anyhow, ensure};
 use std::{collections::HashSet, sync::Arc};
 
@@ -30,7 +31,7 @@ impl Kind {
     pub const ALL: [Self; 5] = [Self::Prose, Self::Step, Self::Bullet, Self::Code, Self::Row];
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Block {
     /// From the outermost to the nearest, one a line.
     pub headings: Arc<str>,
@@ -48,6 +49,7 @@ pub struct Document {
     pub pages: Option<u32>,
     /// What could not be read, if the rest could.
     pub warning: Option<String>,
+    pub about: About,
     pub blocks: Vec<Block>,
     /// Whether it has pages that were left for OCR.
     pub has_unread_scans: bool,
@@ -59,6 +61,9 @@ pub struct Document {
 pub struct Outline {
     pub page: Option<u32>,
     pub titles: Vec<String>,
+    pub about: About,
+    /// Names with their values, which come under the first heading.
+    pub properties: Vec<[String; 2]>,
     pub warnings: Vec<String>,
     pub has_unread_scans: bool,
     pub is_worth_retrying: bool,
@@ -89,6 +94,9 @@ impl Outline {
             if self.blocks.is_empty() && self.open.is_empty() {
                 self.titles.push(text.clone());
             }
+            if !self.open.is_empty() {
+                self.write_properties();
+            }
             self.close(level);
             self.open.truncate(MAX_HEADING_DEPTH - 1);
             self.open.push((level, text, self.page));
@@ -104,7 +112,29 @@ impl Outline {
             self.join_headings();
             self.push(Block { text, page, ..Block::default() });
         }
-        self.open.retain(|outer| outer.0 < level);
+        if self.open.extract_if(.., |outer| outer.0 >= level).count() > 0 {
+            self.join_headings();
+        }
+    }
+
+    fn write_properties(&mut self) {
+        for cells in std::mem::take(&mut self.properties) {
+            self.row("".into(), &cells.map(|it| tidy(&it)));
+        }
+    }
+
+    /// Takes in a document that this one holds, such as a mail's attachment, under a heading.
+    pub fn attach(&mut self, name: &str, document: Document) {
+        self.heading(2, name);
+        let outer = self.headings.clone();
+        for section in document.blocks.chunk_by(|a, b| a.headings == b.headings) {
+            self.headings = format!("{outer}\n{}", section[0].headings).trim().into();
+            section.iter().for_each(|block| self.push(Block { page: None, ..block.clone() }));
+        }
+        self.join_headings();
+        self.warnings.extend(document.warning.map(|it| format!("{name}: {it}")));
+        self.has_unread_scans |= document.has_unread_scans;
+        self.is_worth_retrying |= document.is_worth_retrying;
     }
 
     fn join_headings(&mut self) {
@@ -138,7 +168,9 @@ impl Outline {
     /// A paragraph with line breaks, with which people also type lists. `mark` goes before it.
     pub fn lines<'a>(&mut self, lines: impl Iterator<Item = &'a str>, mut mark: &str) {
         let lines: Vec<_> = lines.map(tidy).collect();
-        for item in lines.chunk_by(|_, next| !marks::starts_item(next)) {
+        for item in lines
+            .chunk_by(|line, next| !(marks::starts_item(next) || marks::are_labelled(line, next)))
+        {
             self.paragraph(&format!("{}{}", std::mem::take(&mut mark), item.join(" ")));
         }
     }
@@ -150,6 +182,7 @@ impl Outline {
     }
 
     pub(super) fn push(&mut self, block: Block) {
+        self.write_properties();
         if block.text.chars().any(char::is_alphanumeric) {
             self.bytes += block.text.len() + block.columns.len();
             (self.bare, self.aside) = (false, String::new());
@@ -164,6 +197,7 @@ impl Outline {
     }
 
     pub fn finish(mut self) -> Result<Document> {
+        self.write_properties();
         self.close(0);
         ensure!(
             !self.is_full(),
@@ -191,9 +225,11 @@ impl Outline {
         if let Some(maker) = super::maker::of(&self.blocks).filter(|_| self.page.is_some()) {
             title.extend(["\n", &maker]);
         }
-        let Self { page: pages, has_unread_scans, is_worth_retrying, .. } = self;
+        self.about.has_steps = self.blocks.iter().any(|it| it.kind == Kind::Step);
+        dating::note_opening(&self.blocks, &mut self.about);
+        let Self { page: pages, about, has_unread_scans, is_worth_retrying, .. } = self;
         let blocks = without_contents(self.blocks);
-        Ok(Document { title, pages, warning, blocks, has_unread_scans, is_worth_retrying })
+        Ok(Document { title, pages, warning, about, blocks, has_unread_scans, is_worth_retrying })
     }
 }
 

@@ -67,9 +67,8 @@ fn wraps(line: &str, next: &str, has_capitals: bool) -> bool {
     let next = tidy(next);
     let word = next.split(' ').next().unwrap_or_default();
     let has_room = line.chars().count() + word.len() < NARROWEST_WRAP;
-    let labels = |line: &str| line.split_whitespace().take(3).any(|word| word.ends_with(':'));
     let goes_on = has_capitals && word.starts_with(char::is_lowercase)
-        || !(has_room || labels(line) && labels(&next));
+        || !(has_room || marks::are_labelled(&tidy(line), &next));
     let numbers_section = word.ends_with('.')
         && marks::section_depth(word).is_some()
         && word.len() < next.len()

@@ -10,6 +10,9 @@ pub fn read(path: &Path, outline: &mut Outline) -> Result<()> {
     for (number, name) in (1..).zip(archive.listed_parts("ppt", "presentation.xml", "sldId")?) {
         let mut slide = Slide::default();
         xml::walk(&archive.part(&name)?, |node| slide.visit(node))?;
+        if slide.is_hidden {
+            continue;
+        }
         outline.close(1);
         outline.page = Some(number);
         // A title may be drawn after its slide's text.
@@ -31,6 +34,7 @@ enum Part {
 
 #[derive(Default)]
 struct Slide {
+    is_hidden: bool,
     title: String,
     parts: Vec<Part>,
     /// The kind of placeholder that the open shape fills.
@@ -38,6 +42,7 @@ struct Slide {
     text: String,
     in_text: bool,
     is_struck: bool,
+    in_hidden_shape: bool,
     /// How many numbered paragraphs the open shape has had.
     steps: u32,
     rows: Vec<Row>,
@@ -46,7 +51,9 @@ struct Slide {
 impl Slide {
     fn visit(&mut self, node: Node) {
         match node {
+            Node::Open("sld", slide) => self.is_hidden = slide.flag("show") == Some(false),
             Node::Open("sp", _) => (self.role, self.steps) = Default::default(),
+            Node::Open("cNvPr", shape) => self.in_hidden_shape = shape.flag("hidden") == Some(true),
             Node::Open("ph", placeholder) => {
                 self.role = placeholder.get("type").unwrap_or_default()
             }
@@ -60,7 +67,9 @@ impl Slide {
             }
             Node::Open("t", _) => self.in_text = true,
             Node::Close("t") => self.in_text = false,
-            Node::Text(text) if self.in_text && !self.is_struck => self.text += text,
+            Node::Text(text) if self.in_text && !self.is_struck && !self.in_hidden_shape => {
+                self.text += text
+            }
             Node::Open("br", _) => self.text.push(' '),
             Node::Close("p") if !self.rows.is_empty() => self.text.push(' '),
             Node::Close("p") => match (&*self.role, take(&mut self.text)) {

@@ -1,11 +1,14 @@
 //! The rows of a sheet, and CSV as spreadsheets save it and as people type it.
 
+use super::sheet_layout::{self, filled};
 use super::{Outline, table::Row};
 use anyhow::{Result, bail, ensure};
 use std::collections::HashMap;
 
 /// The separator is the one that cuts this many first rows most evenly.
 const SAMPLE: usize = 200;
+/// Of a table's title, under its sheet's name.
+const TABLE_LEVEL: usize = 2;
 pub const MAX_CELLS: usize = 2_000_000;
 
 pub fn read(text: &str, outline: &mut Outline) -> Result<()> {
@@ -23,6 +26,9 @@ pub fn read(text: &str, outline: &mut Outline) -> Result<()> {
         while row.pop_if(|cell| cell.is_empty()).is_some() {}
         cells += record.len();
         ensure!(cells <= MAX_CELLS, "too large; the limit is {MAX_CELLS} cells");
+        // The parser skips empty lines, which may part two tables.
+        let follows_gap = text[start..].starts_with('\n') && !rows.is_empty();
+        rows.extend(follows_gap.then(|| (start, Vec::new())));
         rows.push((start, row));
     }
     let line = |start: usize| {
@@ -39,10 +45,15 @@ pub fn read(text: &str, outline: &mut Outline) -> Result<()> {
     let (starts, rows): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
     let header = header_of(&rows);
     // If all rows are longer than the header, it lacks a name. If some are, they lack quotes.
-    let named = records(text, separator).nth(header).map_or(0, |header| header.len());
+    let named = starts
+        .get(header)
+        .and_then(|start| records(&text[*start..], separator).next())
+        .map_or(0, |header| header.len());
     let is_short = rows.iter().skip(header + 1).all(|row| row.is_empty() || row.len() > named);
     let width = if is_short { usual_width(&rows).max(named) } else { named };
-    if let Some(at) = (header..rows.len()).find(|at| rows[*at].len() > width) {
+    let end =
+        sheet_layout::starts(&rows).into_iter().find(|start| *start > header).unwrap_or(rows.len());
+    if let Some(at) = (header..end).find(|at| rows[*at].len() > width) {
         let line = line(starts[at]);
         bail!("line {line}: more cells than the header has; quote a cell that holds the separator");
     }
@@ -50,11 +61,24 @@ pub fn read(text: &str, outline: &mut Outline) -> Result<()> {
     Ok(())
 }
 
-/// The rows of one sheet, of any kind of file, with any title above its header.
-pub fn write(mut rows: Vec<Vec<String>>, outline: &mut Outline) {
-    let body = rows.split_off(header_of(&rows));
-    for title in rows {
-        outline.paragraph(&title.join(" "));
+/// The rows of one sheet, of any kind of file.
+pub fn write(rows: Vec<Vec<String>>, outline: &mut Outline) {
+    let all = sheet_layout::tables(rows);
+    let are_several = all.len() > 1;
+    all.into_iter().for_each(|rows| write_table(rows, are_several, outline));
+}
+
+/// With any title above its header. That is a heading if it has to tell one table from another.
+fn write_table(mut rows: Vec<Vec<String>>, is_one_of_several: bool, outline: &mut Outline) {
+    let header = header_of(&rows);
+    let header = sheet_layout::join_headers(&mut rows, header);
+    let body = rows.split_off(header);
+    outline.close(TABLE_LEVEL);
+    for (at, title) in rows.iter().filter(|row| filled(row) > 0).enumerate() {
+        match at == 0 && is_one_of_several {
+            true => outline.heading(TABLE_LEVEL, &title.join(" ")),
+            false => outline.paragraph(&title.join(" ")),
+        }
     }
     // A spreadsheet nearly always has a header.
     let heads = !starts_with_data(&body);
@@ -78,10 +102,6 @@ pub fn repeated(cell: &str) -> &str {
     /// More would let a small file fill the memory.
     const MAX_BYTES: usize = 120;
     &cell[..cell.floor_char_boundary(MAX_BYTES)]
-}
-
-fn filled(row: &[String]) -> usize {
-    row.iter().filter(|cell| !cell.is_empty()).count()
 }
 
 fn usual_width(rows: &[Vec<String>]) -> usize {
@@ -152,6 +172,35 @@ mod tests {
             let mut blocks = shown(|outline| super::read(text, outline).unwrap());
             blocks.retain(|block| block != "|Fuse box, 2024");
             assert_eq!(blocks, rows, "{text}");
+        }
+    }
+
+    #[test]
+    fn sections_two_header_rows_and_further_tables_are_kept_apart() {
+        for (text, rows) in [
+            (
+                "Axle,Bar,Size\nVan\nFront,3,R16\nCar\nFront,2,R15",
+                &["Van|Axle: Front; Bar: 3; Size: R16", "Car|Axle: Front; Bar: 2; Size: R15"][..],
+            ),
+            (
+                ",Gas,,Power,\nMonth,Used,Cost,Used,Cost\nMay,1,2,3,4",
+                &["|Month: May; Gas Used: 1; Gas Cost: 2; Power Used: 3; Power Cost: 4"],
+            ),
+            (
+                "Fuses\nRoom,Amps\nLoft,6\n\nBulbs\nLamp,Cap,Watts\nDesk,E14,4",
+                &["Fuses|Room: Loft; Amps: 6", "Bulbs|Lamp: Desk; Cap: E14; Watts: 4"],
+            ),
+            (
+                "Room,Amps,,Lamp,Cap\nLoft,6,,Desk,E14\nShed,16\nHall,10",
+                &[
+                    "|Room: Loft; Amps: 6",
+                    "|Room: Shed; Amps: 16",
+                    "|Room: Hall; Amps: 10",
+                    "|Lamp: Desk; Cap: E14",
+                ],
+            ),
+        ] {
+            assert_eq!(shown(|outline| super::read(text, outline).unwrap()), rows);
         }
     }
 

@@ -1,12 +1,13 @@
 //! A table's rows, each with the names of its columns.
 
 use super::marks::tidy;
-use super::outline::{Block, Kind, Outline};
+use super::outline::{Block, Kind, LOWEST, Outline};
 use crate::language::{DOCUMENT_WORDS, text};
 use std::sync::Arc;
 
 /// A longer cell is a sentence, and names no column.
 const MAX_NAME_BYTES: usize = 70;
+const SECTION_LEVEL: usize = LOWEST + 1;
 
 #[derive(Default)]
 pub struct Row {
@@ -70,6 +71,11 @@ impl Outline {
         let columns: Arc<str> = names.join("\t").into();
         let are_steps = header.is_none() && are_steps(&rows);
         let mut subject = String::new();
+        // If the body opens with a lone cell, each such row names the rows below it. A PDF's may be a piece of a cell.
+        let is_lone = |row: &Row| {
+            row.filled() == 1 && !row.cells[0].is_empty() && super::marks::could_head(&row.cells[0])
+        };
+        let has_sections = self.page.is_none() && header.is_some_and(|at| is_lone(&rows[at + 1]));
         for (at, mut row) in rows.into_iter().enumerate().filter(|(_, row)| row.cells != names) {
             self.page = row.page.or(self.page);
             let in_body = header.is_some_and(|header| at > header);
@@ -78,11 +84,16 @@ impl Outline {
                 row.cells[0].clone_from(&subject);
             }
             subject.clone_from(&row.cells[0]);
-            if are_steps {
+            if has_sections && in_body && is_lone(&row) {
+                self.heading(SECTION_LEVEL, &row.cells[0]);
+            } else if are_steps {
                 self.paragraph(&format!("{}. {}", at + 1, row.cells[1]));
             } else {
                 self.row(columns.clone(), &row.cells);
             }
+        }
+        if has_sections {
+            self.close(SECTION_LEVEL);
         }
     }
 

@@ -30,7 +30,11 @@ impl Attributes<'_> {
 
     /// For a switch in an Office file, which is on unless it says otherwise.
     pub fn is_on(&self) -> bool {
-        self.get("val").is_none_or(|on| !["0", "false"].contains(&&*on))
+        self.flag("val") != Some(false)
+    }
+
+    pub fn flag(&self, name: &str) -> Option<bool> {
+        self.get(name).map(|on| !["0", "false", "off"].contains(&&*on))
     }
 
     pub fn number<T: std::str::FromStr>(&self, name: &str) -> Option<T> {

@@ -7,6 +7,8 @@ use super::Frame;
 const CELL_GAP: f32 = 0.7;
 /// How far an item's text may stand from its number or bullet.
 const MARK_GAP: f32 = 4.0;
+/// A footnote's mark is smaller than this.
+const RAISED: f32 = 0.85;
 /// A wider gap between lines parts two paragraphs, unless the text runs on.
 const LINE_GAP: f32 = 0.45;
 const WIDE_LINE_GAP: f32 = 1.3;
@@ -37,7 +39,26 @@ pub(super) fn lines(pieces: Vec<Frame>) -> Vec<Frame> {
         // An icon within a line is neither bold nor plain.
         let piece =
             if piece.text == marks::ICON { Frame { bold: line.bold, ..piece } } else { piece };
-        line.append(if gap > 0.12 || is_mark { " " } else { "" }, &piece);
+        // A footnote's mark or a power must not run into the number before it.
+        let is_raised = piece.size < RAISED * line.size
+            && piece.text.starts_with(char::is_numeric)
+            && line.text.ends_with(char::is_numeric);
+        // In "1½", the small number turns out to be a fraction's.
+        if let Some(at) = line.text.rfind('^').filter(|at| {
+            piece.text.starts_with(['/', '⁄']) && line.text[at + 1..].parse::<u8>().is_ok()
+        }) {
+            line.text.replace_range(at..=at, " ");
+        }
+        line.append(
+            if gap > 0.12 || is_mark {
+                " "
+            } else if is_raised {
+                "^"
+            } else {
+                ""
+            },
+            &piece,
+        );
     }
     for line in &mut lines {
         // A soft hyphen at the end of a line is one that shows.

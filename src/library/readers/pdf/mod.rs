@@ -1,6 +1,5 @@
 //! PDF. Poppler gives pieces of text with their places; the rest rebuilds what a reader sees.
 
-mod child;
 mod drawing;
 mod flow;
 mod furniture;
@@ -17,12 +16,14 @@ mod words;
 
 pub use drawing::draw_page;
 
-use super::{NotNow, Outline, Scans};
+use super::{NotNow, Outline, Scans, child};
 use anyhow::Result;
 use std::path::Path;
 
 /// By estimate, a Pi 4 takes two hours for this many.
 const MAX_SCANNED_PAGES: usize = 500;
+/// A phone's largest. Tesseract needs about 10 bytes for each pixel.
+const MAX_MEGAPIXELS: usize = 50;
 /// Pages that are named in a warning.
 const MAX_NAMED_PAGES: usize = 10;
 /// Starting Poppler again costs more than drawing this many pages in between.
@@ -123,6 +124,27 @@ pub fn read(path: &Path, scans: Scans, outline: &mut Outline) -> Result<()> {
     });
     outline.warnings.extend(drawn.err().map(|error| format!("its tables may be misread: {error}")));
     write(pages, has_ours, outline);
+    Ok(())
+}
+
+/// A photo's text is laid out like a scanned page's.
+pub fn read_photo(path: &Path, scans: Scans, outline: &mut Outline) -> Result<()> {
+    // Tesseract would take any other file for a list of pictures to fetch.
+    let size = imagesize::size(path)
+        .map_err(|_| anyhow::anyhow!("corrupt: it is no JPEG or PNG picture"))?;
+    let megapixels = size.width.saturating_mul(size.height) / 1_000_000;
+    anyhow::ensure!(
+        megapixels <= MAX_MEGAPIXELS,
+        "too large; the limit is {MAX_MEGAPIXELS} megapixels"
+    );
+    outline.has_unread_scans = scans == Scans::Later;
+    if scans == Scans::Now {
+        let (width, height) = (size.width as f32, size.height as f32);
+        let mut page = Page { width, height, ..Page::default() };
+        words::read_picture(&std::path::absolute(path)?, 1.0, &mut page)?;
+        write(vec![page], false, outline);
+        outline.page = None;
+    }
     Ok(())
 }
 

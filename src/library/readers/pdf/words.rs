@@ -49,11 +49,16 @@ pub(super) fn read_scan(path: &Path, number: u32, page: &mut Page) -> Result<()>
     let mut render = poppler::on_pages("pdftoppm", number, number);
     render.args(["-gray", "-scale-to", &SCAN_PIXELS.to_string()]).arg(path);
     child::run(&mut render, poppler::PACKAGE, |mut it| Ok(std::io::copy(&mut it, &mut picture)?))?;
+    read_picture(picture.path(), page.width.max(page.height) / SCAN_PIXELS, page)
+}
+
+/// `scale` is the size of a pixel on the page.
+pub(super) fn read_picture(path: &Path, scale: f32, page: &mut Page) -> Result<()> {
     // Mode 1 also finds which way is up. One thread leaves the other cores to requests.
     let mut tesseract = Command::new("tesseract");
-    tesseract.arg(picture.path()).args(["-", "--psm", "1", "--dpi", "300", "tsv"]);
+    tesseract.arg(path).args(["-", "--psm", "1", "--dpi", "300", "tsv"]);
     let (list, _) = child::text(tesseract.env("OMP_THREAD_LIMIT", "1"), TESSERACT)?;
-    take(&list, page.width.max(page.height) / SCAN_PIXELS, page);
+    take(&list, scale, page);
     Ok(())
 }
 

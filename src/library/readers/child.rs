@@ -1,6 +1,6 @@
-//! Runs Poppler's and Tesseract's programs with limits, so that a bad file can't harm the daemon.
+//! Runs the programs that read files for us with limits, so that a bad file can't harm the daemon.
 
-use super::super::{NotNow, marks};
+use super::{NotNow, marks};
 use anyhow::{Result, bail, ensure};
 use rustix::process::{Pid, Resource, Rlimit, prlimit, setpriority_process};
 use std::io::{self, BufReader, Read};
@@ -77,10 +77,12 @@ fn run_within<T>(
     let result = result?;
     match status.code() {
         Some(0) => Ok((result, complaints)),
-        _ if complaints.contains("password") => bail!("encrypted; save a copy without a password"),
+        _ if complaints.contains("password") || complaints.contains("ncrypted") => {
+            bail!("encrypted; save a copy without a password")
+        }
         Some(_) => {
             log::debug!("{program}: {}", marks::tidy(&complaints));
-            bail!("corrupt: it is no PDF file, or not a whole one")
+            bail!("corrupt: it is not what its ending says, or not whole")
         }
         None => bail!(NotNow(format!(
             "{program} was stopped ({status}); it may use {cpu_seconds} s and {} MiB",

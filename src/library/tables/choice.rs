@@ -1,0 +1,204 @@
+//! From the querier's view of an offer to a query, or to the words that are left over.
+
+use super::offer::{Mask, Offer, Value, mask, words_of};
+use super::query::{Filter, Operand, Query};
+use super::table::{Content, Table};
+use crate::language::computed::{Operation, Test};
+use crate::language::{Period, text::is_function_word};
+use crate::library::querier::{Querier, Role, State};
+use jiff::civil::Date;
+
+/// A word is left over from this chance on.
+const LEFT_OVER: f32 = 0.5;
+
+pub struct Choice {
+    pub query: Query,
+    pub confidence: f32,
+    /// The chance that the question is for this table at all.
+    pub relevance: f32,
+    pub left_over: Vec<String>,
+}
+
+/// `states` has one for each of the offer's pieces.
+pub fn choose(
+    querier: &Querier,
+    states: &[Vec<f32>],
+    offer: &Offer,
+    table: &Table,
+    today: Option<Date>,
+) -> Choice {
+    let (words, rest) = states[1..].split_at(offer.words.len());
+    let (columns, conditions) = rest[1..].split_at(offer.columns.len());
+    let (&operation, mut confidence) = querier.operation.likeliest(&states[0], |_| true);
+    let relevance = querier.operation.probability(&states[0], |it| *it != Operation::None);
+    let content = |at: usize| table.columns[at].content;
+    // The column that a head likes best, and its share of what the head gives to all that are allowed.
+    let best = |chance: &dyn Fn(&[f32]) -> f32, allows: &dyn Fn(usize) -> bool| {
+        let all = offer
+            .columns
+            .iter()
+            .zip(columns)
+            .filter(|it| allows(*it.0))
+            .map(|(at, state)| (*at, chance(state)));
+        let (sum, (at, own)) =
+            (all.clone().map(|it| it.1).sum::<f32>(), all.max_by(|a, b| a.1.total_cmp(&b.1))?);
+        Some((at, own, own / sum.max(f32::MIN_POSITIVE)))
+    };
+
+    // The words that each filter accounts for. One for a state or a paraphrase has none of its own.
+    let mut filters = Vec::<(Filter, Mask)>::new();
+    let chosen = offer.conditions.iter().zip(conditions).filter(|it| is_read(it.1)).map(
+        |(condition, state)| {
+            let allows = |test: &Option<Test>| {
+                !matches!(condition.value, Value::Texts(_))
+                    || matches!(test, None | Some(Test::Is | Test::Not))
+            };
+            (condition, querier.test.likeliest(state, allows))
+        },
+    );
+    let mut chosen = Vec::from_iter(chosen);
+    chosen.sort_by(|a, b| {
+        (b.1.0.is_some(), b.1.1)
+            .partial_cmp(&(a.1.0.is_some(), a.1.1))
+            .unwrap_or(std::cmp::Ordering::Equal)
+    });
+    for (condition, (test, chance)) in chosen {
+        let is_like =
+            |it: &&mut (Filter, Mask)| it.0.column == condition.column && Some(it.0.test) == *test;
+        let has_rival = filters.iter().any(|it| {
+            it.1 & condition.mask == condition.mask
+                && condition.mask != 0
+                && it.0.column != condition.column
+        });
+        // Words that one column has taken are not for another too, so a doubt about that is no doubt.
+        confidence *= if has_rival { 1.0 } else { chance };
+        let Some(test) = test.filter(|_| !has_rival) else { continue };
+        let (operand, words) = match &condition.value {
+            Value::Texts(texts) => (
+                Operand::Texts(texts.clone()),
+                (texts.len() > 1).then(|| words_of(&offer.words, condition.mask)),
+            ),
+            Value::Number(number) => (Operand::Number(*number), None),
+            Value::Period(period) => (Operand::Period(*period), None),
+        };
+        match (filters.iter_mut().find(is_like), operand) {
+            // No cell is two texts at once, so either will do.
+            (
+                Some((Filter { operand: Operand::Texts(all), words: shared, .. }, taken)),
+                Operand::Texts(more),
+            ) => {
+                *shared = shared.take().or(words).filter(|_| *taken == condition.mask);
+                all.extend(Vec::from_iter(more.into_iter().filter(|it| !all.contains(it))));
+                *taken |= condition.mask;
+            }
+            (_, operand) => filters
+                .push((Filter { column: condition.column, test, operand, words }, condition.mask)),
+        }
+    }
+    for (&column, state) in offer.columns.iter().zip(columns).filter(|it| is_read(it.1)) {
+        let (&found, chance) = querier.state.likeliest(state, |it| it.suits(content(column)));
+        let bound = || {
+            best(&|it| querier.state.probability(it, |it| *it == State::Bound), &|at| {
+                at != column && content(at) == content(column)
+            })
+        };
+        let (test, operand) = match found {
+            State::Any | State::Bound => {
+                confidence *= querier.state.probability(state, |it| {
+                    matches!(it, State::Any | State::Bound) || !it.suits(content(column))
+                });
+                continue;
+            }
+            State::Empty => (Test::Is, Some(Operand::Texts(vec![0]))),
+            State::Filled => (Test::Not, Some(Operand::Texts(vec![0]))),
+            State::Zero => (Test::Is, Some(Operand::Number(0.0))),
+            State::Positive => (Test::Over, Some(Operand::Number(0.0))),
+            State::Past => (Test::Under, today.map(|it| Operand::Period(Period::day(it)))),
+            State::Future => (Test::AtLeast, today.map(|it| Operand::Period(Period::day(it)))),
+            State::Compared(test) => (test, bound().map(|it| Operand::Column(it.0))),
+        };
+        confidence *= if operand.is_some() { chance } else { 0.0 };
+        filters.extend(operand.map(|operand| (Filter { column, test, operand, words: None }, 0)));
+    }
+
+    let is_grouped = matches!(operation, Operation::Most | Operation::Fewest);
+    let shown = best(&|it| querier.shown.probability(it, |it| *it), &|at| {
+        !is_grouped || content(at) != Content::Number
+    });
+    let may_measure = |at: usize| match operation {
+        Operation::Latest | Operation::First | Operation::Next => {
+            content(at) == Content::Date || table.columns[at].holds_years()
+        }
+        Operation::Kinds => true,
+        Operation::None | Operation::List | Operation::Count => false,
+        _ => content(at) == Content::Number,
+    };
+    let measured = best(&|it| querier.measured.probability(it, |it| *it), &may_measure)
+        .filter(|it| !is_grouped || it.1 > 0.5);
+    let is_by_date = matches!(operation, Operation::Latest | Operation::First | Operation::Next);
+    confidence *=
+        measured.map_or(1.0, |(_, own, share)| if is_by_date { share } else { share * own.sqrt() });
+    confidence *= shown.filter(|_| is_grouped).map_or(1.0, |it| it.2);
+    let (measured, shown) =
+        (measured.map(|it| it.0), shown.filter(|it| is_grouped || it.1 > 0.5).map(|it| it.0));
+
+    let chances = |role| {
+        Vec::from_iter(words.iter().map(|it| querier.role.probability(it, |it| *it == role)))
+    };
+    let (left, used) = (chances(Role::Left), chances(Role::Used));
+    let masks = Vec::from_iter(filters.iter().map(|it| it.1));
+    let taken = masks.iter().fold(0, |all, it| all | it);
+    let open = |at: &usize| taken >> at & 1 == 0;
+    confidence *= 1.0 - (0..words.len()).filter(open).map(|at| left[at]).fold(0.0, f32::max);
+    let is_left = (0..words.len())
+        .filter(open)
+        .filter(|at| left[*at] >= LEFT_OVER)
+        .map(|at| 1 << at)
+        .sum::<Mask>();
+    let is_used = (0..words.len()).filter(|at| used[*at] + left[*at] > 0.5).map(|at| 1 << at).sum();
+    let left_over = runs(is_left | unaccounted(offer, is_used, &masks))
+        .map(|it| words_of(&offer.words, it))
+        .collect();
+    let filters = filters.into_iter().map(|it| it.0).collect();
+    Choice {
+        query: Query { operation, filters, measured, shown },
+        confidence,
+        relevance,
+        left_over,
+    }
+}
+
+/// A piece that did not fit into the querier's window has no state.
+fn is_read(state: &[f32]) -> bool {
+    state.iter().any(|it| *it != 0.0)
+}
+
+/// Each run of neighbouring words.
+fn runs(mut words: Mask) -> impl Iterator<Item = Mask> {
+    std::iter::from_fn(move || {
+        let start = Some(words.trailing_zeros() as usize).filter(|_| words != 0)?;
+        let run = mask(start..start + (words >> start).trailing_ones() as usize);
+        words &= !run;
+        Some(run)
+    })
+}
+
+/// Whatever the querier thinks: each phrase that states a condition needs a filter, and so does each number.
+fn unaccounted(offer: &Offer, stating: Mask, filters: &[Mask]) -> Mask {
+    let taken = filters.iter().fold(0, |all, it| all | it);
+    let having = |test: fn(&str) -> bool| {
+        (0..offer.words.len())
+            .filter(|at| test(&offer.words[*at].text))
+            .map(|at| 1 << at)
+            .sum::<Mask>()
+    };
+    let meaningful =
+        having(|it| !is_function_word(it) && it.contains(char::is_alphanumeric)) & !offer.naming;
+    let unmet = runs(stating).filter(|it| it & taken == 0 && it & meaningful != 0);
+    // "One" is more often a pronoun.
+    let numbers = having(|it| it.starts_with(char::is_numeric) && it != "1" && it != "0")
+        & !taken
+        & !offer.naming;
+    let has_wordless = filters.contains(&0);
+    unmet.filter(|_| !has_wordless).fold(numbers, |all, it| all | it)
+}
