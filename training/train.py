@@ -28,7 +28,7 @@ WARM_UP_SHARE = 0.05
 # The pooler is trained whole, and so takes smaller steps than a low rank does.
 POOLER_RATE_SHARE = 0.1
 CHECKPOINT_SECONDS = 120
-# A low rank's values are rounded to so many steps each way. Finer ones would take the binary past its 30 MB.
+# A low rank's values are rounded to so many steps each way. Finer ones would make the binary larger, and the model no better.
 STEPS = 31
 
 

@@ -39,6 +39,8 @@ enum Wanted {
     Intents(Vec<Label>),
     Answer {
         any_of: Vec<String>,
+        /// These make an answer wrong, as an outdated value does.
+        never: Vec<String>,
         doc: Option<String>,
     },
     Label(Option<String>),
@@ -111,6 +113,9 @@ impl Case {
                 field("question"),
                 Wanted::Answer {
                     any_of,
+                    never: Option::deserialize(field("never"))
+                        .context("`never`")?
+                        .unwrap_or_default(),
                     doc: serde_json::from_value(field("doc")).context("`doc`")?,
                 },
             )
@@ -132,10 +137,14 @@ impl Case {
             (field("text"), Wanted::Intents(labels))
         };
         let payload = json!({"text": text, "area": field("area"), "schema": field("schema"), "labels": field("labels")});
+        let today = Option::deserialize(field("today")).context("`today`")?;
         match Request::parse(wanted.operation(), payload.to_string().as_bytes()) {
             (_, Some(Reply { body: Body::Error { error }, .. })) => bail!(error.message),
             (request, _) => Ok(Self {
-                request: Request { today: Some(jiff::ZonedDateTime::now().date()), ..request },
+                request: Request {
+                    today: today.or(Some(jiff::ZonedDateTime::now().date())),
+                    ..request
+                },
                 wanted,
             }),
         }
@@ -163,7 +172,7 @@ impl Case {
             Wanted::Intents(labels) => labels.iter().map(label).collect::<Vec<_>>().join("; "),
             Wanted::Label(label) => label.clone().unwrap_or_default(),
             Wanted::Fields { json, .. } => json!(json).to_string(),
-            Wanted::Answer { any_of, doc } => {
+            Wanted::Answer { any_of, doc, .. } => {
                 format!("{} [{}]", any_of.join(" or "), doc.as_deref().unwrap_or("any"))
             }
         }
@@ -175,12 +184,13 @@ impl Case {
     }
 
     pub fn is_answered_by(&self, doc: &str, answer: &str) -> bool {
-        let Wanted::Answer { any_of, .. } = &self.wanted else { return false };
+        let Wanted::Answer { any_of, never, .. } = &self.wanted else { return false };
         let limit = if answer.contains('\n') { MAX_PROCEDURE_WORDS } else { MAX_ANSWER_WORDS };
         let answer = plain(answer);
         self.doc().is_none_or(|wanted| std::path::Path::new(doc).ends_with(wanted))
             && answer.split_whitespace().count() <= limit
             && any_of.iter().any(|span| answer.contains(&plain(span)))
+            && !never.iter().any(|span| answer.contains(&plain(span)))
     }
 
     pub fn has_answer(&self) -> bool {
@@ -222,7 +232,7 @@ impl Case {
                 sides[0] == sides[1]
             }
             (Wanted::Answer { .. }, Body::Answer { answer, sources, .. }) => {
-                self.is_answered_by(&sources[0].doc, answer)
+                self.is_answered_by(sources.first().map_or("", |it| &it.doc), answer)
             }
             _ => return vec![verdict(self.has_answer(), None)],
         };

@@ -2,9 +2,9 @@
 
 use super::outline::LOWEST;
 use super::xml::{self, Attributes, Node};
-use super::{Format, Outline, archive::Archive, marks, sheet, table::Row};
+use super::{Format, Outline, archive::Archive, marks, sheet, symbols, table::Row};
 use anyhow::{Result, ensure};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::{mem::take, path::Path};
 
 /// A sheet says that its last, empty cell is repeated a thousand times.
@@ -51,6 +51,7 @@ struct Styles {
     struck: HashSet<String>,
     bold: HashSet<String>,
     numbered: HashSet<String>,
+    fonts: HashMap<String, String>,
 }
 
 impl Styles {
@@ -64,6 +65,7 @@ impl Styles {
                     || text.get("display").is_some_and(|it| it == "none");
                 let is_bold = text.get("font-weight").is_some_and(|it| it == "bold");
                 self.struck.extend(is_struck.then(|| self.open.clone()));
+                self.fonts.extend(text.get("font-name").map(|it| (self.open.clone(), it)));
                 self.bold.extend(is_bold.then(|| self.open.clone()));
             }
             Node::Open("table-properties", table) if table.flag("display") == Some(false) => {
@@ -84,6 +86,8 @@ struct Body {
     /// For each open element, whether its text is left out.
     hidden: Vec<bool>,
     text: String,
+    /// That of the open span.
+    font: String,
     heading: Option<usize>,
     /// The next number of each open list that has numbers.
     lists: Vec<Option<u32>>,
@@ -123,7 +127,9 @@ impl Body {
                 let hides = HIDDEN.contains(&name) || is_struck || is_gone;
                 self.hidden.push(self.is_hidden() || hides);
             }
-            Node::Text(text) if !self.is_hidden() => self.text += text,
+            Node::Text(text) if !self.is_hidden() => self.text.extend(
+                text.chars().map(|c| symbols::character(&self.font, c.into()).unwrap_or(c)),
+            ),
             Node::Text(_) => {}
             Node::Close(name) => {
                 let is_gone =
@@ -141,6 +147,26 @@ impl Body {
             "h" => self.heading = Some(count("outline-level")),
             "p" if style == "Title" => self.heading = Some(0),
             "p" => self.heading = self.styles.bold.contains(style).then_some(LOWEST),
+            "span" => {
+                self.font = self
+                    .styles
+                    .fonts
+                    .get(style)
+                    .map_or("", |it| it.trim_end_matches(char::is_numeric))
+                    .into()
+            }
+            "fieldmark" if attributes.get("type").is_some_and(|it| it.ends_with("CHECKBOX")) => {
+                self.text += marks::tick_box(false)
+            }
+            "param"
+                if attributes.get("name").is_some_and(|it| it == "Checkbox_Checked")
+                    && attributes.flag("value") == Some(true) =>
+            {
+                let empty = self.text.strip_suffix(marks::tick_box(false));
+                self.text = empty.map_or(self.text.clone(), |before| {
+                    format!("{before}{}", marks::tick_box(true))
+                })
+            }
             "s" | "tab" | "line-break" | "note" => self.text.push(' '),
             "list" => self
                 .lists
@@ -178,6 +204,7 @@ impl Body {
                 }
             }
             "list" => drop(self.lists.pop()),
+            "span" => self.font.clear(),
             "table-cell" | "covered-table-cell" if self.tables == 1 => self.end_cell(),
             "table-row" if self.tables == 1 => {
                 while self.rows.last_mut().and_then(|row| row.pop_if(|it| it.is_empty())).is_some()

@@ -217,6 +217,7 @@ impl Outline {
             block.kind == Kind::Prose
                 && block.text.len() <= 60
                 && !marks::ends_sentence(&block.text)
+                && (self.page.is_some() || !block.text.contains(": "))
         };
         let cover = self.blocks.iter().take(3).take_while(on_cover).map(|block| &block.text);
         let titles: indexmap::IndexSet<_> = self.titles.iter().chain(cover).cloned().collect();

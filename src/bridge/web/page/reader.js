@@ -2,8 +2,8 @@
 
 import { $, call, make, openDialog } from "./common.js";
 
-// What a note has in place of a document's name.
-const NOTES = "(notes)";
+// What a note or a correction has in place of a document's name.
+const NO_FILE = ["(notes)", "(corrections)"];
 
 const place = ({ doc, page, heading }) => [doc, page && `page ${page}`, heading].filter(Boolean).join(", ");
 const hasPicture = ({ doc, page }) => page && /\.pdf$/i.test(doc);
@@ -29,7 +29,7 @@ let thumbnails = Promise.resolve();
 // The links under a reply. An unsure one shows its nearest pages.
 export function citations(reply) {
   // Of the quotes from one place, the first is the best.
-  const sources = [...Map.groupBy(reply.sources ?? [], place).values()].map(([first]) => first).filter(({ doc }) => doc !== NOTES);
+  const sources = [...Map.groupBy(reply.sources ?? [], place).values()].map(([first]) => first).filter(({ doc }) => !NO_FILE.includes(doc));
   function link(source, label) {
     const onclick = (event) => {
       event.preventDefault();

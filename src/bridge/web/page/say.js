@@ -81,7 +81,7 @@ function reasons(reply) {
   const slots = ({ slots }) => Object.entries(slots ?? {}).map(([name, value]) => `${name} = ${value}`).join(", ");
   const lines = [
     ...(reply.results ?? []).slice(0, 50).map((done) => joined(done.intent, done.target, slots(done), done.outcome.replace("_", " "), done.reason)),
-    reply.answer && `Quoted, ${percent(reply.confidence)} sure`,
+    reply.answer && `${reply.style === "computed" ? "Worked out" : "Quoted"}, ${percent(reply.confidence)} sure`,
     ...(reply.answer ? [] : reply.candidates ?? []).filter((candidate) => candidate.combined >= 0.005).map((candidate) => joined(
       `Read “${candidate.heard}” as ${candidate.reading}: ${percent(candidate.combined)}`,
       candidate.model !== undefined && `classifier ${percent(candidate.fast)}, model ${percent(candidate.model)}`,
