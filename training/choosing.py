@@ -83,6 +83,10 @@ class Choosing:
     def __len__(self) -> int:
         return len(self.lessons)
 
+    def take_over(self, earlier: dict[str, Tensor]) -> dict[str, Tensor]:
+        """`finish` leaves the weights as they are."""
+        return earlier
+
     def loss(self, numbers: list[int], chance: random.Random) -> Tensor:
         drawn = [(at, draw(self.lessons[at], self.memory.setdefault(at, {}), chance)) for at in numbers]
         pairs = [(self.lessons[at].query, self.lessons[at].options[it]) for at, own in drawn for it in own]

@@ -28,6 +28,8 @@ class Example:
     """It may have one that no option holds."""
     is_held_out: bool
     """It is for calibrating and measuring, and is never trained on."""
+    origin: str = ""
+    """The file that it was written in."""
 
 
 def load(path: Path) -> list[Example]:

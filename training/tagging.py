@@ -1,7 +1,7 @@
 """The objective of tagging: each of several heads gives each word of a text one of its labels.
 
 An example is a JSON line with `words`, `is_held_out`, and under `labels`, by head, a label or null for each word.
-It may have a `query`, which the model reads before the words.
+It may have a `query`, which the model reads before the words, and as its `origin` the file that it was written in.
 """
 
 import json
@@ -31,6 +31,7 @@ class Sentence:
     is_held_out: bool
     labels: dict[str, list[str | None]]
     query: str | None = None
+    origin: str = ""
 
 
 class Tagging:
@@ -49,6 +50,10 @@ class Tagging:
 
     def __len__(self) -> int:
         return len(self.lessons)
+
+    def take_over(self, earlier: dict[str, Tensor]) -> dict[str, Tensor]:
+        """Undoes what `finish` has done to the weights."""
+        return earlier | {f"{head}.weight": earlier[f"{head}.weight"] / GAIN for head in self.names}
 
     def tokens(self, sentence: Sentence) -> list[tuple[int, int]]:
         """Each with the number of its word, or else with one more than the last."""

@@ -13,7 +13,7 @@ import tomllib
 from pathlib import Path
 
 import torch
-from safetensors.torch import save
+from safetensors.torch import load, save
 from torch import Tensor, nn
 
 from choosing import Choosing
@@ -74,6 +74,12 @@ def compact(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
     return stored
 
 
+def expanded(file: Path) -> dict[str, Tensor]:
+    """What `compact` has stored."""
+    stored = load(gzip.decompress(file.read_bytes()))
+    return {name: it.float() * stored.get(f"{name}.scale", 1.0) for name, it in stored.items()}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, fromfile_prefix_chars="@")
     parser.add_argument("examples", type=Path, help="a JSON line each, as the objective takes them")
@@ -84,7 +90,9 @@ def main() -> None:
     parser.add_argument("--epochs", type=int, default=1)
     parser.add_argument("--step", type=int, required=True, help="examples in each")
     parser.add_argument("--rate", type=float, default=1e-3)
-    parser.add_argument("--only", type=int, help="train on so many examples, to measure the curve")
+    parser.add_argument("--only", type=int, help="train on so many examples, beside the new ones")
+    parser.add_argument("--after", type=Path, help="go on from this difference, which takes minutes")
+    parser.add_argument("--new", nargs="*", default=[], help="the examples whose origin starts so are all trained on")
     parser.add_argument("--without", nargs="*", default=[], help="features to leave out, to measure what they give")
     arguments = parser.parse_args()
 
@@ -94,11 +102,19 @@ def main() -> None:
     is_tagging = arguments.objective == "tagging"
     objective = Tagging(model, examples) if is_tagging else Choosing(model, examples, arguments.without)
     chance = random.Random(0)
-    lessons = chance.sample(range(len(objective)), arguments.only or len(objective))
+    origins = [objective.lessons[at].origin for at in range(len(objective))]
+    new = [at for at, it in enumerate(origins) if it.startswith(tuple(arguments.new))]
+    others = sorted(set(range(len(objective))) - set(new))
+    lessons = new + chance.sample(others, arguments.only or len(others))
     order = [at for _ in range(arguments.epochs) for at in chance.sample(lessons, len(lessons))]
 
     # Other examples or settings make another run, which starts afresh.
     settings = [arguments.base, arguments.rank, arguments.epochs, arguments.step, arguments.rate, arguments.only]
+    if arguments.after:
+        earlier = objective.take_over(expanded(arguments.after))
+        for name, values in model.difference().items():
+            values.data.copy_(earlier[name])
+        settings += [arguments.new, hashlib.sha256(arguments.after.read_bytes()).hexdigest()]
     run = hashlib.sha256(examples.read_bytes() + repr(settings).encode()).hexdigest()[:16]
     print(f"run {run}: {len(lessons)} examples, and {len(objective.held_out)} held out", flush=True)
     train(objective, order, arguments.step, arguments.rate, examples.with_name(f"{run}.checkpoint"))

@@ -25,6 +25,10 @@ WITHOUT_A_VALUE, SHUFFLED = 0.2, 0.35
 # So many questions of other tables, and so many for no table at all, are put to each one.
 STRANGERS, PLAIN_QUESTIONS = 1, 3
 COMMANDS = 500
+# So many questions that a site's notes answer are put to each of its tables.
+FOR_NOTES = 16
+# So many questions for notes, and so many for tables, also show what is no remark.
+NO_REMARKS = 400
 # There is less of it than of questions on tables, and each line is shorter.
 TALK_ROUNDS = 2
 
@@ -102,7 +106,9 @@ def labelled(question: Question, table: Table, offer: Offer, is_held_out: bool) 
             return None
     labels = {
         "operation": {0: question.operation},
-        "role": {at + 1: "left" if it.is_left_over else "used" if it.condition else "idle" for at, it in enumerate(pieces)},
+        "role": {
+            at + 1: "left" if it.is_left_over else "used" if it.condition else "idle" for at, it in enumerate(pieces)
+        },
         "shown": {at: "yes" if name == question.shown else "no" for name, at in columns.items()},
         "measured": {at: "yes" if name == question.measured else "no" for name, at in columns.items()},
         "state": states,
@@ -125,7 +131,13 @@ def without_a_value(table: Table, question: Question, chance: random.Random) -> 
 
 
 def varied(table: Table, others: list[Question], plain: list[str], chance: random.Random) -> Iterator[Table]:
-    yield replace(table, questions=[*table.questions, *(Question([Piece(it)], "none", None, None) for it in chance.sample(plain, PLAIN_QUESTIONS))])
+    yield replace(
+        table,
+        questions=[
+            *table.questions,
+            *(Question([Piece(it)], "none", None, None) for it in chance.sample(plain, PLAIN_QUESTIONS)),
+        ],
+    )
     for question in table.questions:
         if chance.random() < WITHOUT_A_VALUE:
             yield from without_a_value(table, question, chance)
@@ -135,7 +147,7 @@ def varied(table: Table, others: list[Question], plain: list[str], chance: rando
     cells = " ".join([table.name, *table.columns, *(cell for row in table.rows for cell in row)]).lower()
     strangers = [it for it in chance.sample(others, 20) if names_only_strangers(it, cells)][:STRANGERS]
     again += [Question([Piece(text_of(it))], "none", None, None) for it in strangers]
-    yield Table(table.name, [table.columns[at] for at in order], rows, again)
+    yield replace(table, columns=[table.columns[at] for at in order], rows=rows, questions=again)
 
 
 def is_rare(question: Question) -> bool:
@@ -145,6 +157,21 @@ def is_rare(question: Question) -> bool:
 def names_only_strangers(question: Question, cells: str) -> bool:
     named = [it.text for it in question.pieces if it.condition and it.condition.test in ("=", "has")]
     return bool(named) and not any(word in cells for it in named for word in re.findall(r"[a-z]{4,}", it.lower()))
+
+
+def questions_for_notes(site: str) -> list[str]:
+    """Those of the reader's shelf with this name, if there is one."""
+    shelves = [it.read_text(encoding="utf-8") for it in sorted(HERE.glob(f"../reader/shelves/{site}.txt"))]
+    lines = (line for it in shelves for line in it.split("\n== questions\n")[1].splitlines())
+    return [it.split(" | ")[0] for it in lines if it.strip()]
+
+
+def beside_notes(table: Table, chance: random.Random) -> Table:
+    """With questions that its site's notes are for. Those that name its things are the hardest to decline."""
+    asked, cells = questions_for_notes(table.name.split("/")[0]), " ".join(sum(table.rows, [])).lower()
+    chance.shuffle(asked)
+    asked.sort(key=lambda it: not any(word in cells for word in re.findall(r"[a-z]{4,}", it.lower())))
+    return replace(table, questions=[Question([Piece(it)], "none", None, None) for it in asked[:FOR_NOTES]])
 
 
 def offers(tables: list[Table], piwit: str, work: Path) -> list[list[Offer]]:
@@ -180,13 +207,17 @@ def main() -> None:
     tables = [it for file in sorted(HERE.glob("tables/*.txt")) for it in read(file)]
     plain = [re.sub(r"[<>]", "", it[5:]) for it in said if it.startswith("ask: ") and "||" not in it]
     others = [question for it in tables for question in it.questions]
+    timeless = [text_of(it) for it in others if it.operation in ("list", "count", "total", "highest")]
+    for text in chance.sample(questions_for_notes("*"), NO_REMARKS) + chance.sample(timeless, NO_REMARKS):
+        examples.append(example(["say", *WORD.findall(text.lower())], {"purpose": {0: "ask"}}, False) | {"origin": "shelves"})
     lessons = [it for at, own in enumerate(tables) if at % HELD_OUT_EVERY for it in varied(own, others, plain, chance)]
+    lessons += [beside_notes(it, chance) for it in tables if it.origin.startswith("tables/sites")]
     counts: Counter[str] = Counter()
     for group, is_held_out in ((lessons, False), (tables[::HELD_OUT_EVERY], True)):
         for table, all_offers in zip(group, offers(group, arguments.piwit, arguments.work), strict=True):
             for question, offer in zip(table.questions, all_offers, strict=True):
                 made = labelled(question, table, offer, is_held_out)
-                examples += [made] if made else []
+                examples += [made | {"origin": table.origin}] if made else []
                 counts["offered" if made else "not offered"] += 1
     print(dict(counts))
     with (arguments.work / "examples.jsonl").open("w", encoding="utf-8") as out:

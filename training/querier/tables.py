@@ -42,6 +42,7 @@ class Table:
     columns: list[str]
     rows: list[list[str]]
     questions: list[Question] = field(default_factory=list)
+    origin: str = ""
 
     def cells(self, column: str) -> list[str]:
         return [row[self.columns.index(column)] for row in self.rows]
@@ -81,7 +82,7 @@ def read(file: Path) -> Iterator[Table]:
         columns, *rows = csv.reader(lines)
         if any(len(row) != len(columns) for row in rows):
             raise ValueError(f"{file.name}: a row of {name} is not as long as the header")
-        table = Table(name, columns, rows)
+        table = Table(name, columns, rows, origin=f"tables/{file.stem}")
         for line in filter(str.strip, questions.splitlines()):
             try:
                 table.questions.append(table.question(line))

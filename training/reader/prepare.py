@@ -25,7 +25,7 @@ HERE = Path(__file__).parent
 # The shelves that calibrate the model and are never trained on: some of each kind.
 HELD_OUT = {
     *("kelvinator-fridge", "bow-thruster", "thermal-camera", "heat-press", "electric-toothbrush"),
-    *("articles-0", "hall"),
+    *("articles-0", "hall", "orchard", "cabin", "laundry", "theatre", "golf"),
 }
 ARTICLE_SHELVES = 4
 # One in so many questions on an article is also asked of a shelf that lacks the article.
@@ -143,8 +143,9 @@ def read_documents(state: Path) -> dict[str, Document]:
 class Question:
     text: str
     shelf: str
-    doc: str
-    places: list[Place]
+    places: dict[str, list[Place]]
+    """By document."""
+    origin: str
 
 
 def read_questions(names: dict[str, str], documents: dict[str, Document], counts: Counter[str]) -> Iterator[Question]:
@@ -157,16 +158,53 @@ def read_questions(names: dict[str, str], documents: dict[str, Document], counts
             is_lost = written != ["-"] and not places
             counts["lost" if is_lost else "with an answer" if places else "without"] += 1
             if not is_lost:
-                yield Question(text, shelf, doc, places)
+                yield Question(text, shelf, {doc: places}, f"questions/{file.stem}")
             if shelf.startswith("articles-") and number % ASKED_ELSEWHERE == 0:
                 # No question passes between the held-out shelf and the others.
                 other = "hall" if shelf in HELD_OUT else f"articles-{int(shelf[-1]) % (ARTICLE_SHELVES - 1) + 1}"
-                yield Question(text, other, doc, [])
+                yield Question(text, other, {}, f"questions/{file.stem}")
+
+
+@dataclass
+class Site:
+    """A whole shelf in one file, with questions that any of its notes may answer."""
+
+    name: str
+    notes: dict[str, str]
+    lines: list[str]
+
+    @classmethod
+    def read(cls, file: Path) -> "Site":
+        notes, questions = file.read_text(encoding="utf-8").split("\n== questions\n")
+        each = (it.split("\n", 1) for it in re.split(r"(?m)^== ", notes)[1:])
+        lines = [it for it in questions.splitlines() if it.strip()]
+        return cls(file.stem, {f"{file.stem}/{name}": text for name, text in each}, lines)
+
+    def shelve(self, docs: Path) -> None:
+        for name, text in self.notes.items():
+            (docs / name).parent.mkdir(parents=True, exist_ok=True)
+            (docs / name).write_text(text, encoding="utf-8")
+
+    def questions(self, documents: dict[str, Document], counts: Counter[str]) -> Iterator[Question]:
+        wordings = {name: " ".join(words(text)) for name, text in self.notes.items()}
+        for line in self.lines:
+            text, *written = line.split(" | ")
+            places: dict[str, list[Place]] = {}
+            is_lost = False
+            for place in (it for it in written if it != "-"):
+                opening = " ".join(words(place.split(" ... ")[0]))
+                found = {name: documents[name].places(place) for name, it in wordings.items() if opening in it}
+                is_lost |= not any(found.values())
+                for name, own in found.items():
+                    places.setdefault(name, []).extend(own)
+            counts["lost" if is_lost else "with an answer" if places else "without"] += 1
+            if not is_lost:
+                yield Question(text, self.name, places, f"shelves/{self.name}")
 
 
 def option(block: dict[str, Any], question: Question) -> dict[str, Any]:
     positions = range(block["first"], block["first"] + len(block["parts"]))
-    own = question.places if block["doc"] == question.doc else []
+    own = question.places.get(block["doc"], [])
     met = [it for it in own if set(it.positions) & set(positions)]
     is_exact = bool(met) and all(it.is_exact for it in met)
     return {key: block[key] for key in ("subject", "parts", "features")} | {
@@ -184,12 +222,17 @@ def main() -> None:
     docs, state = arguments.work / "docs", arguments.work / "state"
     files = fetch_manuals(arguments.work / "manuals", "training") + sorted((HERE / "documents").iterdir())
     names = shelve(files, docs)
+    sites = [Site.read(it) for it in sorted((HERE / "shelves").glob("*.txt"))]
+    for site in sites:
+        site.shelve(docs)
     fetch_manuals(arguments.work / "blind", "blind")
     piwit = [arguments.piwit, "--state-dir", str(state), "--threads", "1", "docs", "--docs", str(docs)]
     subprocess.run([*piwit, "list"], check=True, stdout=subprocess.DEVNULL)
 
     counts: Counter[str] = Counter()
-    questions = list(read_questions(names, read_documents(state), counts))
+    documents = read_documents(state)
+    questions = list(read_questions(names, documents, counts))
+    questions += [it for site in sites for it in site.questions(documents, counts)]
     print(dict(counts), flush=True)
     requests = "".join(json.dumps({"text": it.text, "scope": it.shelf}) + "\n" for it in questions)
     replies = subprocess.run([*piwit, "blocks"], input=requests, check=True, stdout=subprocess.PIPE, text=True).stdout
@@ -199,8 +242,9 @@ def main() -> None:
             example = {
                 "query": reply["question"],
                 "options": [option(block, question) for block in reply["blocks"]],
-                "has_answer": bool(question.places),
+                "has_answer": any(question.places.values()),
                 "is_held_out": question.shelf in HELD_OUT,
+                "origin": question.origin,
             }
             print(json.dumps(example), file=out)
 
