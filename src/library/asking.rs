@@ -15,6 +15,8 @@ use anyhow::Result;
 const CORRECTIONS: &str = "(corrections)";
 /// A table is asked under so many of a thing's names.
 const MAX_WORDINGS: usize = 4;
+/// From this confidence, a count or a total is given without a look at what the notes say.
+const BEYOND_DOUBT: f32 = 0.85;
 
 impl Shelf {
     /// `partial` gets each sentence of a written answer as soon as it is checked.
@@ -97,7 +99,7 @@ impl Shelf {
                 pace,
             )?;
             verdict = if wording == text || own.computed.is_some() { own } else { verdict };
-            if verdict.computed.is_some() || !verdict.has_claims() {
+            if verdict.computed.is_some() || !verdict.is_for_a_table {
                 break;
             }
         }
@@ -106,7 +108,7 @@ impl Shelf {
             .map(from_table)
             .filter(|it| !corrections.withholds(text, &topic.thing, &it.0.text));
         let answer = match computed {
-            Some((found, false)) => Answer::Found(found.into()),
+            Some((found, false)) if found.confidence >= BEYOND_DOUBT => Answer::Found(found.into()),
             computed => {
                 let rules_out = &|doc: &_, passage: &super::passages::Passage| {
                     verdict.rules_out(doc, passage)

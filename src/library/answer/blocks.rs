@@ -148,11 +148,16 @@ impl<'a> Block<'a> {
         self.passages[0].position..self.passages[0].position + self.passages.len() as u32
     }
 
-    /// Its headings or else its document's name, and the line that leads up to it, if it is in a list.
+    /// Its headings, and the line that leads up to it, if it is in a list. A note's name tells what its headings leave unsaid.
     pub fn subject(&self) -> String {
         let first = &self.passages[0];
-        let section = Some(first.section()).filter(|it| !it.is_empty());
-        let section = section.unwrap_or_else(|| products::spoken_name(&self.doc.name));
+        let (section, name) = (first.section(), products::spoken_name(&self.doc.name));
+        let is_unsaid = self.doc.pages.is_none() && !section.to_lowercase().contains(&name.to_lowercase());
+        let section = match () {
+            () if section.is_empty() => name,
+            () if is_unsaid => format!("{name}, {section}"),
+            () => section,
+        };
         let has_lead = !first.follows && first.kind != Kind::Row && !first.before.is_empty();
         if has_lead {
             format!("{section}, {}", first.before.trim_end_matches(':'))

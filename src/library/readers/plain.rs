@@ -64,6 +64,8 @@ fn heading(lines: &[&str]) -> Option<(usize, String, usize)> {
 
 /// A small letter shows that a sentence goes on only if the writer starts sentences with capitals.
 fn wraps(line: &str, next: &str, has_capitals: bool) -> bool {
+    let has_columns = |line: &str| line.trim().contains('\t') || line.trim().contains("   ");
+    let is_in_columns = has_columns(line) && has_columns(next);
     let next = tidy(next);
     let word = next.split(' ').next().unwrap_or_default();
     let has_room = line.chars().count() + word.len() < NARROWEST_WRAP;
@@ -73,7 +75,7 @@ fn wraps(line: &str, next: &str, has_capitals: bool) -> bool {
         && marks::section_depth(word).is_some()
         && word.len() < next.len()
         && !marks::ends_sentence(&next);
-    goes_on && !marks::starts_item(&next) && !numbers_section
+    goes_on && !is_in_columns && !marks::starts_item(&next) && !numbers_section
 }
 
 fn is_drawn(line: &str) -> bool {

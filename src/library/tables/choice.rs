@@ -4,7 +4,7 @@ use super::offer::{Mask, Offer, Value, mask, words_of};
 use super::query::{Filter, Operand, Query};
 use super::table::{Content, Table};
 use crate::language::computed::{Operation, Test};
-use crate::language::{Period, text::is_function_word};
+use crate::language::Period;
 use crate::library::querier::{Querier, Role, State};
 use jiff::civil::Date;
 
@@ -17,6 +17,8 @@ pub struct Choice {
     /// The chance that the question is for this table at all.
     pub relevance: f32,
     pub left_over: Vec<String>,
+    /// How many of the question's meaningful words the table has, or the query uses.
+    pub known_words: u32,
 }
 
 /// `states` has one for each of the offer's pieces.
@@ -165,6 +167,7 @@ pub fn choose(
         confidence,
         relevance,
         left_over,
+        known_words: ((taken | offer.naming | offer.in_cells) & offer.meaningful()).count_ones(),
     }
 }
 
@@ -186,19 +189,12 @@ fn runs(mut words: Mask) -> impl Iterator<Item = Mask> {
 /// Whatever the querier thinks: each phrase that states a condition needs a filter, and so does each number.
 fn unaccounted(offer: &Offer, stating: Mask, filters: &[Mask]) -> Mask {
     let taken = filters.iter().fold(0, |all, it| all | it);
-    let having = |test: fn(&str) -> bool| {
-        (0..offer.words.len())
-            .filter(|at| test(&offer.words[*at].text))
-            .map(|at| 1 << at)
-            .sum::<Mask>()
-    };
-    let meaningful =
-        having(|it| !is_function_word(it) && it.contains(char::is_alphanumeric)) & !offer.naming;
+    let meaningful = offer.meaningful() & !offer.naming;
     let unmet = runs(stating).filter(|it| it & taken == 0 && it & meaningful != 0);
     // "One" is more often a pronoun.
-    let numbers = having(|it| it.starts_with(char::is_numeric) && it != "1" && it != "0")
-        & !taken
-        & !offer.naming;
+    let is_number = |it: &str| it.starts_with(char::is_numeric) && it != "1" && it != "0";
+    let numbers = (0..offer.words.len()).filter(|at| is_number(&offer.words[*at].text));
+    let numbers = numbers.map(|at| 1 << at).sum::<Mask>() & !taken & !offer.naming;
     let has_wordless = filters.contains(&0);
     unmet.filter(|_| !has_wordless).fold(numbers, |all, it| all | it)
 }

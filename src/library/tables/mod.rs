@@ -20,6 +20,7 @@ use anyhow::Result;
 use jiff::civil::Date;
 use offer::{Offer, Value};
 use serde_json::json;
+use std::cmp::Ordering;
 pub use table::Content;
 use table::{Builder, Table};
 
@@ -54,7 +55,8 @@ pub struct Verdict {
     pub computed: Option<Computed>,
     /// Why the likeliest table has no answer.
     pub reason: Option<String>,
-    /// A row of each table that the question is for, with its document.
+    pub is_for_a_table: bool,
+    /// A row of each table whose rows may not be quoted, with its document.
     claimed: Vec<(i64, Passage)>,
 }
 
@@ -69,10 +71,6 @@ pub struct Computed {
 }
 
 impl Verdict {
-    pub fn has_claims(&self) -> bool {
-        !self.claimed.is_empty()
-    }
-
     /// Whether this is a row that would be passed off as its whole table.
     pub fn rules_out(&self, doc: &Doc, passage: &Passage) -> bool {
         self.claimed
@@ -91,6 +89,7 @@ impl Tables {
         pace: &mut Pace,
     ) -> Result<Verdict> {
         let (mut asked, mut choices) = (Vec::<(&Doc, &Passage)>::new(), Vec::new());
+        let mut verdict = Verdict::default();
         let rows = search
             .hits
             .iter()
@@ -128,14 +127,20 @@ impl Tables {
                     choice.relevance,
                     choice.left_over
                 );
+                // What was done on one day says nothing of how things are.
+                if doc.pages.is_none() && table.columns[0].content == Content::Date {
+                    verdict.claimed.push((doc.id, sample.clone()));
+                }
                 choices.push((doc, sample, choice));
             }
         }
         choices.retain(|it| it.2.relevance >= RELEVANT);
-        choices.sort_by(|a, b| b.2.confidence.total_cmp(&a.2.confidence));
+        let standing = |it: &choice::Choice| (it.known_words, it.confidence);
+        choices.sort_by(|a, b| standing(&b.2).partial_cmp(&standing(&a.2)).unwrap_or(Ordering::Equal));
+        let most_known = choices.first().map_or(0, |it| it.2.known_words);
+        verdict.is_for_a_table = !choices.is_empty();
 
-        let mut verdict = Verdict::default();
-        for (doc, sample, choice::Choice { query, confidence, left_over, .. }) in choices {
+        for (doc, sample, choice::Choice { query, confidence, left_over, known_words, .. }) in choices {
             let table = self.load(doc, sample, index, pace)?;
             let is_log = table.columns.iter().any(|it| it.content == Content::Date);
             let is_sure =
@@ -150,7 +155,7 @@ impl Tables {
                     Message::NotInTable(&products::spoken_name(&doc.name), &left_over).to_string()
                 });
                 verdict.reason = verdict.reason.or(reason);
-            } else if verdict.computed.is_none() {
+            } else if verdict.computed.is_none() && known_words == most_known {
                 match compute(&query, table, doc, today, index)? {
                     Ok(computed) => verdict.computed = Some(Computed { confidence, ..computed }),
                     Err(reason) => verdict.reason = verdict.reason.or(Some(reason)),

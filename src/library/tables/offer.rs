@@ -59,6 +59,8 @@ pub struct Offer {
     pub conditions: Vec<Condition>,
     /// The words that the table's name or a column's has.
     pub naming: Mask,
+    /// The words that any of its cells has.
+    pub in_cells: Mask,
     /// What the querier reads: a lead, each word, the table's name, each column and each condition.
     pub pieces: Vec<String>,
 }
@@ -76,6 +78,11 @@ fn cut(text: &str, count: usize) -> String {
 }
 
 impl Offer {
+    pub fn meaningful(&self) -> Mask {
+        let has_meaning = |it: &str| !is_function_word(it) && it.contains(char::is_alphanumeric);
+        (0..self.words.len()).filter(|at| has_meaning(&self.words[*at].text)).map(|at| 1 << at).sum()
+    }
+
     pub fn new(
         question: &str,
         name: &str,
@@ -145,6 +152,7 @@ impl Offer {
             columns,
             conditions,
             naming,
+            in_cells,
         })
     }
 }
