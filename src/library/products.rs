@@ -120,7 +120,8 @@ pub fn settle<'a>(
         .into_iter()
         .rfind(|it| it.has_meaning() && !it.text.starts_with(char::is_numeric));
     let kind = kind.and_then(|kind| said.words.iter().position(|it| it.folded == kind.folded));
-    let kind = kind.filter(|_| mention.is_empty() && unshelved.is_none() && std::env::var("KIND").is_ok());
+    let kind =
+        kind.filter(|_| mention.is_empty() && unshelved.is_none() && std::env::var("KIND").is_ok());
     let source = |naming: &Naming<'a>| {
         let doc = naming.doc;
         let is_named = chosen.iter().any(|it| it.doc.id == doc.id);

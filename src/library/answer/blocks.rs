@@ -152,7 +152,8 @@ impl<'a> Block<'a> {
     pub fn subject(&self) -> String {
         let first = &self.passages[0];
         let (section, name) = (first.section(), products::spoken_name(&self.doc.name));
-        let is_unsaid = self.doc.pages.is_none() && !section.to_lowercase().contains(&name.to_lowercase());
+        let is_unsaid =
+            self.doc.pages.is_none() && !section.to_lowercase().contains(&name.to_lowercase());
         let section = match () {
             () if section.is_empty() => name,
             () if is_unsaid => format!("{name}, {section}"),

@@ -219,15 +219,19 @@ impl Answerer {
             // Two manuals differ since their products do.
             let are_notes = it.block.doc.id != best.id
                 && [it.block.doc, best].iter().all(|it| !products::is_of_a_product(it));
-            alone(it) >= std::env::var("ALSO").map_or(ALSO_ANSWERS, |it| it.parse().unwrap()) && (own.supersedes(&first) || first.supersedes(&own))
+            alone(it) >= std::env::var("ALSO").map_or(ALSO_ANSWERS, |it| it.parse().unwrap())
+                && (own.supersedes(&first) || first.supersedes(&own))
                 || alone(it) >= CONTRADICTS && are_notes
         };
         let group =
             Vec::from_iter((0..ranked.len()).filter(|at| *at == 0 || is_rival(&ranked[*at])));
-        log::debug!("RIVALS {}", serde_json::json!({"q": question, "c": Vec::from_iter(ranked.iter().take(8).map(|it| serde_json::json!({
+        log::debug!(
+            "RIVALS {}",
+            serde_json::json!({"q": question, "c": Vec::from_iter(ranked.iter().take(8).map(|it| serde_json::json!({
             "share": it.share(), "alone": alone(it), "fit": it.reading.fit, "f": it.block.features, "doc": it.block.doc.name, "lead": it.lead().spoken(),
             "text": Vec::from_iter(it.block.passages.iter().map(|it| it.spoken())), "picks": it.reading.picks,
-            "newer": age(it).supersedes(&first), "older": first.supersedes(&age(it)), "news": age(it).is_news, "obs": age(it).is_obsolete})))}));
+            "newer": age(it).supersedes(&first), "older": first.supersedes(&age(it)), "news": age(it).is_news, "obs": age(it).is_obsolete})))})
+        );
         if group.len() == 1 {
             return Rivals::default();
         }

@@ -3,8 +3,8 @@
 use super::offer::{Mask, Offer, Value, mask, words_of};
 use super::query::{Filter, Operand, Query};
 use super::table::{Content, Table};
-use crate::language::computed::{Operation, Test};
 use crate::language::Period;
+use crate::language::computed::{Operation, Test};
 use crate::library::querier::{Querier, Role, State};
 use jiff::civil::Date;
 

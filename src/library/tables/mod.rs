@@ -136,11 +136,14 @@ impl Tables {
         }
         choices.retain(|it| it.2.relevance >= RELEVANT);
         let standing = |it: &choice::Choice| (it.known_words, it.confidence);
-        choices.sort_by(|a, b| standing(&b.2).partial_cmp(&standing(&a.2)).unwrap_or(Ordering::Equal));
+        choices
+            .sort_by(|a, b| standing(&b.2).partial_cmp(&standing(&a.2)).unwrap_or(Ordering::Equal));
         let most_known = choices.first().map_or(0, |it| it.2.known_words);
         verdict.is_for_a_table = !choices.is_empty();
 
-        for (doc, sample, choice::Choice { query, confidence, left_over, known_words, .. }) in choices {
+        for (doc, sample, choice::Choice { query, confidence, left_over, known_words, .. }) in
+            choices
+        {
             let table = self.load(doc, sample, index, pace)?;
             let is_log = table.columns.iter().any(|it| it.content == Content::Date);
             let is_sure =

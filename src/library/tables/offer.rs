@@ -80,7 +80,10 @@ fn cut(text: &str, count: usize) -> String {
 impl Offer {
     pub fn meaningful(&self) -> Mask {
         let has_meaning = |it: &str| !is_function_word(it) && it.contains(char::is_alphanumeric);
-        (0..self.words.len()).filter(|at| has_meaning(&self.words[*at].text)).map(|at| 1 << at).sum()
+        (0..self.words.len())
+            .filter(|at| has_meaning(&self.words[*at].text))
+            .map(|at| 1 << at)
+            .sum()
     }
 
     pub fn new(
