@@ -168,7 +168,7 @@ def questions_for_notes(site: str) -> list[str]:
 
 def beside_notes(table: Table, chance: random.Random) -> Table:
     """With questions that its site's notes are for. Those that name its things are the hardest to decline."""
-    asked, cells = questions_for_notes(table.name.split("/")[0]), " ".join(sum(table.rows, [])).lower()
+    asked, cells = questions_for_notes(table.name.split("/")[0]), " ".join(map(" ".join, table.rows)).lower()
     chance.shuffle(asked)
     asked.sort(key=lambda it: not any(word in cells for word in re.findall(r"[a-z]{4,}", it.lower())))
     return replace(table, questions=[Question([Piece(it)], "none", None, None) for it in asked[:FOR_NOTES]])
@@ -209,7 +209,9 @@ def main() -> None:
     others = [question for it in tables for question in it.questions]
     timeless = [text_of(it) for it in others if it.operation in ("list", "count", "total", "highest")]
     for text in chance.sample(questions_for_notes("*"), NO_REMARKS) + chance.sample(timeless, NO_REMARKS):
-        examples.append(example(["say", *WORD.findall(text.lower())], {"purpose": {0: "ask"}}, False) | {"origin": "shelves"})
+        examples.append(
+            example(["say", *WORD.findall(text.lower())], {"purpose": {0: "ask"}}, False) | {"origin": "shelves"}
+        )
     lessons = [it for at, own in enumerate(tables) if at % HELD_OUT_EVERY for it in varied(own, others, plain, chance)]
     lessons += [beside_notes(it, chance) for it in tables if it.origin.startswith("tables/sites")]
     counts: Counter[str] = Counter()
