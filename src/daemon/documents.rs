@@ -165,9 +165,10 @@ pub(super) fn answered(answer: Answer) -> Reply {
             }
         }
         Answer::Done(done) => remark(Body::Done { done }),
-        Answer::NotDone(reason) => {
-            Reply { is_as_wished: true, ..remark(Body::Unknown { reason, sources: None }) }
-        }
+        Answer::NotDone(reason) => Reply {
+            is_as_wished: true,
+            ..remark(Body::Unknown { reason, sources: Some(Vec::new()) })
+        },
         Answer::Note(text) => note(Action::AddNote, text),
         Answer::ForgetNote(text) => note(Action::ForgetNote, text),
         Answer::Ambiguous { products } => {

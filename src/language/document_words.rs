@@ -26,6 +26,7 @@ pub struct DocumentWords {
     pub the: &'static str,
     /// These stand for a noun that has just been said.
     pub stand_ins: &'static str,
+    pub other: &'static str,
     /// A question that starts with one of these, or has such a pronoun, follows on from the last.
     pub follow_up_leads: &'static str,
     pub pronouns: &'static str,

@@ -161,6 +161,7 @@ pub enum Message<'a> {
     FromArchive,
     /// There is no last answer for a remark to be about.
     NothingToGoOn,
+    WhichHalf,
     NoFurtherStep,
     NoEarlierStep,
     NothingElse,

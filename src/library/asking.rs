@@ -56,10 +56,12 @@ impl Shelf {
                 (neither, _) => (neither, topic),
             })
         })?;
-        topic.last = Some(if let Answer::Found(found) = &answer {
-            Last::Answer(found.clone())
-        } else {
-            Last::NoAnswer
+        topic.last = Some(match &answer {
+            Answer::Found(found) if halves.is_some() && found.unanswered.is_none() => {
+                Last::TwoAnswers(found.clone())
+            }
+            Answer::Found(found) => Last::Answer(found.clone()),
+            _ => Last::NoAnswer,
         });
         Ok((answer, topic))
     }
@@ -80,8 +82,9 @@ impl Shelf {
             Ok((super::products::settle(&wordings[0], thing, &docs, &self.index)?, wordings, gist))
         };
         let (settled, wordings, gist) = read(question.text, pace)?;
-        let completed =
-            question.earlier.and_then(|it| it.complete(&wordings[0], gist.purpose, &settled));
+        let completed = question
+            .earlier
+            .and_then(|it| it.complete(&wordings[0], gist.purpose, &settled, &docs));
         let (settled, wordings, Gist { purpose, .. }) =
             completed.map_or(Ok((settled, wordings, gist)), |text| read(&text, pace))?;
         let (text, today, topic) =

@@ -42,12 +42,16 @@ impl Correction {
         asked(&self.question) == asked(question)
     }
 
-    /// Whether a question in other words has led to the same wrong passage, and is about the same thing.
+    /// Whether a question in other words has led to the same wrong passage, and asks for the same thing in it.
     fn covers(&self, question: &str, thing: &str, passage: &str) -> bool {
-        let known = [asked(question), terms::of_text(passage)].concat();
+        let (own, other, told) = (asked(&self.question), asked(question), terms::of_text(passage));
         let has_same_thing = !thing.is_empty() && asked(thing) == asked(&self.thing);
+        // A passage may state several facts, and each question then has a word of its own there.
+        let points_elsewhere =
+            |a: &[String], b: &[String]| a.iter().any(|it| told.contains(it) && !b.contains(it));
         self.wrong.iter().any(|it| it == passage)
-            && (has_same_thing || asked(&self.question).iter().all(|it| known.contains(it)))
+            && (has_same_thing || own.iter().all(|it| other.contains(it) || told.contains(it)))
+            && !(points_elsewhere(&own, &other) && points_elsewhere(&other, &own))
     }
 }
 
@@ -69,7 +73,8 @@ impl Corrections {
 
     /// Whether a passage was called a wrong answer to such a question, with nothing to put in its place.
     pub fn withholds(&self, question: &str, thing: &str, passage: &str) -> bool {
-        self.corrections.iter().any(|it| it.right.is_none() && it.covers(question, thing, passage))
+        let latest = self.corrections.iter().rfind(|it| it.covers(question, thing, passage));
+        latest.is_some_and(|it| it.right.is_none())
     }
 
     pub fn leaves_out(&self, doc: &str) -> bool {
@@ -106,19 +111,18 @@ impl Kept {
         Ok(result)
     }
 
-    /// It takes the place of an earlier one for the same question, whose wrong passages stay wrong.
+    /// It overrides an earlier one for the same question until it is taken back. That one's wrong passages stay wrong.
     pub fn add(&mut self, mut new: Correction) -> Result<()> {
         self.change(|all| {
-            let earlier =
-                Vec::from_iter(all.corrections.extract_if(.., |it| it.is_for(&new.question)));
-            new.wrong.extend(earlier.into_iter().flat_map(|it| it.wrong));
+            let earlier = all.corrections.iter().rfind(|it| it.is_for(&new.question));
+            new.wrong.extend(earlier.into_iter().flat_map(|it| it.wrong.clone()));
             new.wrong.sort();
             new.wrong.dedup();
             all.corrections.push(new);
         })
     }
 
-    /// The one for a question, or else the latest.
+    /// The latest for a question, or else of all.
     pub fn take_back(&mut self, question: Option<&str>) -> Result<Option<Correction>> {
         self.change(|all| {
             let at = all
@@ -159,5 +163,18 @@ mod tests {
         assert!(front.find("what is the back gate code", "back gate", None).is_none());
         let back = of("what is the back gate code", "back gate");
         assert!(back.find("what is the front gate code", "front gate", Some(passage)).is_none());
+    }
+
+    #[test]
+    fn a_correction_leaves_the_other_facts_of_its_passage_alone() {
+        let passage = "The fuse is 32 A, and the key hangs by the door.";
+        let correction = Correction {
+            question: "what is the kiln's fuse".into(),
+            thing: "kiln".into(),
+            wrong: vec![passage.into()],
+            right: None,
+        };
+        assert!(correction.covers("how many amps does the kiln take", "kiln", passage));
+        assert!(!correction.covers("where is the kiln's key", "kiln", passage));
     }
 }

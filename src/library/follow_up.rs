@@ -3,7 +3,7 @@
 use super::answer::Found;
 use super::phrases::{self, Word};
 use super::products::Settled;
-use super::querier::Purpose;
+use super::{index::Doc, querier::Purpose, things};
 use crate::language::{DOCUMENT_WORDS, text::listed};
 
 /// What a session's last question was about.
@@ -22,6 +22,8 @@ pub struct Topic {
 pub(super) enum Last {
     Answer(Box<Found>),
     NoAnswer,
+    /// To a double question, so that a correction could be meant for either half.
+    TwoAnswers(Box<Found>),
     /// This was noted.
     Note(String),
 }
@@ -54,10 +56,21 @@ impl Topic {
         question: &str,
         purpose: Purpose,
         settled: &Settled,
+        docs: &[&Doc],
     ) -> Option<String> {
-        let is_other =
-            purpose == Purpose::Other && !settled.thing.is_empty() && !self.thing.is_empty();
-        if is_other && self.whole.contains(&self.thing) {
+        let words = phrases::words(question);
+        let telling = words.iter().filter(|it| {
+            it.has_meaning() && !it.is(DOCUMENT_WORDS.stand_ins) && !it.is(DOCUMENT_WORDS.other)
+        });
+        let ends_in_one = words.last().is_some_and(|it| it.is(DOCUMENT_WORDS.stand_ins));
+        if words.iter().any(|it| it.is(DOCUMENT_WORDS.other)) && telling.clone().count() == 0 {
+            let twin = things::only_twin(&self.product, docs)?;
+            return Some(self.whole.replacen(&self.product, &twin, 1));
+        }
+        // "The red one" is never a question by itself.
+        let is_other = purpose == Purpose::Other || ends_in_one && telling.count() == 1;
+        let has_things = !settled.thing.is_empty() && !self.thing.is_empty();
+        if is_other && has_things && self.whole.contains(&self.thing) {
             return Some(self.whole.replacen(
                 &self.thing,
                 &with_kind(&settled.thing, &self.thing),
@@ -72,7 +85,6 @@ impl Topic {
             // The answer to "which one?", or "and the other make?"
             return settled.is_only_product.then(|| on(&self.question, &settled.product));
         }
-        let words = phrases::words(question);
         let pronoun = words.iter().find(|word| word.is(DOCUMENT_WORDS.pronouns));
         let leads_on = words.iter().take(2).any(|word| word.is(DOCUMENT_WORDS.follow_up_leads));
         // In "does the lamp flash when it is full", the pronoun is the lamp's.

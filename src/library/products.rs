@@ -115,13 +115,6 @@ pub fn settle<'a>(
             .collect(),
         (true, kind) => kind.map(wordings).unwrap_or_default(),
     };
-    // A document that never speaks of the thing says nothing about it.
-    let kind = phrases::words(thing)
-        .into_iter()
-        .rfind(|it| it.has_meaning() && !it.text.starts_with(char::is_numeric));
-    let kind = kind.and_then(|kind| said.words.iter().position(|it| it.folded == kind.folded));
-    let kind =
-        kind.filter(|_| mention.is_empty() && unshelved.is_none() && std::env::var("KIND").is_ok());
     let source = |naming: &Naming<'a>| {
         let doc = naming.doc;
         let is_named = chosen.iter().any(|it| it.doc.id == doc.id);
@@ -135,12 +128,7 @@ pub fn settle<'a>(
             && !chosen.iter().any(|it| things::are_twins(it.doc, doc));
         let needs = if is_named || is_runbook { Vec::new() } else { needs.clone() };
         let may_answer = is_named || speaks_of_it || mention.is_empty() || !is_of_a_product(doc);
-        (may_answer && !kind.is_some_and(|at| lacks(naming, &at))).then_some(Source {
-            doc,
-            is_hinted,
-            is_named,
-            needs,
-        })
+        may_answer.then_some(Source { doc, is_hinted, is_named, needs })
     };
     // An article on a subject does name it, and so do notes.
     let of_manuals = chosen.iter().filter(|it| is_of_a_product(it.doc)).map(|it| it.sure.clone());

@@ -14,7 +14,7 @@ const MORE_ITEMS: usize = 5;
 const SPOKEN_NAMES: usize = 10;
 const LISTED_NAMES: usize = 40;
 /// With no answer to go on from, what has more meaningful words is taken for a question.
-const BARE_WORDS: usize = 3;
+const BARE_WORDS: usize = 2;
 
 impl Shelf {
     /// None if it is a question after all.
@@ -71,7 +71,10 @@ impl Shelf {
                 })?;
                 Answer::Done(done)
             }
-            (purpose, Some(Last::Answer(found))) => {
+            (Purpose::Wrong | Purpose::Correct, Some(Last::TwoAnswers(_))) => {
+                not_done(Message::WhichHalf)
+            }
+            (purpose, Some(Last::Answer(found) | Last::TwoAnswers(found))) => {
                 go_on(found, purpose).map_or_else(not_done, |()| Answer::Found(found.clone()))
             }
             (purpose, _) if is_bare || purpose == Purpose::Correct => {

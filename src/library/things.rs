@@ -52,6 +52,19 @@ pub fn are_twins(a: &Doc, b: &Doc) -> bool {
     shared.count() > 1 || own.len() == other.len() && own.iter().any(|it| other.contains(it))
 }
 
+/// What "the other one" is called, if the note with this name has just one twin.
+pub fn only_twin(name: &str, docs: &[&Doc]) -> Option<String> {
+    let name_of = |doc: &Doc| products::spoken_name(&doc.name);
+    let own = docs.iter().find(|it| stems(&name_of(it)) == stems(name))?;
+    let is_of_its_kind = |it: &Doc| stems(&name_of(it)).iter().any(|it| stems(name).contains(it));
+    let twins =
+        docs.iter().filter(|it| it.id != own.id && are_twins(own, it) && is_of_its_kind(it));
+    match Vec::from_iter(twins)[..] {
+        [twin] => Some(name_of(twin)),
+        _ => None,
+    }
+}
+
 /// Whether a text speaks of another thing of the kind, and not of this one: of "the front gate" where
 /// the back gate is asked about, or of "tank 2" for tank 1. `around` is what it stands under.
 pub fn is_about_another(thing: &str, text: &str, around: &str) -> bool {
@@ -66,7 +79,10 @@ pub fn is_about_another(thing: &str, text: &str, around: &str) -> bool {
             |word: &Word| word.has_meaning() && thing.iter().all(|it| it.stem != word.stem);
         // The two words of a name stand together, with no mark between them.
         other[1].span.start <= other[0].span.end + 1
-            && (own[1].stem == other[1].stem && is_missing(&own[0]) && is_foreign(&other[0])
+            && (own[1].has_meaning()
+                && own[1].stem == other[1].stem
+                && is_missing(&own[0])
+                && is_foreign(&other[0])
                 || own[0].stem == other[0].stem
                     && is_number(&own[1])
                     && is_number(&other[1])
@@ -105,6 +121,7 @@ mod tests {
     fn a_twin_is_told_by_the_word_beside_its_kind() {
         assert!(is_about_another("back gate", "The front gate code is 4410.", ""));
         assert!(is_about_another("tank 1", "It holds 900 litres.", "Tank 2"));
+        assert!(!is_about_another("whose van is it", "The key is in the van.", ""));
         assert!(!is_about_another("back gate", "The gate code is 4410.", "Back yard"));
         assert!(!is_about_another(
             "back gate",

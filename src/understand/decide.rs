@@ -13,7 +13,7 @@ use super::turn::Understood;
 use super::{Parser, Scored, Setting, dialogue};
 use crate::engine::Pace;
 use crate::home::Action;
-use crate::language::Reason;
+use crate::language::{Reason, text::terms};
 use crate::probe::Opinion;
 use anyhow::Result;
 
@@ -74,6 +74,8 @@ impl Parser {
         };
         let (has_command, mut refusal) =
             (proposal.commands.len() > 1 && proposal.commands.iter().any(is_command), None);
+        // In "did you stop the fan", the first two words are no question of their own.
+        let is_whole_question = |it: &Command<Checked>| it.asks && !terms(&it.heard).is_empty();
         for command in &proposal.commands {
             let opinions = self.opinions(command, &proposal.sentence, setting, pace)?;
             readings.extend(Scored::all(command, &opinions, setting.home));
@@ -82,7 +84,9 @@ impl Parser {
                     Ok(one) => chosen.push(one),
                     Err(reason) => refusal = Some(reason),
                 },
-                Err(reason) if has_command && command.asks && reason.is_no_command() => {
+                Err(reason)
+                    if has_command && is_whole_question(command) && reason.is_no_command() =>
+                {
                     for_documents = Some(command.heard.clone())
                 }
                 Err(reason) => refusal = Some(reason),

@@ -3,6 +3,7 @@
 use super::Referral;
 use super::decide::Decision;
 use super::propose::Request;
+use super::read::Token;
 use super::read::grammar::{self, without_courtesy};
 use super::{Parser, Setting};
 use crate::language::text::{is_function_word, listed};
@@ -58,12 +59,16 @@ const FRAGMENT_WORDS: usize = 5;
 const FOREIGN: f32 = 0.8;
 
 impl Parser {
+    pub(super) fn is_foreign(&self, tokens: &[Token]) -> bool {
+        self.tagger.leaning(tokens).is_some_and(|it| it.to("Foreign") > FOREIGN)
+    }
+
     /// What is not understood may be in another language, or ask for a reading that piwit does not have.
     pub(super) fn with_truest_reason(&self, decision: Decision, request: &Request) -> Decision {
-        let is_foreign =
-            || self.tagger.leaning(&request.tokens).is_some_and(|it| it.to("Foreign") > FOREIGN);
         match decision {
-            Decision::Decline(reason) if !reason.is_as_wished() && is_foreign() => {
+            Decision::Decline(reason)
+                if !reason.is_as_wished() && self.is_foreign(&request.tokens) =>
+            {
                 Decision::Decline(Reason::OtherLanguage)
             }
             Decision::Decline(reason)

@@ -11,7 +11,7 @@ const DEVICES: &str = "[[devices]]\nid = 'light.hall'\nname = 'Lantern'\ntopic =
 const BELL: &str = "[intents.Ring]\ndescription = 'Ring the bell'\ntopic = 'bell/set'\nconfirm = true\n\
     examples = ['ring the bell', 'sound the bell', 'give the bell a ring']";
 /// Neither is understood by the small model.
-const COMMAND: &str = "mach mal hell";
+const COMMAND: &str = "mach es bitte etwas heller";
 const QUESTION: &str = "Wie oft wechselt man den Filter der Pumpe?";
 
 fn start(port: u16, more: &str, devices: &str, intents: &str) -> House {

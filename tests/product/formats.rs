@@ -203,9 +203,10 @@ fn a_file_that_cannot_be_read_is_listed_with_its_reason_and_stops_nothing() {
         ),
         ("bomb.docx", zip(&[("word/document.xml", &" ".repeat(65 << 20))]), "too large"),
         ("locked.epub", epub("<p>?", &[("META-INF/encryption.xml", locked)]), "encrypted"),
-        ("binary.txt", vec![0x7f, 0, 1, 0, 0, 2], "UTF-8"),
+        ("binary.txt", vec![0x7f, 0, 1, 0, 0, 2], "NUL byte"),
         ("empty.md", Vec::new(), "no text"),
-        ("photo.jpg", vec![0xff, 0xd8], "unsupported"),
+        ("photo.jpg", vec![0xff, 0xd8], "corrupt"),
+        ("film.mp4", vec![0, 0, 0, 0x18], "unsupported"),
         ("huge.pdf", Vec::new(), "too large"),
     ];
     bad.iter().for_each(|(name, content, _)| shelf.put(name, content));

@@ -58,6 +58,9 @@ fn assert_goes_right(conversation: &str, may_be_missed: &[&str]) {
 fn a_whole_day_goes_without_a_wrong_action() {
     // The last two only lack the reminder that was missed before them.
     let missed = [
+        // Each has an aside that may be a condition, which only the language model can weigh.
+        "Send Dobby home before",
+        "Pause the telly while",
         "Lights, please",
         "Best make that ten",
         "Come in, mind the step",

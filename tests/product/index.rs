@@ -83,8 +83,11 @@ fn an_index_of_version_2_answers_until_its_files_are_read_again() {
     shelf.put("shed.md", "The shed's code is 4711.");
     search(&shelf, "shed code");
     let db = rusqlite::Connection::open(shelf.index()).unwrap();
-    db.execute_batch("UPDATE passages SET text = 'As it was cut before.'; PRAGMA user_version = 2")
-        .unwrap();
+    db.execute_batch(
+        "UPDATE passages SET text = 'As it was cut before.';
+        ALTER TABLE docs DROP about; PRAGMA user_version = 2",
+    )
+    .unwrap();
     let at_once = shelf.run(&["docs", "search", "--now", "shed code"]).0;
     assert_eq!(at_once[0]["sources"][0]["quote"], "As it was cut before.");
     let (found, read, _) = search(&shelf, "shed code");

@@ -89,7 +89,7 @@ fn a_mail_has_its_attachments_and_not_its_history() {
     for part in [
         "Kiln|It is 50 now.",
         "parts.csv|13/01/2027|Relay|£12",
-        "Shelf|On Monday, Bo wrote: It is cracked.",
+        "Shelf|On Monday, Bo wrote:\nShelf|It is cracked.",
     ] {
         has(&all, part);
     }

@@ -106,7 +106,9 @@ impl<'a> Inbox<'a> {
         let is_too_deep = entry.file_type().is_dir() && entry.depth() == MAX_DEPTH;
         ensure!(!is_too_deep, "the limit is {MAX_DEPTH} folders deep");
         let text = name.to_string_lossy();
-        if !entry.file_type().is_file() || !is_meant && Format::of(&text, 0).is_err() {
+        // A photo outside a folder of documents is far likelier to be of a holiday.
+        let is_document = Format::of(&text, 0).is_ok_and(|it| it != Format::Photo);
+        if !entry.file_type().is_file() || !is_meant && !is_document {
             return Ok(false);
         }
         Format::of(&text, entry.metadata()?.len())?;

@@ -20,6 +20,7 @@ pub static DOCUMENT_WORDS: DocumentWords = DocumentWords {
     on_the: "on the",
     the: "the",
     stand_ins: "one ones",
+    other: "other",
     what_is: "what is",
     follow_up_leads: "about also and",
     pronouns: "it its that their them they",

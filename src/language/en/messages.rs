@@ -121,6 +121,9 @@ pub fn say(message: &Message) -> String {
             format!("But \"{doc}\" says otherwise, and I can't tell which holds.")
         }
         Message::FromArchive => "That is from a document which is marked as out of date.".into(),
+        Message::WhichHalf => {
+            "That was two answers. Ask for the wrong one by itself, and then correct it.".into()
+        }
         Message::NothingToGoOn => "There is no earlier answer in this session.".into(),
         Message::NoFurtherStep => "That was the last step.".into(),
         Message::NoEarlierStep => "That was the first step.".into(),

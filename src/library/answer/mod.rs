@@ -225,13 +225,15 @@ impl Answerer {
         };
         let group =
             Vec::from_iter((0..ranked.len()).filter(|at| *at == 0 || is_rival(&ranked[*at])));
-        log::debug!(
-            "RIVALS {}",
-            serde_json::json!({"q": question, "c": Vec::from_iter(ranked.iter().take(8).map(|it| serde_json::json!({
+        if std::env::var("TUNE").is_ok() {
+            eprintln!(
+                "RIVALS {}",
+                serde_json::json!({"q": question, "c": Vec::from_iter(ranked.iter().take(8).map(|it| serde_json::json!({
             "share": it.share(), "alone": alone(it), "fit": it.reading.fit, "f": it.block.features, "doc": it.block.doc.name, "lead": it.lead().spoken(),
             "text": Vec::from_iter(it.block.passages.iter().map(|it| it.spoken())), "picks": it.reading.picks,
             "newer": age(it).supersedes(&first), "older": first.supersedes(&age(it)), "news": age(it).is_news, "obs": age(it).is_obsolete})))})
-        );
+            );
+        }
         if group.len() == 1 {
             return Rivals::default();
         }

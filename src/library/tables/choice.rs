@@ -16,7 +16,10 @@ pub struct Choice {
     pub confidence: f32,
     /// The chance that the question is for this table at all.
     pub relevance: f32,
-    pub left_over: Vec<String>,
+    /// Whether no word is left over.
+    pub is_complete: bool,
+    /// The phrases that are left over, and that the cells don't have.
+    pub unknown: Vec<String>,
     /// How many of the question's meaningful words the table has, or the query uses.
     pub known_words: u32,
 }
@@ -158,15 +161,15 @@ pub fn choose(
         .map(|at| 1 << at)
         .sum::<Mask>();
     let is_used = (0..words.len()).filter(|at| used[*at] + left[*at] > 0.5).map(|at| 1 << at).sum();
-    let left_over = runs(is_left | unaccounted(offer, is_used, &masks))
-        .map(|it| words_of(&offer.words, it))
-        .collect();
+    let left_over = is_left | unaccounted(offer, is_used, &masks);
+    let unknown = runs(left_over).filter(|it| it & !offer.in_cells & offer.meaningful() != 0);
     let filters = filters.into_iter().map(|it| it.0).collect();
     Choice {
         query: Query { operation, filters, measured, shown },
         confidence,
         relevance,
-        left_over,
+        is_complete: left_over == 0,
+        unknown: unknown.map(|it| words_of(&offer.words, it)).collect(),
         known_words: ((taken | offer.naming | offer.in_cells) & offer.meaningful()).count_ones(),
     }
 }

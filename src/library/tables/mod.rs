@@ -19,6 +19,7 @@ use crate::language::{Message, Period, computed::Operation};
 use anyhow::Result;
 use jiff::civil::Date;
 use offer::{Offer, Value};
+use query::Operand;
 use serde_json::json;
 use std::cmp::Ordering;
 pub use table::Content;
@@ -119,14 +120,12 @@ impl Tables {
                     table,
                     today,
                 );
-                log::debug!(
-                    "{}: {:?} at {:.2} of {:.2}, leaving {:?}",
-                    doc.name,
-                    choice.query,
-                    choice.confidence,
-                    choice.relevance,
-                    choice.left_over
-                );
+                if std::env::var("TUNE").is_ok() {
+                    eprintln!(
+                        "{}: {:?} at {:.2} of {:.2}, leaving {:?}",
+                        doc.name, choice.query, choice.confidence, choice.relevance, choice.unknown
+                    );
+                }
                 // What was done on one day says nothing of how things are.
                 if doc.pages.is_none() && table.columns[0].content == Content::Date {
                     verdict.claimed.push((doc.id, sample.clone()));
@@ -141,21 +140,25 @@ impl Tables {
         let most_known = choices.first().map_or(0, |it| it.2.known_words);
         verdict.is_for_a_table = !choices.is_empty();
 
-        for (doc, sample, choice::Choice { query, confidence, left_over, known_words, .. }) in
-            choices
+        for (
+            doc,
+            sample,
+            choice::Choice { query, confidence, is_complete, unknown, known_words, .. },
+        ) in choices
         {
             let table = self.load(doc, sample, index, pace)?;
             let is_log = table.columns.iter().any(|it| it.content == Content::Date);
-            let is_sure =
-                confidence >= SURE_ENOUGH && left_over.is_empty() && query.is_whole(table);
+            let is_sure = confidence >= SURE_ENOUGH && is_complete && query.is_whole(table);
             // A row of a plain list may still be quoted, for a question that only looks one up.
             if is_sure || is_log || query.operation != Operation::List {
                 verdict.claimed.push((doc.id, sample.clone()));
             }
             if !is_sure {
-                let is_about_it = !left_over.is_empty() && !query.filters.is_empty();
+                let names_a_cell =
+                    query.filters.iter().any(|it| matches!(it.operand, Operand::Texts(_)));
+                let is_about_it = !unknown.is_empty() && names_a_cell;
                 let reason = is_about_it.then(|| {
-                    Message::NotInTable(&products::spoken_name(&doc.name), &left_over).to_string()
+                    Message::NotInTable(&products::spoken_name(&doc.name), &unknown).to_string()
                 });
                 verdict.reason = verdict.reason.or(reason);
             } else if verdict.computed.is_none() && known_words == most_known {

@@ -131,6 +131,7 @@ pub(super) fn doubts(candidate: &Candidate, setting: Setting) -> Vec<Doubt> {
             *it != Doubt::Question || !intent.is_only_described() || intent.topic.is_some()
         }),
         asks_the_opposite(intent, setting.text).then_some(Doubt::NoDirection),
+        tells_a_state(intent, &words.all, setting.text).then_some(Doubt::Reported),
         seems_talk.then_some(Doubt::SeemsTalk),
         unknown_name(candidate, &|word| recogniser.is_common(word)),
         unused_unit(candidate).filter(|_| setting.acts || !intent.is_only_described()),
@@ -154,12 +155,24 @@ fn form(intent: &IntentSpec, tokens: &[Token]) -> Option<Doubt> {
         Some(Doubt::Negated)
     } else {
         // "The fan switched off" tells what has happened.
-        let subject = tokens.iter().take_while(|it| it.is_determiner() || it.is_target()).count();
+        let subject = subject_length(tokens);
         let tells = subject > 1
             && tokens[0].is_determiner()
             && all.get(subject).is_some_and(|it| LANGUAGE.looks_past(it));
         (tells || unusual(intent, &PHRASES.report, said).is_some()).then_some(Doubt::Reported)
     }
+}
+
+fn subject_length(tokens: &[Token]) -> usize {
+    tokens.iter().take_while(|it| it.is_determiner() || it.is_target()).count()
+}
+
+/// "The gate is open" has the words of a question, and asks nothing.
+fn tells_a_state(intent: &IntentSpec, tokens: &[Token], text: &str) -> bool {
+    let (subject, rest) = tokens.split_at(subject_length(tokens));
+    let is_statement = subject.first().is_some_and(Token::is_determiner)
+        && rest.first().is_some_and(|it| it.is(CUES.copulas));
+    intent.built_in && intent.question && is_statement && !text.ends_with('?')
 }
 
 /// Whether a tool's name or description has one word of a pair such as "start" and "stop", and the request only the other.

@@ -73,7 +73,7 @@ impl Directions {
             return;
         }
         expressions(shape).for_each(|it| *usage.counts.entry(it).or_default() += 1);
-        if let Some(verb) = shape.first().filter(|it| !listed(CUES.on_off, it)) {
+        if let Some(verb) = shape.get(1).filter(|it| !listed(CUES.on_off, it)) {
             *usage.verbs.entry((*verb).into()).or_default() |= expressions(shape).count() == 1;
         }
         usage.shapes.insert(shape.join(" "));

@@ -94,7 +94,11 @@ impl Parser {
         pace: &mut Pace,
     ) -> Result<Result<Verdict, String>> {
         let setting = self.setting(said);
-        let tokens = self.read(setting, pace)?.tokens;
+        let mut tokens = self.read(setting, pace)?.tokens;
+        // The tagger knows only English, and takes other words for names or for talk.
+        if self.is_foreign(&tokens) {
+            tokens.iter_mut().for_each(|it| (it.tagged, it.is_aside) = (None, false));
+        }
         let proposal = match candidates(reply, &tokens, setting) {
             Ok(all) => Proposal::only(Ok(all), setting),
             Err(why) => return Ok(Err(why)),

@@ -111,8 +111,8 @@ fn a_stick_gives_its_docs_folder_or_else_its_documents() {
 
     write(&stick.join("private.txt"), "private");
     write(&stick.join("DOCS/drill.txt"), "drill");
-    write(&stick.join("DOCS/drill.doc"), "");
-    has(&take(), "drill.doc: unsupported type");
+    write(&stick.join("DOCS/drill.mp4"), "");
+    has(&take(), "drill.mp4: unsupported type");
     let taken = ["trip/notes", "drill", "private", "link"]
         .map(|name| card.in_state(&format!("docs/{name}.txt")).is_some());
     assert_eq!(taken, [true, true, false, false]);
