@@ -61,8 +61,13 @@ impl Commands {
         dialogue: &mut Dialogue,
         pace: &mut Pace,
     ) -> Reading {
-        let plain =
-            |reply, referral| Reading { reply, referral, brief: None, aside: None, asks: false };
+        let plain = |reply, referral| Reading {
+            reply,
+            referral,
+            brief: None,
+            aside: None,
+            asks: referral == Referral::Only,
+        };
         let lacking = |message| plain(Reply::error(Code::NotConfigured, message), Referral::Only);
         let tools = match request.tools.clone().map(Tools::read).transpose() {
             Ok(tools) => tools,

@@ -43,11 +43,14 @@ impl HomeIndex {
     /// Whether a device is of one of an intent's domains and, where those have classes, of its classes.
     pub fn is_taken_by(&self, id: usize, spec: &IntentSpec) -> bool {
         let device = &self.devices()[id];
+        let is_switch = device.domain == "switch";
         let has_class = |class: &String| {
-            device.class.as_ref().map_or_else(|| self.about[id].has(class), |own| own == class)
+            // A switch's own class says only whether it is an outlet.
+            let own = device.class.as_ref().filter(|own| !is_switch || *own == class);
+            own.map_or_else(|| self.about[id].has(class), |own| own == class)
         };
-        let needs_class =
-            !spec.classes.is_empty() && (device.is_sensor() || device.domain == "cover");
+        let needs_class = !spec.classes.is_empty()
+            && (device.is_sensor() || is_switch || device.domain == "cover");
         let stands_in = device.domain == "sensor" && spec.or_sensor.as_ref().is_some_and(has_class);
         stands_in
             || spec.domains.contains(&device.domain)
