@@ -155,6 +155,14 @@ impl Answerer {
         if ranked.is_empty() {
             return Ok(not_found(&ranked, false));
         }
+        if std::env::var("TUNE").is_ok() {
+            let v = |d: &Doc, p: &Passage| index.vector(d.id, p.position).unwrap().unwrap();
+            let (fv, fa) = (v(ranked[0].block.doc, ranked[0].lead()), Age::of(ranked[0].block.doc, ranked[0].lead()));
+            eprintln!("RIVALS {}", serde_json::json!({"c": Vec::from_iter(ranked.iter().map(|it| { let a = Age::of(it.block.doc, it.lead()); serde_json::json!({
+            "share": it.share(), "alone": self.weights.confidence(it, CLEAR_WIN), "fit": it.reading.fit, "f": it.block.features, "doc": it.block.doc.name, "lead": it.lead().spoken(),
+            "p": Vec::from_iter(it.block.passages.iter().zip(&it.reading.picks).map(|(p, pick)| { let h = search.weigh(it.block.doc, p.clone(), index).unwrap(); serde_json::json!([p.spoken(), pick, h.cosine, h.coverage, super::index::vectors::cosine(&fv, &v(it.block.doc, p))])})),
+            "date": a.date.map(|it| it.first.to_string()), "newer": a.supersedes(&fa), "older": fa.supersedes(&a), "news": a.is_news, "obs": a.is_obsolete})}))}));
+        }
         let rivals = self.by_age(&search.question, &mut ranked, bounds.wanted);
         if let Some(products) = self.rival_products(&ranked) {
             return Ok(Answer::Ambiguous { products });
@@ -219,21 +227,12 @@ impl Answerer {
             // Two manuals differ since their products do.
             let are_notes = it.block.doc.id != best.id
                 && [it.block.doc, best].iter().all(|it| !products::is_of_a_product(it));
-            alone(it) >= std::env::var("ALSO").map_or(ALSO_ANSWERS, |it| it.parse().unwrap())
+            alone(it) >= ALSO_ANSWERS
                 && (own.supersedes(&first) || first.supersedes(&own))
                 || alone(it) >= CONTRADICTS && are_notes
         };
         let group =
             Vec::from_iter((0..ranked.len()).filter(|at| *at == 0 || is_rival(&ranked[*at])));
-        if std::env::var("TUNE").is_ok() {
-            eprintln!(
-                "RIVALS {}",
-                serde_json::json!({"q": question, "c": Vec::from_iter(ranked.iter().take(8).map(|it| serde_json::json!({
-            "share": it.share(), "alone": alone(it), "fit": it.reading.fit, "f": it.block.features, "doc": it.block.doc.name, "lead": it.lead().spoken(),
-            "text": Vec::from_iter(it.block.passages.iter().map(|it| it.spoken())), "picks": it.reading.picks,
-            "newer": age(it).supersedes(&first), "older": first.supersedes(&age(it)), "news": age(it).is_news, "obs": age(it).is_obsolete})))})
-            );
-        }
         if group.len() == 1 {
             return Rivals::default();
         }

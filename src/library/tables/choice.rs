@@ -1,6 +1,6 @@
 //! From the querier's view of an offer to a query, or to the words that are left over.
 
-use super::offer::{Mask, Offer, Value, mask, words_of};
+use super::offer::{Condition, Mask, Offer, Value, mask, words_of};
 use super::query::{Filter, Operand, Query};
 use super::table::{Content, Table};
 use crate::language::Period;
@@ -10,6 +10,8 @@ use jiff::civil::Date;
 
 /// A word is left over from this chance on.
 const LEFT_OVER: f32 = 0.5;
+/// From this chance that a word is not idle, a cell that has it is taken to be meant.
+const MAY_MATTER: f32 = 0.1;
 
 pub struct Choice {
     pub query: Query,
@@ -34,8 +36,11 @@ pub fn choose(
 ) -> Choice {
     let (words, rest) = states[1..].split_at(offer.words.len());
     let (columns, conditions) = rest[1..].split_at(offer.columns.len());
-    let (&operation, mut confidence) = querier.operation.likeliest(&states[0], |_| true);
     let relevance = querier.operation.probability(&states[0], |it| *it != Operation::None);
+    let &operation = querier.operation.likeliest(&states[0], |it| *it != Operation::None).0;
+    // A doubt that the table is meant counts only in part, since the notes are then asked too.
+    let mut confidence = querier.operation.probability(&states[0], |it| *it == operation)
+        / relevance.sqrt().max(f32::MIN_POSITIVE);
     let content = |at: usize| table.columns[at].content;
     // The column that a head likes best, and its share of what the head gives to all that are allowed.
     let best = |chance: &dyn Fn(&[f32]) -> f32, allows: &dyn Fn(usize) -> bool| {
@@ -126,6 +131,13 @@ pub fn choose(
         filters.extend(operand.map(|operand| (Filter { column, test, operand, words: None }, 0)));
     }
 
+    let chances = |role| {
+        Vec::from_iter(words.iter().map(|it| querier.role.probability(it, |it| *it == role)))
+    };
+    let (left, used) = (chances(Role::Left), chances(Role::Used));
+    let not_idle = (0..words.len()).filter(|at| used[*at] + left[*at] > MAY_MATTER);
+    add_overlooked(&mut filters, not_idle.map(|at| 1 << at).sum(), offer, table);
+
     let is_grouped = matches!(operation, Operation::Most | Operation::Fewest);
     let shown = best(&|it| querier.shown.probability(it, |it| *it), &|at| {
         !is_grouped || content(at) != Content::Number
@@ -147,10 +159,6 @@ pub fn choose(
     let (measured, shown) =
         (measured.map(|it| it.0), shown.filter(|it| is_grouped || it.1 > 0.5).map(|it| it.0));
 
-    let chances = |role| {
-        Vec::from_iter(words.iter().map(|it| querier.role.probability(it, |it| *it == role)))
-    };
-    let (left, used) = (chances(Role::Left), chances(Role::Used));
     let masks = Vec::from_iter(filters.iter().map(|it| it.1));
     let taken = masks.iter().fold(0, |all, it| all | it);
     let open = |at: &usize| taken >> at & 1 == 0;
@@ -171,6 +179,21 @@ pub fn choose(
         is_complete: left_over == 0,
         unknown: unknown.map(|it| words_of(&offer.words, it)).collect(),
         known_words: ((taken | offer.naming | offer.in_cells) & offer.meaningful()).count_ones(),
+    }
+}
+
+/// A machine or a job that the question names and that several rows have is a condition, though
+/// the querier has passed it over. Without it, the answer would be about another one.
+fn add_overlooked(filters: &mut Vec<(Filter, Mask)>, telling: Mask, offer: &Offer, table: &Table) {
+    for Condition { column, value, mask, .. } in &offer.conditions {
+        let Value::Texts(texts) = value else { continue };
+        let is_category = 2 * table.columns[*column].texts.len() <= table.rows;
+        let is_open = filters.iter().all(|it| it.0.column != *column && it.1 & mask == 0);
+        if is_category && is_open && mask & telling & offer.meaningful() & !offer.naming != 0 {
+            let (operand, words) =
+                (Operand::Texts(texts.clone()), Some(words_of(&offer.words, *mask)));
+            filters.push((Filter { column: *column, test: Test::Is, operand, words }, *mask));
+        }
     }
 }
 

@@ -38,6 +38,8 @@ const CITED_ROWS: usize = 5;
 const SURE_ENOUGH: f32 = 0.4;
 /// From this chance that a question is for a table, none of its rows may stand as the answer by itself.
 const RELEVANT: f32 = 0.5;
+/// From this chance, a query that leaves no word over is run.
+const WORTH_ASKING: f32 = 0.3;
 
 /// The tables that were asked last, the latest first.
 #[derive(Default)]
@@ -133,8 +135,11 @@ impl Tables {
                 choices.push((doc, sample, choice));
             }
         }
-        choices.retain(|it| it.2.relevance >= RELEVANT);
-        let standing = |it: &choice::Choice| (it.known_words, it.confidence);
+        choices.retain(|it| it.2.relevance >= if it.2.is_complete { WORTH_ASKING } else { RELEVANT });
+        // Of a log with the machine and the job, and a bill with both in one cell, the log knows when.
+        let standing = |it: &choice::Choice| {
+            (it.known_words, it.query.filters.len(), it.confidence)
+        };
         choices
             .sort_by(|a, b| standing(&b.2).partial_cmp(&standing(&a.2)).unwrap_or(Ordering::Equal));
         let most_known = choices.first().map_or(0, |it| it.2.known_words);

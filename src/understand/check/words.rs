@@ -170,7 +170,7 @@ fn subject_length(tokens: &[Token]) -> usize {
 /// "The gate is open" has the words of a question, and asks nothing.
 fn tells_a_state(intent: &IntentSpec, tokens: &[Token], text: &str) -> bool {
     let (subject, rest) = tokens.split_at(subject_length(tokens));
-    let is_statement = subject.first().is_some_and(Token::is_determiner)
+    let is_statement = subject.first().is_some_and(|it| it.is(CUES.definite))
         && rest.first().is_some_and(|it| it.is(CUES.copulas));
     intent.built_in && intent.question && is_statement && !text.ends_with('?')
 }
