@@ -17,6 +17,8 @@ const CORRECTIONS: &str = "(corrections)";
 const MAX_WORDINGS: usize = 4;
 /// From this confidence, a count or a total is given without a look at what the notes say.
 const BEYOND_DOUBT: f32 = 0.85;
+/// From this confidence, rows yield only to news. They account for every word, which a statement need not.
+const FIRM_ROWS: f32 = 0.55;
 
 impl Shelf {
     /// `partial` gets each sentence of a written answer as soon as it is checked.
@@ -204,8 +206,7 @@ fn better_of(computed: Option<Found>, read: Answer, reason: Option<String>) -> A
             let [of_rows, of_statement] =
                 [&rows, &*statement].map(|it| it.lead.as_ref().map(|it| it.1).unwrap_or_default());
             let is_news = of_statement.is_news && of_statement.supersedes(&of_rows);
-            let is_surer =
-                statement.confidence > rows.confidence && !of_rows.supersedes(&of_statement);
+            let is_surer = rows.confidence < FIRM_ROWS && statement.confidence > rows.confidence;
             Answer::Found(if is_news || is_surer { statement } else { rows.into() })
         }
         (Some(rows), _) => Answer::Found(rows.into()),

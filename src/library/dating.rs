@@ -110,8 +110,9 @@ impl Age {
         match (self.date, other.date) {
             _ if self.is_obsolete != other.is_obsolete => other.is_obsolete,
             (Some(own), Some(other)) => own.is_after(&other),
-            // A note that nobody dates is taken to stand until a dated one says that something has changed.
-            (own, _) => own.is_some() && self.is_news,
+            // A note that nobody dates is taken to stand until one of a certain day, or one that
+            // tells of a change, says otherwise.
+            (own, _) => own.is_some_and(|it| self.is_news || it.first == it.last),
         }
     }
 }
@@ -160,7 +161,7 @@ mod tests {
     }
 
     #[test]
-    fn the_later_statement_wins_and_an_undated_one_yields_only_to_news() {
+    fn the_later_statement_wins_and_an_undated_one_yields_to_a_diary() {
         let [undated, plain, news] = [
             age("a.md", "It is 4."),
             age("2026-01-05.md", "It is 5."),
@@ -172,7 +173,8 @@ mod tests {
                 && undated.supersedes(&age("archive/2027.md", "It is 7."))
         );
         assert!(
-            !plain.supersedes(&undated) && !undated.supersedes(&plain) && !plain.supersedes(&news)
+            plain.supersedes(&undated) && !undated.supersedes(&plain) && !plain.supersedes(&news)
         );
+        assert!(!age("2025/a.md", "It is 8.").supersedes(&undated));
     }
 }

@@ -77,9 +77,7 @@ impl Shelf {
             (purpose, Some(Last::Answer(found) | Last::TwoAnswers(found))) => {
                 go_on(found, purpose).map_or_else(not_done, |()| Answer::Found(found.clone()))
             }
-            (purpose, _) if is_bare || purpose == Purpose::Correct => {
-                not_done(Message::NothingToGoOn)
-            }
+            _ if is_bare => not_done(Message::NothingToGoOn),
             _ => return Ok(None),
         };
         Ok(Some((answer, topic)))

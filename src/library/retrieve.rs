@@ -46,7 +46,7 @@ pub struct Search<'a> {
     /// Each term's share of the whole.
     pub shares: Vec<f32>,
     /// The words of it that name what it is about.
-    thing: String,
+    pub thing: String,
     asked: terms::Asked,
     vector: Vec<u8>,
     shelf: Vec<Shelved<'a>>,

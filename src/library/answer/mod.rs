@@ -1,6 +1,6 @@
 //! From the nearest passages to an answer, or to none.
 //!
-//! `blocks` → the trained reader → `ranking` → `conflict` → `close_call` → `quote` → `written`, if that is asked for.
+//! `blocks` → the trained reader → `ranking` → `rivals` → `close_call` → `quote` → `written`, if that is asked for.
 
 mod blocks;
 mod close_call;
@@ -9,6 +9,7 @@ mod grounds;
 pub mod proposal;
 mod quote;
 mod ranking;
+mod rivals;
 mod written;
 
 pub(super) use blocks::{context, for_training};
@@ -25,6 +26,7 @@ use crate::models::{Difference, Models, READER};
 use anyhow::Result;
 use quote::Quote;
 use ranking::{Candidate, Weights};
+use rivals::Rivals;
 use serde::{Deserialize, Serialize};
 use written::Writer;
 
@@ -37,11 +39,6 @@ const CLEAR_WIN: f32 = 0.8;
 const BEYOND_DOUBT: f32 = 0.8;
 /// Two manuals fit equally if the second has this share of the first one's chance.
 const RIVAL: f32 = 0.4;
-/// A block with this confidence by itself is taken to answer too, so that its age has a say.
-const ALSO_ANSWERS: f32 = 0.3;
-/// It takes this much for it to be held against an answer that is not known to be later.
-const CONTRADICTS: f32 = 0.75;
-const MAX_CONFLICTS: usize = 3;
 /// With a smaller chance, the nearest passage is not worth pointing to.
 const WORTH_POINTING_TO: f32 = 0.1;
 /// Room for the longest quote, with the prompt and the text of a written answer.
@@ -155,15 +152,8 @@ impl Answerer {
         if ranked.is_empty() {
             return Ok(not_found(&ranked, false));
         }
-        if std::env::var("TUNE").is_ok() {
-            let v = |d: &Doc, p: &Passage| index.vector(d.id, p.position).unwrap().unwrap();
-            let (fv, fa) = (v(ranked[0].block.doc, ranked[0].lead()), Age::of(ranked[0].block.doc, ranked[0].lead()));
-            eprintln!("RIVALS {}", serde_json::json!({"c": Vec::from_iter(ranked.iter().map(|it| { let a = Age::of(it.block.doc, it.lead()); serde_json::json!({
-            "share": it.share(), "alone": self.weights.confidence(it, CLEAR_WIN), "fit": it.reading.fit, "f": it.block.features, "doc": it.block.doc.name, "lead": it.lead().spoken(),
-            "p": Vec::from_iter(it.block.passages.iter().zip(&it.reading.picks).map(|(p, pick)| { let h = search.weigh(it.block.doc, p.clone(), index).unwrap(); serde_json::json!([p.spoken(), pick, h.cosine, h.coverage, super::index::vectors::cosine(&fv, &v(it.block.doc, p))])})),
-            "date": a.date.map(|it| it.first.to_string()), "newer": a.supersedes(&fa), "older": fa.supersedes(&a), "news": a.is_news, "obs": a.is_obsolete})}))}));
-        }
-        let rivals = self.by_age(&search.question, &mut ranked, bounds.wanted);
+        let rivals =
+            Rivals::settle(&search.question, &mut ranked, bounds.wanted, &self.weights, index)?;
         if let Some(products) = self.rival_products(&ranked) {
             return Ok(Answer::Ambiguous { products });
         }
@@ -217,58 +207,6 @@ impl Answerer {
         ))
     }
 
-    /// If statements of different ages answer, puts the one first that holds, with the shares of all.
-    fn by_age(&self, question: &str, ranked: &mut Vec<Candidate>, wanted: Wanted) -> Rivals {
-        let alone = |it: &Candidate| self.weights.confidence(it, CLEAR_WIN);
-        let age = |it: &Candidate| Age::of(it.block.doc, it.lead());
-        let (best, first) = (ranked[0].block.doc, age(&ranked[0]));
-        let is_rival = |it: &Candidate| {
-            let own = age(it);
-            // Two manuals differ since their products do.
-            let are_notes = it.block.doc.id != best.id
-                && [it.block.doc, best].iter().all(|it| !products::is_of_a_product(it));
-            alone(it) >= ALSO_ANSWERS
-                && (own.supersedes(&first) || first.supersedes(&own))
-                || alone(it) >= CONTRADICTS && are_notes
-        };
-        let group =
-            Vec::from_iter((0..ranked.len()).filter(|at| *at == 0 || is_rival(&ranked[*at])));
-        if group.len() == 1 {
-            return Rivals::default();
-        }
-        let ages = Vec::from_iter(group.iter().map(|at| age(&ranked[*at])));
-        let chosen = conflict::choose(&ages, wanted);
-        let (winner, share) =
-            (&ranked[group[chosen]], group.iter().map(|at| ranked[*at].share()).sum::<f32>());
-        let others = group
-            .iter()
-            .map(|at| &ranked[*at])
-            .zip(&ages)
-            .filter(|it| conflict::differ(question, it.0, winner));
-        let is_undecided = |it: &(_, &Age)| {
-            !it.1.supersedes(&ages[chosen])
-                && !ages[chosen].supersedes(it.1)
-                && alone(it.0) >= CONTRADICTS
-        };
-        let rivals = Rivals {
-            undecided: others.clone().find(is_undecided).map(|it| it.0.block.doc.name.clone()),
-            conflicts: others
-                .take(MAX_CONFLICTS)
-                .map(|(it, _)| Source::new(it.block.doc, it.lead(), it.block.score))
-                .collect(),
-            confidence: self.weights.confidence(&ranked[0], share),
-        };
-        let mut all = std::mem::take(ranked)
-            .into_iter()
-            .enumerate()
-            .filter(|(at, _)| *at == group[chosen] || !group.contains(at))
-            .collect::<Vec<_>>();
-        all.sort_by_key(|it| it.0 != group[chosen]);
-        ranked.extend(all.into_iter().map(|it| it.1));
-        ranked[0].merit = share.ln();
-        rivals
-    }
-
     /// The blocks that the search leads to, the best first.
     fn read<'a>(
         &self,
@@ -299,16 +237,6 @@ impl Answerer {
             && self.weights.confidence(first, first.share() + second.share()) >= SURE_ENOUGH;
         are_rivals.then(|| pair.map(name))
     }
-}
-
-/// What else has answered a question.
-#[derive(Default)]
-struct Rivals {
-    conflicts: Vec<Source>,
-    /// The document of one that may hold just as well.
-    undecided: Option<String>,
-    /// That one of them all is right.
-    confidence: f32,
 }
 
 /// With its subject in front unless it names that, and with boxes in words.

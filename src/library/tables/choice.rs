@@ -26,11 +26,11 @@ pub struct Choice {
     pub known_words: u32,
 }
 
-/// `states` has one for each of the offer's pieces.
+/// `states` has one for each of the offer's pieces. `thing` names what the question is about.
 pub fn choose(
     querier: &Querier,
     states: &[Vec<f32>],
-    offer: &Offer,
+    (offer, thing): (&Offer, Mask),
     table: &Table,
     today: Option<Date>,
 ) -> Choice {
@@ -136,7 +136,7 @@ pub fn choose(
     };
     let (left, used) = (chances(Role::Left), chances(Role::Used));
     let not_idle = (0..words.len()).filter(|at| used[*at] + left[*at] > MAY_MATTER);
-    add_overlooked(&mut filters, not_idle.map(|at| 1 << at).sum(), offer, table);
+    add_overlooked(&mut filters, [not_idle.map(|at| 1 << at).sum(), thing], offer, table);
 
     let is_grouped = matches!(operation, Operation::Most | Operation::Fewest);
     let shown = best(&|it| querier.shown.probability(it, |it| *it), &|at| {
@@ -169,7 +169,9 @@ pub fn choose(
         .map(|at| 1 << at)
         .sum::<Mask>();
     let is_used = (0..words.len()).filter(|at| used[*at] + left[*at] > 0.5).map(|at| 1 << at).sum();
-    let left_over = is_left | unaccounted(offer, is_used, &masks);
+    // The fence's posts are not its gate. A filter without words may be for the thing, under another name.
+    let unmet_thing = if masks.contains(&0) { 0 } else { thing & !taken };
+    let left_over = is_left | unmet_thing | unaccounted(offer, is_used, &masks);
     let unknown = runs(left_over).filter(|it| it & !offer.in_cells & offer.meaningful() != 0);
     let filters = filters.into_iter().map(|it| it.0).collect();
     Choice {
@@ -182,14 +184,20 @@ pub fn choose(
     }
 }
 
-/// A machine or a job that the question names and that several rows have is a condition, though
+/// The question's thing, or a job that it names and that several rows have, is a condition though
 /// the querier has passed it over. Without it, the answer would be about another one.
-fn add_overlooked(filters: &mut Vec<(Filter, Mask)>, telling: Mask, offer: &Offer, table: &Table) {
+fn add_overlooked(
+    filters: &mut Vec<(Filter, Mask)>,
+    [telling, thing]: [Mask; 2],
+    offer: &Offer,
+    table: &Table,
+) {
     for Condition { column, value, mask, .. } in &offer.conditions {
         let Value::Texts(texts) = value else { continue };
         let is_category = 2 * table.columns[*column].texts.len() <= table.rows;
         let is_open = filters.iter().all(|it| it.0.column != *column && it.1 & mask == 0);
-        if is_category && is_open && mask & telling & offer.meaningful() & !offer.naming != 0 {
+        let is_telling = is_category && mask & telling & offer.meaningful() & !offer.naming != 0;
+        if is_open && (is_telling || mask & thing != 0) {
             let (operand, words) =
                 (Operand::Texts(texts.clone()), Some(words_of(&offer.words, *mask)));
             filters.push((Filter { column: *column, test: Test::Is, operand, words }, *mask));

@@ -36,6 +36,8 @@ const FEWEST_ROWS: usize = 3;
 const CITED_ROWS: usize = 5;
 /// The confidence that a query needs. On held-out tables, a lower one adds more wrong queries than right ones.
 const SURE_ENOUGH: f32 = 0.4;
+/// The most confidence that all the rows on one thing get. A note on that thing often has the answer instead.
+const VAGUE_LIST: f32 = 0.5;
 /// From this chance that a question is for a table, none of its rows may stand as the answer by itself.
 const RELEVANT: f32 = 0.5;
 /// From this chance, a query that leaves no word over is run.
@@ -106,8 +108,10 @@ impl Tables {
         for (doc, sample) in asked {
             let table = self.load(doc, sample, index, pace)?;
             // A manual's tables give faults and specifications, which the reader is trained for.
-            let is_record =
-                doc.pages.is_none() || table.columns.iter().any(|it| it.content == Content::Date);
+            // So do the two columns of names and values in a note.
+            let has = |content| table.columns.iter().any(|it| it.content == content);
+            let is_record = has(Content::Date)
+                || doc.pages.is_none() && (table.columns.len() > 2 || has(Content::Number));
             if table.rows >= FEWEST_ROWS && is_record {
                 let name = format!(
                     "{} {}",
@@ -118,7 +122,7 @@ impl Tables {
                 let choice = choice::choose(
                     querier,
                     &querier.states(&offer.pieces, pace)?,
-                    &offer,
+                    (&offer, offer.words_in(&search.thing)),
                     table,
                     today,
                 );
@@ -135,11 +139,11 @@ impl Tables {
                 choices.push((doc, sample, choice));
             }
         }
-        choices.retain(|it| it.2.relevance >= if it.2.is_complete { WORTH_ASKING } else { RELEVANT });
+        choices
+            .retain(|it| it.2.relevance >= if it.2.is_complete { WORTH_ASKING } else { RELEVANT });
         // Of a log with the machine and the job, and a bill with both in one cell, the log knows when.
-        let standing = |it: &choice::Choice| {
-            (it.known_words, it.query.filters.len(), it.confidence)
-        };
+        let standing =
+            |it: &choice::Choice| (it.known_words, it.query.filters.len(), it.confidence);
         choices
             .sort_by(|a, b| standing(&b.2).partial_cmp(&standing(&a.2)).unwrap_or(Ordering::Equal));
         let most_known = choices.first().map_or(0, |it| it.2.known_words);
@@ -154,8 +158,8 @@ impl Tables {
             let table = self.load(doc, sample, index, pace)?;
             let is_log = table.columns.iter().any(|it| it.content == Content::Date);
             let is_sure = confidence >= SURE_ENOUGH && is_complete && query.is_whole(table);
-            // A row of a plain list may still be quoted, for a question that only looks one up.
-            if is_sure || is_log || query.operation != Operation::List {
+            // A row of a plain list may still be quoted, for a question that only looks up what it has.
+            if is_sure || is_log || query.operation != Operation::List || !unknown.is_empty() {
                 verdict.claimed.push((doc.id, sample.clone()));
             }
             if !is_sure {
@@ -168,7 +172,10 @@ impl Tables {
                 verdict.reason = verdict.reason.or(reason);
             } else if verdict.computed.is_none() && known_words == most_known {
                 match compute(&query, table, doc, today, index)? {
-                    Ok(computed) => verdict.computed = Some(Computed { confidence, ..computed }),
+                    Ok(computed) => {
+                        let confidence = confidence.min(computed.confidence);
+                        verdict.computed = Some(Computed { confidence, ..computed })
+                    }
                     Err(reason) => verdict.reason = verdict.reason.or(Some(reason)),
                 }
             }
@@ -244,7 +251,11 @@ fn compute(
     let date = days.reduce(f64::max).and_then(cell::date_of).map(Period::day);
     let is_look_up =
         matches!(query.operation, Operation::List | Operation::Latest | Operation::Next);
-    Ok(Ok(Computed { told, confidence: 0.0, sources, is_look_up, date }))
+    let only_names =
+        matches!(&query.filters[..], [only] if matches!(only.operand, Operand::Texts(_)));
+    let is_vague = query.operation == Operation::List && only_names && outcome.count > 1;
+    let confidence = if is_vague { VAGUE_LIST } else { 1.0 };
+    Ok(Ok(Computed { told, confidence, sources, is_look_up, date }))
 }
 
 /// The date that is all of a text, if it can be read in only one way.

@@ -86,6 +86,14 @@ impl Offer {
             .sum()
     }
 
+    /// The meaningful words that a phrase has, and that name neither the table nor a column.
+    pub fn words_in(&self, phrase: &str) -> Mask {
+        let own = words(phrase);
+        let is_in_it = |at: &usize| own.iter().any(|it| it.text == self.words[*at].text);
+        let all: Mask = (0..self.words.len()).filter(is_in_it).map(|at| 1 << at).sum();
+        all & self.meaningful() & !self.naming
+    }
+
     pub fn new(
         question: &str,
         name: &str,
