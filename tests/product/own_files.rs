@@ -78,6 +78,7 @@ fn the_present_fact_wins_and_a_twins_figure_is_never_given() {
     answers(&ask("how many amps does the Dragon draw?"), "32 amps", "13");
     answers(&ask("and the test kiln?"), "13 amps", "32");
     answers(&ask("what breaker is it on?"), "breaker 4", "7");
+    answers(&ask("and the other one?"), "breaker 7", "4");
     assert_eq!(ask("how many amps does the compressor draw?")["status"], "unknown");
     let half = ask("what is the alarm code and who is our accountant?");
     answers(&half, "3377", "…");
@@ -120,6 +121,9 @@ fn an_answer_is_gone_through_and_corrected_on_a_box_with_devices_or_without() {
         house.start();
         say(&mut house, "what's the code for the alarm", "7731");
         has(&house.run(&["docs", "corrections"]), "alarm code?: 7731");
+        say(&mut house, "no, it's 7713", "From now on");
+        say(&mut house, "undo that correction", "taken back");
+        say(&mut house, "what is the alarm code?", "7731");
         say(&mut house, "undo that correction", "taken back");
         say(&mut house, "what is the alarm code?", "3377");
         say(&mut house, "that's wrong", "won't give that answer");

@@ -31,7 +31,7 @@ use serde::{Deserialize, Serialize};
 use written::Writer;
 
 /// The confidence that an answer needs. On held-out questions, a lower one adds as many bad answers as right ones.
-const SURE_ENOUGH: f32 = 0.55;
+const SURE_ENOUGH: f32 = 0.6;
 /// The share of a block that has won clearly. The language model is not asked if the first block has
 /// that already, or would not be sure enough even with it.
 const CLEAR_WIN: f32 = 0.8;

@@ -105,6 +105,7 @@ pub fn choose(
                 .push((Filter { column: condition.column, test, operand, words }, condition.mask)),
         }
     }
+    let has_only_paraphrases = !filters.is_empty() && filters.iter().all(|it| it.1 == 0);
     for (&column, state) in offer.columns.iter().zip(columns).filter(|it| is_read(it.1)) {
         let (&found, chance) = querier.state.likeliest(state, |it| it.suits(content(column)));
         let bound = || {
@@ -176,7 +177,7 @@ pub fn choose(
     let filters = filters.into_iter().map(|it| it.0).collect();
     Choice {
         query: Query { operation, filters, measured, shown },
-        confidence,
+        confidence: if has_only_paraphrases { confidence.min(super::VAGUE) } else { confidence },
         relevance,
         is_complete: left_over == 0,
         unknown: unknown.map(|it| words_of(&offer.words, it)).collect(),

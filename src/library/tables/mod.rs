@@ -36,8 +36,9 @@ const FEWEST_ROWS: usize = 3;
 const CITED_ROWS: usize = 5;
 /// The confidence that a query needs. On held-out tables, a lower one adds more wrong queries than right ones.
 const SURE_ENOUGH: f32 = 0.4;
-/// The most confidence that all the rows on one thing get. A note on that thing often has the answer instead.
-const VAGUE_LIST: f32 = 0.5;
+/// The most confidence that a query gets if it lists all the rows on one thing, or shares no word
+/// with a cell. A note often has the answer instead.
+const VAGUE: f32 = 0.5;
 /// From this chance that a question is for a table, none of its rows may stand as the answer by itself.
 const RELEVANT: f32 = 0.5;
 /// From this chance, a query that leaves no word over is run.
@@ -126,12 +127,6 @@ impl Tables {
                     table,
                     today,
                 );
-                if std::env::var("TUNE").is_ok() {
-                    eprintln!(
-                        "{}: {:?} at {:.2} of {:.2}, leaving {:?}",
-                        doc.name, choice.query, choice.confidence, choice.relevance, choice.unknown
-                    );
-                }
                 // What was done on one day says nothing of how things are.
                 if doc.pages.is_none() && table.columns[0].content == Content::Date {
                     verdict.claimed.push((doc.id, sample.clone()));
@@ -254,7 +249,7 @@ fn compute(
     let only_names =
         matches!(&query.filters[..], [only] if matches!(only.operand, Operand::Texts(_)));
     let is_vague = query.operation == Operation::List && only_names && outcome.count > 1;
-    let confidence = if is_vague { VAGUE_LIST } else { 1.0 };
+    let confidence = if is_vague { VAGUE } else { 1.0 };
     Ok(Ok(Computed { told, confidence, sources, is_look_up, date }))
 }
 
