@@ -92,6 +92,7 @@ def main() -> None:
     parser.add_argument("--rate", type=float, default=1e-3)
     parser.add_argument("--only", type=int, help="train on so many examples, beside the new ones")
     parser.add_argument("--after", type=Path, help="go on from this difference, which takes minutes")
+    parser.add_argument("--keep", type=float, default=0, help="that one's share in the result, so less is forgotten")
     parser.add_argument("--new", nargs="*", default=[], help="the examples whose origin starts so are all trained on")
     parser.add_argument("--without", nargs="*", default=[], help="features to leave out, to measure what they give")
     arguments = parser.parse_args()
@@ -118,6 +119,9 @@ def main() -> None:
     run = hashlib.sha256(examples.read_bytes() + repr(settings).encode()).hexdigest()[:16]
     print(f"run {run}: {len(lessons)} examples, and {len(objective.held_out)} held out", flush=True)
     train(objective, order, arguments.step, arguments.rate, examples.with_name(f"{run}.checkpoint"))
+    if arguments.after:
+        for name, values in model.difference().items():
+            values.data.lerp_(earlier[name], arguments.keep)
 
     tensors, about = objective.finish()
     metadata = {"piwit": json.dumps({"version": FORMAT_VERSION, "base": arguments.base, **about})}

@@ -6,7 +6,7 @@ use super::follow_up::{Last, Topic};
 use super::querier::Purpose;
 use super::{Shelf, products};
 use crate::engine::Pace;
-use crate::language::{Message, text};
+use crate::language::{Message, text, words};
 use anyhow::Result;
 
 /// So many items are told for "what else", and so many documents named.
@@ -32,7 +32,11 @@ impl Shelf {
         );
         let not_done = |message: Message| Answer::NotDone(message.to_string());
         let is_bare = text::terms(question.text).len() <= BARE_WORDS;
+        let said = words(question.text).iter().filter(|it| !it.is_pause()).count();
+        // A code that is typed by itself is looked up. A correction says "no" or the like.
+        let is_only_a_fact = fact.as_deref().is_none_or(|it| words(it).len() >= said);
         let answer = match (gist.purpose, &mut topic.last) {
+            (Purpose::Correct, last) if last.is_none() || is_only_a_fact => return Ok(None),
             (purpose, _) if purpose.is_question() => return Ok(None),
             (Purpose::Thanks, _) => not_done(Message::Welcome),
             (Purpose::Shelf, _) => self.inventory(question.scope)?,

@@ -78,7 +78,8 @@ fn the_present_fact_wins_and_a_twins_figure_is_never_given() {
     answers(&ask("how many amps does the Dragon draw?"), "32 amps", "13");
     answers(&ask("and the test kiln?"), "13 amps", "32");
     answers(&ask("what breaker is it on?"), "breaker 4", "7");
-    answers(&ask("and the other one?"), "breaker 7", "4");
+    answers(&ask("how many amps does the big kiln draw?"), "32 amps", "13");
+    answers(&ask("and the other one?"), "13 amps", "32");
     assert_eq!(ask("how many amps does the compressor draw?")["status"], "unknown");
     let half = ask("what is the alarm code and who is our accountant?");
     answers(&half, "3377", "…");
