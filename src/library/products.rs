@@ -125,10 +125,11 @@ pub fn settle<'a>(
         // A procedure says once what it is for.
         let is_runbook = speaks_of_it
             && doc.about.has_steps
-            && !chosen.iter().any(|it| things::are_twins(it.doc, doc));
+            && !chosen.iter().any(|it| things::are_alike(it.doc, doc));
         let needs = if is_named || is_runbook { Vec::new() } else { needs.clone() };
         let may_answer = is_named || speaks_of_it || mention.is_empty() || !is_of_a_product(doc);
-        may_answer.then_some(Source { doc, is_hinted, is_named, needs })
+        let is_twins = !is_named && chosen.iter().any(|it| things::are_twins(it.doc, doc));
+        (may_answer && !is_twins).then_some(Source { doc, is_hinted, is_named, needs })
     };
     // An article on a subject does name it, and so do notes.
     let of_manuals = chosen.iter().filter(|it| is_of_a_product(it.doc)).map(|it| it.sure.clone());

@@ -44,22 +44,31 @@ pub fn wordings(question: &str, docs: &[&Doc]) -> Vec<String> {
     }
 }
 
+/// Whether two notes are both on a thing, such as a machine, so that neither is a procedure for the other's.
+pub fn are_alike(a: &Doc, b: &Doc) -> bool {
+    a.about.properties.iter().filter(|it| b.about.properties.contains(it)).count() > 1
+}
+
 /// Whether two notes are on things of one kind, so that neither says anything of the other's.
 pub fn are_twins(a: &Doc, b: &Doc) -> bool {
-    let [own, other] =
-        [a, b].map(|it| crate::language::text::terms(&products::spoken_name(&it.name)));
-    let shared = a.about.properties.iter().filter(|it| b.about.properties.contains(it));
-    shared.count() > 1 || own.len() == other.len() && own.iter().any(|it| other.contains(it))
+    let kind = |doc: &Doc| {
+        let mut all = stems(&products::spoken_name(&doc.name));
+        all.retain(|it| it.starts_with(char::is_alphabetic));
+        all.pop()
+    };
+    let is_beside =
+        a.name.rsplit_once('/').map(|it| it.0) == b.name.rsplit_once('/').map(|it| it.0);
+    let has_like_name = stems(&a.name).len() == stems(&b.name).len();
+    a.id != b.id
+        && kind(a).is_some_and(|own| Some(own) == kind(b))
+        && (are_alike(a, b) || is_beside && has_like_name && a.about.date.is_none())
 }
 
 /// What "the other one" is called, if the note with this name has just one twin.
 pub fn only_twin(name: &str, docs: &[&Doc]) -> Option<String> {
     let name_of = |doc: &Doc| products::spoken_name(&doc.name);
     let own = docs.iter().find(|it| stems(&name_of(it)) == stems(name))?;
-    let is_of_its_kind = |it: &Doc| stems(&name_of(it)).iter().any(|it| stems(name).contains(it));
-    let twins =
-        docs.iter().filter(|it| it.id != own.id && are_twins(own, it) && is_of_its_kind(it));
-    match Vec::from_iter(twins)[..] {
+    match Vec::from_iter(docs.iter().filter(|it| are_twins(own, it)))[..] {
         [twin] => Some(name_of(twin)),
         _ => None,
     }
@@ -115,6 +124,19 @@ mod tests {
             ["Push mower oil", "Rattler oil", "mower oil"]
         );
         assert_eq!(wordings("mower oil", &docs), ["mower oil"]);
+    }
+
+    #[test]
+    fn the_other_one_is_the_only_note_on_a_thing_of_that_kind() {
+        let names = ["kit/Oven 1.md", "kit/Oven 2.md", "kit/Oven cleaning.md", "kit/Mixer.md"];
+        let all = Vec::from_iter((0..).zip(names).map(|(id, name)| Doc {
+            id,
+            name: name.into(),
+            ..Doc::default()
+        }));
+        let docs = Vec::from_iter(&all);
+        assert_eq!(only_twin("oven 1", &docs).as_deref(), Some("Oven 2"));
+        assert_eq!(only_twin("mixer", &docs), None);
     }
 
     #[test]

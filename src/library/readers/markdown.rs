@@ -59,8 +59,9 @@ fn as_it_is_shown(text: &str) -> String {
                 if title.is_empty() || super::marks::ends_sentence(title) { "" } else { ":" };
             own = format!("> {}{}: {title}{stop}\n", initial.to_uppercase(), kind.to_lowercase());
         }
-        let is_highlighted =
-            own.matches("==").count() % 2 == 0 && !own.contains(" == ") && !own.contains("===");
+        let is_highlighted = own.matches("==").count().is_multiple_of(2)
+            && !own.contains(" == ")
+            && !own.contains("===");
         shown += &if is_highlighted { own.replace("==", "") } else { own };
     }
     shown

@@ -197,7 +197,14 @@ fn add_overlooked(
         let Value::Texts(texts) = value else { continue };
         let is_category = 2 * table.columns[*column].texts.len() <= table.rows;
         let is_open = filters.iter().all(|it| it.0.column != *column && it.1 & mask == 0);
-        let is_telling = is_category && mask & telling & offer.meaningful() & !offer.naming != 0;
+        // In "over 5", the first word is no part of "boil over".
+        let compares = filters.iter().any(|it| {
+            !matches!(it.0.operand, Operand::Texts(_))
+                && it.1 & mask << 1 != 0
+                && mask.count_ones() == 1
+        });
+        let is_telling =
+            is_category && !compares && mask & telling & offer.meaningful() & !offer.naming != 0;
         if is_open && (is_telling || mask & thing != 0) {
             let (operand, words) =
                 (Operand::Texts(texts.clone()), Some(words_of(&offer.words, *mask)));
