@@ -23,8 +23,6 @@ struct Usage {
     opposites: Vec<usize>,
     /// How often each of the `expressions` occurs.
     counts: HashMap<String, usize>,
-    /// The words that an example opens with, and whether one has nothing else to give its direction.
-    verbs: HashMap<String, bool>,
     shapes: HashSet<String>,
 }
 
@@ -73,9 +71,6 @@ impl Directions {
             return;
         }
         expressions(shape).for_each(|it| *usage.counts.entry(it).or_default() += 1);
-        if let Some(verb) = shape.get(1).filter(|it| !listed(CUES.on_off, it)) {
-            *usage.verbs.entry((*verb).into()).or_default() |= expressions(shape).count() == 1;
-        }
         usage.shapes.insert(shape.join(" "));
     }
 
@@ -94,9 +89,7 @@ impl Directions {
                     (own.count(&expression), self.by_entry[*other].count(&expression));
                 // What a word of no example means is for the model to judge. An unknown pair says nothing.
                 let is_unknown_pair = ours == 0 && expression.contains(' ');
-                // "Set the fan going" does not show which way "set" goes.
-                let only_accompanies = own.verbs.get(&expression) == Some(&false);
-                !is_unknown_pair && !only_accompanies && ours >= TELLING_RATIO * theirs
+                !is_unknown_pair && ours >= TELLING_RATIO * theirs
             };
             !expressions(shape).any(tells_apart)
         };
