@@ -50,14 +50,14 @@ use_pi_toolchain() {
   PATH=$conda/bin:$PATH
 }
 
-# Installs Zigbee2MQTT, and a Node.js that is new enough for it. Sets $PIWIT_TEST_NODE and $NODE_PATH.
+# Installs Zigbee2MQTT, a Node.js that is new enough for it, and the broker Aedes. Sets $PIWIT_TEST_NODE and $NODE_PATH.
 need_zigbee2mqtt() {
   local version=2.14.1 folder=$cache/zigbee2mqtt
   export PIWIT_TEST_NODE=$folder/bin/node NODE_PATH=$folder/node_modules
-  if grep -qs "\"version\": \"$version\"" "$NODE_PATH/zigbee2mqtt/package.json"; then return; fi
+  if grep -qs "\"version\": \"$version\"" "$NODE_PATH/zigbee2mqtt/package.json" && [[ -d $NODE_PATH/aedes ]]; then return; fi
   command -v micromamba >/dev/null || die "micromamba is needed, for a Node.js as new as Zigbee2MQTT wants"
   micromamba create -y -q -p "$folder" -c conda-forge nodejs=22 >&2
-  PATH=$folder/bin:$PATH npm install --prefix "$folder" --ignore-scripts --omit=optional --no-audit --no-fund "zigbee2mqtt@$version" >&2
+  PATH=$folder/bin:$PATH npm install --prefix "$folder" --ignore-scripts --omit=optional --no-audit --no-fund "zigbee2mqtt@$version" aedes@0.51.3 >&2
 }
 
 # Builds piwit for this machine, and puts the small models into $PIWIT_STATE_DIR.

@@ -3,11 +3,12 @@
 use crate::base::files;
 use anyhow::{Context, Result, ensure};
 use rumqttc::tokio_rustls::rustls::{
-    CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
+    CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, ServerConfig,
+    SignatureScheme,
     client::WebPkiServerVerifier,
     client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
     crypto::{CryptoProvider, aws_lc_rs},
-    pki_types::{CertificateDer, ServerName, UnixTime, pem::PemObject},
+    pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime, pem::PemObject},
 };
 use std::{path::Path, sync::Arc};
 
@@ -44,6 +45,24 @@ pub fn config(ca_file: Option<&Path>) -> Result<Arc<ClientConfig>> {
         .dangerous()
         .with_custom_certificate_verifier(Arc::new(SlowClock(usual.build()?)))
         .with_no_client_auth();
+    Ok(config.into())
+}
+
+/// For a server with a PEM certificate and its key, which may be one file.
+pub fn server(certificate: &Path, key: &Path) -> Result<Arc<ServerConfig>> {
+    let read = |path| files::read_text(path, files::SETTINGS_LIMIT);
+    let (chain, secret) = (read(certificate)?, read(key)?);
+    let (certificate, key) = (certificate.display(), key.display());
+    let chain = CertificateDer::pem_slice_iter(chain.as_bytes()).collect::<Result<Vec<_>, _>>();
+    let chain = chain.ok().filter(|chain| !chain.is_empty());
+    let chain = chain.with_context(|| format!("{certificate} has no PEM certificate"))?;
+    let secret = PrivateKeyDer::from_pem_slice(secret.as_bytes()).ok();
+    let secret = secret.with_context(|| format!("{key} has no PEM key without a passphrase"))?;
+    let config = ServerConfig::builder_with_provider(provider())
+        .with_safe_default_protocol_versions()?
+        .with_no_client_auth()
+        .with_single_cert(chain, secret)
+        .with_context(|| format!("{key} is not the key of {certificate}"))?;
     Ok(config.into())
 }
 

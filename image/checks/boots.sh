@@ -9,6 +9,7 @@ check_first_boot() {
   on_boot mtype ::status.txt
   check "it has the address" boot_file_has status.txt 10.0.2.15
   check "it has the self-test" boot_file_has status.txt "$model passed"
+  check "it has the exam" boot_file_has status.txt "Exam: $model passed"
   check "it has no problem" fails boot_file_has status.txt PROBLEM
   check "the secrets are blanked" test "$(boot_file_has piwit.toml 'password = ""' | wc -l)" = 2
   check "the data partition fills the card" inside '[ "$(df --output=size -m /data | tail -1)" -gt 1400 ]'
@@ -35,6 +36,7 @@ check_virt() {
   check "an anonymous client is refused" is_refused
   check "a wrong password is refused" is_refused -u piwit -P wrong
   check_page
+  check_secure
   check_wifi
   send docs/remove '{"name":"house-notes.txt"}' >/dev/null
 
@@ -49,6 +51,7 @@ check_virt() {
   await "the hardware watchdog resets it" has_booted_twice
   await_ready
   check_main_job
+  check "the device's account has outlasted the reset" as_plug pub -t stat/plug/POWER -m ON
   check "the timer has outlasted the reset" holds '.timers.running == 1' health
   check "a removed document has not come back" holds 'all(.documents[]; .doc != "house-notes.txt")' send docs/list '{}'
   check_units
@@ -71,7 +74,7 @@ has_toaster() {
 }
 
 check_page() {
-  check "the page is on port 80" grep -F '<title>piwit' <(page "")
+  check "the page has the card's certificate" grep -F '<title>piwit' <(page "")
   check "it wants a log-in" holds '.status == "error"' page api/health
   check "it takes the box's password" holds '.status == "ok"' page api/session --data-raw "$password"
   check "it sets a timer" holds '.results[0].outcome == "done"' page api/say --data-raw '{"text":"set a timer for two hours","ttl":900}'

@@ -28,6 +28,11 @@ check_files() {
   for file in bin clm_blob $(radio_files "$boot"/bcm{2711-rpi-4,2712-rpi-5}-b.dtb "$scratch/d0.dtb"); do
     check "the radio has its $file" test -e "$scratch/system/usr/lib/firmware/brcm/brcmfmac43455-sdio.$file"
   done
+  for file in bin clm_blob txt; do
+    check "a Pi 400's radio has its $file" test -s "$scratch/system/usr/lib/firmware/brcm/brcmfmac43456-sdio.$file"
+  done
+  check "the manifest names what the image doesn't work on" grep -E "Pi 500.*Compute Module 5.*fan" "$built.rpi-imager-manifest"
+  check "the system has the model's exam" ls "$scratch"/system/usr/lib/piwit/fitted/exam-*
   check "no private key is in the system" test -z "$(grep -rlI -e '^-----BEGIN .*PRIVATE KEY' "$scratch/system")"
   check "no account has a password" test -z "$(cut -d: -f2 "$scratch/system/etc/shadow" | grep -v '^[*!]*[*!]$')"
   check "the two system slots are equal" test "$(partition 2 size)" = "$(partition 3 size)"

@@ -5,6 +5,8 @@ password='a "pass" word\ü'
 # Only a check that has failed waits this many seconds.
 patience=1200
 qemu=
+# Set for the card of a release without TLS.
+is_plain=
 
 # prepare_checks [--built] [PART...]: builds and unpacks the image, and narrows $parts to those named.
 prepare_checks() {
@@ -104,7 +106,7 @@ SETTINGS
 power_on() {
   local board line operator=true drive=file=$scratch/card.img,format=raw
   on_boot mcopy -n ::kernel8.img ::initramfs8 ::bcm2711-rpi-4-b.dtb "$scratch/"
-  line="$(on_boot mtype ::cmdline.txt) console=ttyAMA0 systemd.default_device_timeout_sec=300 systemd.log_color=0"
+  line="$(on_boot mtype ::cmdline.txt) console=ttyAMA0 systemd.default_device_timeout_sec=300 systemd.log_color=0 ${kernel_flags:-}"
   if [[ $1 == virt ]]; then
     board=(-cpu cortex-a72 -smp 2 -m 2G -drive "$drive,if=virtio" -device "virtio-net-pci,netdev=net,romfile=" -device i6300esb)
     # On a busy host, an emulated systemd can pause for longer than the hardware watchdog waits.
@@ -119,11 +121,13 @@ power_on() {
     board=(-dtb "$scratch/bcm2711-rpi-4-b.dtb" -drive "$drive,if=sd" -monitor stdio)
     operator=plug_adapter_in
   fi
-  read -r mqtt_port ssh_port page_port < <(shuf -i 20000-29999 -n 3 | xargs)
+  read -r mqtt_port mqtts_port ssh_port http_port https_port < <(shuf -i 20000-29999 -n 5 | xargs)
+  local forwards
+  forwards=$(printf ',hostfwd=tcp:127.0.0.1:%s-:%s' "$mqtt_port" 1883 "$mqtts_port" 8883 "$ssh_port" 22 "$http_port" 80 "$https_port" 443)
   : >"$scratch/console"
   qemu-system-aarch64 -M "$1" "${board[@]}" "${@:2}" -display none -serial "file:$scratch/console" 2>"$scratch/qemu.log" \
     -kernel "$scratch/kernel8.img" -initrd "$scratch/initramfs8" -append "$line" \
-    -netdev "user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:$mqtt_port-:1883,hostfwd=tcp:127.0.0.1:$ssh_port-:22,hostfwd=tcp:127.0.0.1:$page_port-:80" \
+    -netdev "user,id=net,restrict=${restrict:-on}$forwards" \
     < <("$operator") >/dev/null &
   qemu=$!
 }
@@ -170,15 +174,25 @@ inside() {
     -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null owner@127.0.0.1 sudo sh -e <<<"$*"
 }
 
-# mqtt pub|sub|rr FLAG...
-mqtt() { timeout "$patience" "mosquitto_$1" -h 127.0.0.1 -p "$mqtt_port" -u piwit -P "$password" "${@:2}"; }
+# Prints the path of the authority that is on the card.
+authority() { on_boot mtype ::piwit-ca.crt >"$scratch/ca.$BASHPID" && mv "$scratch/ca.$BASHPID" "$scratch/ca.crt" && echo "$scratch/ca.crt"; }
+
+# mqtt pub|sub|rr FLAG...: as the owner. The forward has no name that the certificate could be checked for.
+mqtt() {
+  local way=(-p "$mqtt_port")
+  [[ $is_plain ]] || way=(-p "$mqtts_port" --insecure --cafile "$(authority)")
+  timeout "$patience" "mosquitto_$1" -h 127.0.0.1 "${way[@]}" -u piwit -P "$password" "${@:2}"
+}
 health() { mqtt sub -t 'piwit/node/+/health' -C 1 -W 5; }
 send() { mqtt rr -t "piwit/$1" -e test/reply -m "$2"; }
 
 # page PATH [CURL FLAG...]: as the page's script asks.
 page() {
-  curl -s --noproxy '*' -m "$patience" -b "$scratch/cookies" -c "$scratch/cookies" -H 'X-Piwit: 1' "${@:2}" "http://127.0.0.1:$page_port/$1"
+  local way=("http://127.0.0.1:$http_port/$1")
+  [[ $is_plain ]] || way=(--cacert "$(authority)" --connect-to "::127.0.0.1:$https_port" "https://${host:-shed}.local/$1")
+  curl -s --noproxy '*' -m "$patience" -b "$scratch/cookies" -c "$scratch/cookies" -H 'X-Piwit: 1' "${@:2}" "${way[@]}"
 }
+log_in() { page api/session --data-raw "$password" >/dev/null; }
 
 await_ready() {
   await "piwit is online, and has read the documents" \

@@ -17,7 +17,6 @@ start_box() {
 }
 
 belongings() { inside 'cd /data; sha256sum box/settings.toml box/passwords box/ssh_host_key piwit/*.toml piwit/docs/*'; }
-log_in() { page api/session --data-raw "$password" >/dev/null; }
 # upload PATH FILE [CURL FLAG...]
 upload() { log_in && page "api/$1" -T "${@:2}"; }
 status_has() { inside 'cat /run/piwit/config/status.txt' | grep -E -- "$1"; }

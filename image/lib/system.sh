@@ -24,11 +24,17 @@ make_system() {
   local radio=$root/usr/lib/firmware/brcm/brcmfmac43455-sdio.raspberrypi,5-model-b
   [[ -e $radio-d0.txt ]] || ln -s "${radio##*/}.txt" "$radio-d0.txt"
 
+  # A Pi 400 has another radio, whose files come with the Pi's firmware.
+  kernel_stage "$kernel"
+  tar -xf "$stage" -C "$root" --wildcards './usr/lib/firmware/brcm/brcmfmac43456-*'
+
   cp -r --no-preserve=mode,ownership image/root/. "$root/"
   install "$2" "$root/usr/lib/piwit/piwit-box"
   chmod 755 "$root"/usr/lib/piwit/*
   # What is learnt from the built-in examples suits any language model. A box would spend minutes on it after an update.
   install -D -m 644 -t "$root/usr/lib/piwit/cache" "$4"/cache/{learnt,things,vectors}-*
+  # So are the probe and the exam of the model that it was built with.
+  install -D -m 644 -t "$root/usr/lib/piwit/fitted" "$4"/fitted/*-*
   chmod 440 "$root/etc/sudoers.d/piwit"
   mkdir -p "$root"/{boot/firmware,data,home/piwit,usr/lib/modules,var/lib/piwit,etc/systemd/system-generators}
   install -d -m 700 "$root/var/cache/private"
@@ -41,7 +47,7 @@ make_system() {
   local units=(systemctl --quiet --root "$root")
   find "$root/etc/systemd/system" -type l \( -name 'ssh*' -o -name 'mosquitto*' -o -name '*wpa_supplicant*' \) -delete
   rm -rf "$root"/etc/{init.d,rc?.d}
-  "${units[@]}" enable piwit{,-card,-setup,-inbox,-self-test,-trial,-upkeep.path,-report,-wifi} mosquitto ssh \
+  "${units[@]}" enable piwit{,-card,-setup,-inbox,-self-test,-trial,-upkeep.path,-keeper,-report,-wifi} mosquitto ssh \
     systemd-{networkd,resolved,timesyncd} 2>&1 | { grep -v 'non-existent unit' || true; }
   # These would write to the root, wait for a network, or offer a log-in for which nobody has a password.
   "${units[@]}" mask {dpkg-db-backup,e2scrub_all,fstrim}.timer e2scrub_reap getty.target ssh.socket \

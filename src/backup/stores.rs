@@ -117,6 +117,12 @@ impl Plan {
         }
         let had = present.iter().flat_map(|present| contents(store, present).unwrap_or_default());
         self.undone.extend(had.filter(|it| !saved.contains(it)).map(|it| format!("{it} goes.")));
+        // An account that was revoked since would otherwise come back unsaid.
+        if let Some(present) = present.filter(|_| store == Store::Accounts) {
+            let has = contents(store, &present).unwrap_or_default();
+            let back = saved.iter().filter(|it| !has.contains(it));
+            self.undone.extend(back.map(|it| format!("{it} works again.")));
+        }
         self.stores.push((store, text));
         Ok(())
     }

@@ -94,6 +94,12 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     write_with_mode(path, bytes, USUAL_MODE)
 }
 
+/// Writes a text unless the file has it already. Returns whether it did.
+pub fn update(path: &Path, text: &str) -> Result<bool> {
+    let is_same = fs::read(path).is_ok_and(|old| old == text.as_bytes());
+    if is_same { Ok(false) } else { write(path, text.as_bytes()).map(|()| true) }
+}
+
 pub fn write_with_mode(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
     let attempt = || {
         let mut draft = draft_with_mode(path, mode)?;

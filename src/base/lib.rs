@@ -1,6 +1,7 @@
 //! What the daemon and the image's set-up program both need: files, the cache, templates, the
 //! board's sensors, and the names and formats on which the two must agree.
 
+pub mod accounts;
 pub mod board;
 pub mod cache;
 pub mod document_format;
@@ -8,6 +9,7 @@ pub mod files;
 pub mod inbox;
 pub mod json;
 pub mod model_name;
+pub mod password;
 pub mod settings_change;
 pub mod state_folder;
 pub mod stores;

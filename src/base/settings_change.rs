@@ -8,8 +8,9 @@ use serde_json::Value;
 
 /// Without one of these, its bridge is off, and its whole section goes.
 const SWITCHES: [&str; 3] = ["zigbee2mqtt.base_topic", "mqtt_discovery.prefix", "wyoming.allow"];
-const OTHERS: [&str; 7] = [
+const OTHERS: [&str; 8] = [
     "time_zone",
+    "time_server",
     "home_assistant.url",
     "mqtt.broker",
     "mqtt.username",

@@ -6,6 +6,9 @@ use std::path::Path;
 /// The ending of a file that could not be read, and was moved out of the way.
 pub const SET_ASIDE: &str = "unread";
 
+/// In the store `Fitted`: how the model in use has done in its exam, as a line for `status.txt`.
+pub const EXAM: &str = "exam.txt";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Store {
     Timers,
@@ -16,10 +19,13 @@ pub enum Store {
     Bindings,
     Clock,
     Names,
+    Accounts,
     Zigbee,
+    Announcements,
     Serving,
     Index,
     Models,
+    Fitted,
     Cache,
     Replaced,
     RestoreMarker,
@@ -56,7 +62,7 @@ const PRIVATE: u32 = 0o600;
 const READABLE: u32 = 0o644;
 
 impl Store {
-    pub const ALL: [Self; 18] = [
+    pub const ALL: [Self; 21] = [
         Self::Timers,
         Self::Notebook,
         Self::Taught,
@@ -65,10 +71,13 @@ impl Store {
         Self::Bindings,
         Self::Clock,
         Self::Names,
+        Self::Accounts,
         Self::Zigbee,
+        Self::Announcements,
         Self::Serving,
         Self::Index,
         Self::Models,
+        Self::Fitted,
         Self::Cache,
         Self::Replaced,
         Self::RestoreMarker,
@@ -87,18 +96,21 @@ impl Store {
             Self::Guesses => ("guesses", File("guesses.json"), Some(1), PRIVATE, true, "remembered guesses"),
             Self::Corrections => ("corrections", File("corrections.json"), Some(1), PRIVATE, true, "corrections of answers, and marks on documents that are left out"),
             Self::Bindings => ("bindings", PerNode("bindings"), Some(1), PRIVATE, true, "devices that routines, lessons and guesses were made for"),
-            Self::Clock => ("clock_settings", File("clock.json"), Some(1), PRIVATE, true, "time and time zone that were set from a browser"),
+            Self::Clock => ("clock_settings", File("clock.json"), Some(1), PRIVATE, true, "time that piwit has found, and a time zone from a browser"),
             Self::Names => ("names", PerNode("names"), Some(1), PRIVATE, true, "devices' former names"),
+            Self::Accounts => ("accounts", File("accounts.json"), Some(1), PRIVATE, true, "accounts of the SD image's broker, with the hashes of their passwords"),
+            Self::Announcements => ("announcements", PerNode("announcements"), Some(1), PRIVATE, false, "announcements of devices on the broker"),
             Self::Zigbee => ("zigbee_list", PerNode("zigbee"), Some(1), PRIVATE, false, "devices that Zigbee2MQTT last listed"),
             Self::Serving => ("serving", Folder("serving"), Some(1), READABLE, false, "models that last served, to fall back on"),
             Self::Index => ("index", Folder("index"), Some(5), PRIVATE, false, "indexes of the documents, which are rebuilt if they are lost"),
             Self::Models => ("models", Folder("models"), None, READABLE, false, "models, as GGUF files with their checksums"),
+            Self::Fitted => ("fitted", Folder("fitted"), Some(1), READABLE, false, "probes and exam results of the models"),
             Self::Cache => ("cache", Folder("cache"), Some(2), READABLE, false, "evaluated prompts and what was learnt from examples, up to 512 MiB"),
             Self::Replaced => ("replaced", Folder("replaced"), None, READABLE, false, "files that each restore replaced, until you delete them"),
             Self::RestoreMarker => ("restored", File("restored"), None, READABLE, false, "date and time of the last restore"),
             Self::Inbox => ("inbox", Folder("inbox"), None, READABLE, false, "uploads, until they have been dealt with"),
             Self::Bench => ("bench", Folder("bench"), None, READABLE, false, "samples of `piwit bench`"),
-            Self::SelfTest => ("self_test", Folder("self-test"), None, READABLE, false, "samples of the self-test"),
+            Self::SelfTest => ("self_test", Folder("self-test"), None, READABLE, false, "samples of the self-test and the exam"),
         };
         About { name, place, version, mode, is_backed_up, holds }
     }

@@ -40,7 +40,7 @@ fn announcement(bytes: &[u8]) {
     let [topic, payload, state] = std::array::from_fn(|_| parts.next().unwrap_or_default());
     let config = toml::from_str("[mqtt_discovery]").expect("it is valid");
     let mut all = Announcements::new(&config).expect("it is on");
-    all.hear(&String::from_utf8_lossy(topic), payload);
+    all.hear(&String::from_utf8_lossy(topic), payload, true);
     drive(all.discovered(&Topics::new(&config)), state);
 }
 

@@ -7,6 +7,7 @@ mod hardware;
 mod home_assistant;
 pub mod mqtt;
 mod mqtt_discovery;
+mod time_sources;
 mod upstream;
 mod web;
 mod wyoming;
@@ -18,6 +19,7 @@ use crate::config::{self, Config};
 use crate::daemon::Daemon;
 use crate::understand::{CatalogueFiles, Loaded, Reader};
 use anyhow::{Context, Result, ensure};
+use futures_util::future::OptionFuture;
 use std::net::{IpAddr, SocketAddr};
 use std::{sync::Arc, time::Duration};
 use tokio::net::{TcpListener, TcpStream};
@@ -34,12 +36,15 @@ pub struct Bridges {
     wyoming: Option<wyoming::Agent>,
     web: Option<web::Server>,
     upstream: Option<config::Upstream>,
+    time_sources: time_sources::TimeSources,
 }
 
 impl Bridges {
     pub fn new(config: &Config) -> Result<Self> {
+        let home_assistant = home_assistant::Link::new(&config.home_assistant)?;
         Ok(Self {
-            home_assistant: home_assistant::Link::new(&config.home_assistant)?,
+            time_sources: time_sources::TimeSources::new(config, home_assistant.clone()),
+            home_assistant,
             wyoming: config
                 .wyoming
                 .as_ref()
@@ -64,8 +69,11 @@ impl Bridges {
         }
         if let Some(server) = self.web {
             let listener = listen(server.address, "the page").await?;
-            tokio::spawn(server.run(listener, daemon.clone()));
+            let plain = server.plain_address.map(|address| listen(address, "the way to the page"));
+            let plain = OptionFuture::from(plain).await.transpose()?;
+            tokio::spawn(server.run(listener, plain, daemon.clone()));
         }
+        tokio::spawn(self.time_sources.run(daemon.clone()));
         if let Some(link) = self.home_assistant {
             tokio::spawn(link.run(daemon.clone()));
         }

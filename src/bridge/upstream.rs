@@ -5,6 +5,7 @@ use crate::daemon::{Daemon, Upstream};
 use crate::language::Brief;
 use crate::tls;
 use serde_json::{Value, json};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 use tokio::sync::Semaphore;
@@ -15,7 +16,11 @@ const REST: Duration = Duration::from_secs(30);
 const MAX_REPLY_BYTES: u64 = 1 << 20;
 const MAX_COMPLAINT_BYTES: usize = 300;
 const UNAUTHORIZED: u16 = 401;
-/// With room for a model that thinks first.
+/// Servers differ in how they say which field they refuse, but not in this.
+const REFUSING_A_FIELD: [u16; 2] = [400, 422];
+/// See `without_wishes`.
+const WISHES: usize = 3;
+/// With room for a model that thinks all the same.
 const MAX_TOKENS: u32 = 1024;
 
 struct Server {
@@ -23,6 +28,8 @@ struct Server {
     agent: ureq::Agent,
     seats: Semaphore,
     resting_until: Mutex<Instant>,
+    /// How many the last request that worked went without.
+    refused_wishes: AtomicUsize,
     daemon: Weak<Daemon>,
 }
 
@@ -31,7 +38,14 @@ pub fn connect(settings: config::Upstream, daemon: &Arc<Daemon>) {
     let agent =
         tls::http().http_status_as_error(false).proxy(None).max_redirects(0).build().new_agent();
     let (seats, resting_until) = (Semaphore::new(AT_ONCE), Mutex::new(Instant::now()));
-    let server = Server { settings, agent, seats, resting_until, daemon: Arc::downgrade(daemon) };
+    let server = Server {
+        settings,
+        agent,
+        seats,
+        resting_until,
+        refused_wishes: 0.into(),
+        daemon: Arc::downgrade(daemon),
+    };
     let _ = daemon.upstream.set(Arc::new(server));
 }
 
@@ -72,19 +86,24 @@ impl Server {
             "response_format": { "type": "json_schema", "json_schema": { "name": "reply", "schema": brief.schema } },
             "temperature": 0,
             "max_tokens": MAX_TOKENS,
+            // No thinking: as Ollama is told, and as llama-server and vLLM are.
+            "reasoning_effort": "none",
+            "chat_template_kwargs": { "enable_thinking": false },
         });
         if !self.settings.model.is_empty() {
             body["model"] = self.settings.model.clone().into();
         }
-        let (status, reply) = self.send(&body, deadline)?;
-        if !["max_tokens", "temperature"].iter().any(|name| reply["error"]["param"] == *name) {
-            return Ok((status, reply));
+        let (refused, mut last) = (self.refused_wishes.load(Relaxed), Default::default());
+        for count in refused..=WISHES {
+            last = self.send(&without_wishes(body.clone(), count), deadline)?;
+            if last.0 < 300 {
+                self.refused_wishes.store(count, Relaxed);
+            }
+            if !REFUSING_A_FIELD.contains(&last.0) {
+                break;
+            }
         }
-        // OpenAI's reasoning models take no temperature, and have another name for the limit.
-        let fields = body.as_object_mut().expect("it is an object");
-        fields.retain(|name, _| name != "max_tokens" && name != "temperature");
-        body["max_completion_tokens"] = MAX_TOKENS.into();
-        self.send(&body, deadline)
+        Ok(last)
     }
 
     fn send(&self, body: &Value, deadline: Instant) -> Result<(u16, Value), ureq::Error> {
@@ -99,6 +118,19 @@ impl Server {
         let body = reply.into_body().into_with_config().limit(MAX_REPLY_BYTES).read_to_vec()?;
         Ok((status, serde_json::from_slice(&body).unwrap_or_default()))
     }
+}
+
+/// A request without the first so many of the things that a server may refuse.
+fn without_wishes(mut body: Value, count: usize) -> Value {
+    let dropped: [&[&str]; WISHES] =
+        [&["chat_template_kwargs"], &["reasoning_effort"], &["max_tokens", "temperature"]];
+    let fields = body.as_object_mut().expect("it is an object");
+    fields.retain(|name, _| !dropped[..count].concat().contains(&&**name));
+    // OpenAI's reasoning models take no temperature, and have another name for the limit.
+    if count == WISHES {
+        body["max_completion_tokens"] = MAX_TOKENS.into();
+    }
+    body
 }
 
 fn content(status: u16, reply: &Value) -> Result<String, String> {

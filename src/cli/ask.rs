@@ -3,6 +3,7 @@
 use super::{docs::Options, lines};
 use crate::config::Config;
 use crate::daemon::Operation;
+use crate::engine::Pace;
 use crate::library::Style;
 use anyhow::Result;
 use std::process::ExitCode;
@@ -28,9 +29,9 @@ impl Ask {
             request.session =
                 request.session.take().or((!self.shelf.json).then(|| "terminal".into()));
             request.style = request.style.or(self.style);
-            let reply = pipeline.consult(Operation::Ask, request, partial);
+            let reply = pipeline.consult(Operation::Ask, request, partial, &mut Pace::default());
             Ok(if lines::mend(&mut pipeline.documents)? {
-                pipeline.consult(Operation::Ask, request, partial)
+                pipeline.consult(Operation::Ask, request, partial, &mut Pace::default())
             } else {
                 reply
             })

@@ -55,6 +55,9 @@ pub enum Model {
         /// Test that one even if its result is known
         #[arg(long)]
         again: bool,
+        /// Then set it the exam: hundreds of commands, tools' fields and questions
+        #[arg(long)]
+        full: bool,
     },
     /// Fit the probe with which a model checks commands, and print it as JSON
     Fit {
@@ -96,11 +99,17 @@ impl Model {
                     store.add(&file, &name, take).with_context(|| format!("{name} is refused"))?;
                 Ok(writeln!(std::io::stdout(), "{added}")?)
             }
-            Self::Test { name: None, again } => self_test::of_served(config, again),
-            Self::Test { name: Some(name), .. } => {
-                let result = self_test::of(config, &name)
-                    .with_context(|| format!("the self-test of {name} failed"))?;
-                Ok(writeln!(std::io::stdout(), "{result}")?)
+            Self::Test { name, again, full } => {
+                let name = match name {
+                    None => self_test::of_served(config, again)?,
+                    Some(name) => {
+                        let result = self_test::of(config, &name)
+                            .with_context(|| format!("the self-test of {name} failed"))?;
+                        writeln!(std::io::stdout(), "{result}")?;
+                        name
+                    }
+                };
+                if full { self_test::examine(config, &name) } else { Ok(()) }
             }
             Self::Fit { name, again } => {
                 let name = name.as_ref().unwrap_or(&config.model);

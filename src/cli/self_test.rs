@@ -3,14 +3,15 @@
 use super::lines;
 use crate::base::files;
 use crate::config::Config;
-use crate::daemon::percentile;
+use crate::daemon::{Examiner, percentile};
 use crate::engine::{Context, Pace, Role};
-use crate::eval::{Set, Verdict};
+use crate::eval::{Exam, Set, Verdict};
 use crate::language::PROMPTS;
 use crate::models::Store;
 use crate::models::{choice, fit};
+use crate::terminal::progress;
 use anyhow::{Result, ensure};
-use std::{fs, path::Path, time::Instant};
+use std::{path::Path, time::Instant};
 
 macro_rules! sample {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../eval/self-test/", $name)))),*] };
@@ -23,14 +24,36 @@ const SAMPLE: [(&str, &str); 4] = sample![
     "question/docs/kiln.md"
 ];
 
-/// Tests the model that `serve` would use. A pass is remembered unless `again` is set.
-pub fn of_served(config: &Config, again: bool) -> Result<()> {
+/// Tests the model that `serve` would use, and returns its name. A pass is remembered unless `again` is set.
+pub fn of_served(config: &Config, again: bool) -> Result<String> {
     let pace = &mut Pace::default();
     let choice = choice::settle(config, pace)?;
     choice.refusal.iter().for_each(|refusal| println!("{refusal}"));
     let result = choice::test(config, &choice.model, again, pace)?;
     println!("{}", result.map_err(anyhow::Error::msg)?);
     choice::remember(config, &choice.model);
+    Ok(choice.model)
+}
+
+/// Sets a model the whole exam, and fails if the model does.
+pub fn examine(config: &Config, model: &str) -> Result<()> {
+    let models = Store::of(config)?.load(model, config.threads.0 as usize)?;
+    let (mut exam, bar) = (Exam::new(config)?, progress::steps("the exam", 0));
+    let grade = loop {
+        if let Some(grade) = exam.step(&models, &mut Pace::default())? {
+            break grade;
+        }
+        let left = exam.cases_left() as u64;
+        let all = bar.length().unwrap_or_default().max(left);
+        bar.set_length(all);
+        bar.set_position(all - left);
+    };
+    bar.finish_and_clear();
+    ensure!(grade.failure().is_none(), "{grade}");
+    if grade.mostly_asks() {
+        log::warn!("with {model}, most commands that are not plain get a question or are declined");
+    }
+    println!("{grade}");
     Ok(())
 }
 
@@ -44,9 +67,7 @@ pub fn of(config: &Config, model: &str) -> Result<String> {
 
     let folder = config.state()?.path(crate::base::stores::Store::SelfTest);
     for (name, text) in SAMPLE {
-        if !fs::read_to_string(folder.join(name)).is_ok_and(|old| old == text) {
-            files::write(&folder.join(name), text.as_bytes())?;
-        }
+        files::update(&folder.join(name), text)?;
     }
     let (commands, each) = score(&config, &folder.join("commands"))?;
     let (_, question) = score(&config, &folder.join("question"))?;

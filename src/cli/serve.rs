@@ -4,6 +4,7 @@ use super::Catalogues;
 use crate::bridge::{Bridges, mqtt};
 use crate::config::{Broker, Config, Level};
 use crate::daemon::{Daemon, model_thread, watchdog};
+use crate::eval::Exam;
 use anyhow::{Context, Result};
 use std::os::unix::process::CommandExt;
 use std::{cell::Cell, env, path::PathBuf, process::Command, thread, time::Duration};
@@ -67,7 +68,10 @@ async fn serve(config: &Config) -> Result<Ending> {
     let (report, mut ended) = tokio::sync::oneshot::channel();
     thread::Builder::new().name("model".into()).stack_size(8 << 20).spawn({
         let (config, daemon) = (config.clone(), daemon.clone());
-        move || report.send(model_thread::run(&config, &daemon))
+        move || {
+            let exam = Exam::new(&config).ok().filter(|_| config.on_box);
+            report.send(model_thread::run(&config, &daemon, exam.map(|it| Box::new(it) as _)))
+        }
     })?;
 
     let ending = Cell::new(Ending::Stop);

@@ -46,6 +46,12 @@ pub struct Web {
     pub password: Option<String>,
     /// In Mosquitto's format, with a line for the user `piwit`.
     pub password_file: Option<PathBuf>,
+    /// PEM, with its chain. The page is then HTTPS.
+    pub certificate: Option<PathBuf>,
+    /// PEM. By default it is in the certificate's file.
+    pub key: Option<PathBuf>,
+    /// Where plain HTTP gets directions to the page.
+    pub plain_listen: Option<SocketAddr>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -58,6 +64,14 @@ pub struct Upstream {
     /// In seconds.
     #[serde(default = "usual_timeout")]
     pub timeout: Within<600>,
+    /// The tokens that the server's model can hold.
+    #[serde(default = "usual_context")]
+    pub context: Within<1_000_000>,
+}
+
+/// Ollama's, on most machines. It cuts a longer prompt without a word.
+fn usual_context() -> Within<1_000_000> {
+    Within(4096)
 }
 
 fn usual_timeout() -> Within<600> {
@@ -91,7 +105,9 @@ impl Default for Wyoming {
 
 impl Default for Web {
     fn default() -> Self {
-        Self { listen: (Ipv4Addr::LOCALHOST, 8080).into(), password: None, password_file: None }
+        let (password, password_file, certificate, key, plain_listen) = Default::default();
+        let listen = (Ipv4Addr::LOCALHOST, 8080).into();
+        Self { listen, password, password_file, certificate, key, plain_listen }
     }
 }
 
@@ -109,6 +125,31 @@ impl TryFrom<String> for Network {
             format!("{text:?} is no address such as 192.168.1.5, or range such as 192.168.1.0/24")
         };
         network.ok().map(Self).with_context(advice)
+    }
+}
+
+/// An NTP server, as `HOST` or `HOST:PORT`.
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub struct TimeServer {
+    pub host: String,
+    pub port: u16,
+}
+
+impl TimeServer {
+    pub const PORT: u16 = 123;
+}
+
+impl TryFrom<String> for TimeServer {
+    type Error = anyhow::Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        let url = Url::parse(&format!("ntp://{}", text.trim().trim_start_matches("ntp://"))).ok();
+        let server = url.filter(|url| ["", "/"].contains(&url.path())).and_then(|url| {
+            let host = url.host_str()?.trim_matches(['[', ']']).into();
+            Some(Self { host, port: url.port().unwrap_or(Self::PORT) })
+        });
+        server.with_context(|| format!("{text:?} is no time server; write it as \"pool.ntp.org\""))
     }
 }
 

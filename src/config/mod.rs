@@ -3,7 +3,9 @@
 mod bridges;
 mod commands;
 
-pub use bridges::{HomeAssistant, MqttDiscovery, Site, Upstream, Web, Wyoming, Zigbee2mqtt};
+pub use bridges::{
+    HomeAssistant, MqttDiscovery, Site, TimeServer, Upstream, Web, Wyoming, Zigbee2mqtt,
+};
 pub use commands::{Caution, Stages};
 
 use crate::base::files::Source;
@@ -32,6 +34,7 @@ pub struct Config {
     pub node: Level,
     pub group: Option<Level>,
     pub time_zone: Option<Zone>,
+    pub time_server: Option<TimeServer>,
     pub devices: Option<PathBuf>,
     pub intents: Option<PathBuf>,
     pub docs: Option<PathBuf>,
@@ -99,6 +102,7 @@ impl Default for Config {
             node: host.unwrap_or(Level("piwit".into())),
             group: None,
             time_zone: None,
+            time_server: None,
             devices: None,
             intents: None,
             docs: None,
@@ -156,9 +160,9 @@ impl Config {
         let Self { state_dir, devices, intents, docs, mqtt, home_assistant, web, .. } = &mut config;
         let paths =
             [state_dir, devices, intents, docs, &mut mqtt.ca_file, &mut home_assistant.ca_file];
-        for path in
-            paths.into_iter().chain(web.as_mut().map(|web| &mut web.password_file)).flatten()
-        {
+        let of_web =
+            web.iter_mut().flat_map(|it| [&mut it.password_file, &mut it.certificate, &mut it.key]);
+        for path in paths.into_iter().chain(of_web).flatten() {
             *path = folder.join(&path);
         }
         if model_name::is_path(&config.model) {

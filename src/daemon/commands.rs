@@ -17,7 +17,8 @@ pub struct Commands {
     pub classifier: Classifier,
     /// Whether a reply lists the readings that were weighed.
     pub explain: bool,
-    pub has_upstream: bool,
+    /// How many tokens the upstream model can hold, if there is one.
+    pub upstream_context: Option<usize>,
     /// The box's name, for tokens.
     pub node: String,
 }
@@ -133,12 +134,12 @@ impl Commands {
                 return plain(Reply::decided(unknown(Message::QuestionEnded), pace), Referral::No);
             }
             Verdict::Declined(reason) => {
-                let is_open =
-                    self.has_upstream && reason.may_be_understood_elsewhere() && tools.is_none();
-                (
-                    unknown(Message::Declined(&reason)),
-                    is_open.then(|| parser.brief(&said, pace).ok()).flatten(),
-                )
+                let is_open = reason.may_be_understood_elsewhere() && tools.is_none();
+                let brief = self
+                    .upstream_context
+                    .filter(|_| is_open)
+                    .and_then(|tokens| parser.brief(&said, tokens, pace).ok());
+                (unknown(Message::Declined(&reason)), brief)
             }
         };
         let candidates = self.explain.then_some(parsed.candidates);

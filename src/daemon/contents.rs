@@ -34,6 +34,7 @@ fn read(store: Store, text: Option<&str>) -> Result<(Vec<String>, Vec<u8>)> {
         Store::Corrections => of(text, crate::library::Corrections::titles),
         Store::Bindings => of(text, |_: &Bindings| Vec::new()),
         Store::Clock => of(text, |_: &Told| Vec::new()),
+        Store::Accounts => of(text, crate::base::accounts::Accounts::titles),
         Store::Names => of(text, |_: &Names| Vec::new()),
         _ => Ok(Default::default()),
     }

@@ -22,6 +22,8 @@ pub struct Health {
     /// What never changes.
     about: Map<String, Value>,
     started: Instant,
+    /// The last one that took a model.
+    pub last_reply: Instant,
     statuses: BTreeMap<&'static str, u64>,
     errors: BTreeMap<Code, u64>,
     /// By `Stage`.
@@ -35,6 +37,7 @@ pub struct Health {
     pub declined: u64,
     pub upstream: UpstreamCounts,
     pub peers: Value,
+    pub exam: Value,
     latencies: [HistoryBuf<u32, WINDOW>; Operation::ALL.len()],
     plotted: HistoryBuf<u32, PLOTTED>,
     misses: HistoryBuf<Miss, MISSES>,
@@ -95,6 +98,7 @@ impl Health {
             model: config.model.clone(),
             about: about.into_iter().map(|(key, value)| (key.into(), value)).collect(),
             started: Instant::now(),
+            last_reply: Instant::now(),
             statuses: [Status::Ok, Status::Clarify, Status::Unknown, Status::Error]
                 .map(|status| (status.name(), 0))
                 .into(),
@@ -107,6 +111,7 @@ impl Health {
             declined: 0,
             upstream: UpstreamCounts::default(),
             peers: json!({}),
+            exam: Value::Null,
             latencies: Default::default(),
             plotted: HistoryBuf::new(),
             misses: HistoryBuf::new(),
@@ -140,6 +145,7 @@ impl Health {
         if let Some(ms) = reply.ms.filter(|_| reply.stage.is_some()) {
             self.latencies[operation as usize].write(ms);
             self.plotted.write(ms);
+            self.last_reply = Instant::now();
             self.weighed +=
                 u64::from(matches!(operation, Operation::Intent | Operation::Ask | Operation::Say));
         }
@@ -186,6 +192,7 @@ impl Health {
             "status": if ready { "online" } else { "starting" },
             "version": env!("CARGO_PKG_VERSION"),
             "model": self.model,
+            "exam": self.exam,
             "cpu": engine::cpu_path(),
             "kernels": engine::kernels(),
             "uptime_s": self.started.elapsed().as_secs(),

@@ -11,6 +11,7 @@ mod coordinator;
 pub mod dependents;
 mod documents;
 mod escalation;
+mod examination;
 #[cfg(test)]
 mod gate_properties;
 mod generation;
@@ -29,11 +30,12 @@ mod stalls;
 mod storage;
 pub mod watchdog;
 
-pub use clock::{Clock, Told};
+pub use clock::{Clock, TimeSource, Told};
 pub use contents::{contents, empty};
 pub use coordinator::Message;
 pub use documents::Documents;
 pub use escalation::Upstream;
+pub use examination::Examiner;
 pub use health::percentile;
 pub use outlets::{OutletQueue, Shipment};
 pub use pipeline::Pipeline;
@@ -78,6 +80,7 @@ const MAX_LEFT_OUT: usize = 100;
 pub struct Daemon {
     settings: config::Service,
     node: String,
+    is_on_box: bool,
     /// Tells this run from any other of the same node.
     pub instance: String,
     pub clock: clock::Clock,
@@ -105,6 +108,7 @@ impl Daemon {
         let daemon = Arc::new(Self {
             settings: config.service.clone(),
             node: config.node.0.clone(),
+            is_on_box: config.on_box,
             clock: clock::Clock::open(config)?,
             queue: queue::Queue::default(),
             health: Mutex::new(health::Health::new(config, &instance)),
@@ -311,6 +315,7 @@ impl Daemon {
             "left_out".into(),
             self.home.borrow().left_out().take(MAX_LEFT_OUT).map(entry).collect(),
         );
+        fields.insert("time_source".into(), serde_json::json!(self.clock.source()));
         fields.extend(crate::base::board::readings("/".as_ref()));
         report
     }

@@ -1,11 +1,11 @@
 //! The one thread that owns the models. Commands come first, then questions, then `generate`, then
 //! upkeep. Longer work lets what is more urgent through between two of its batches.
 
-use super::{Daemon, Documents, Pipeline, lock};
+use super::{Daemon, Documents, Examiner, Pipeline, examination, lock};
 use super::{commands::Commands, generation::Writers};
 use crate::config::Config;
 use crate::engine::{Cancelled, Pace, heartbeat};
-use crate::models::{Models, choice};
+use crate::models::{Grade, Models, choice};
 use crate::understand::{CatalogueFiles, Knowledge, Parser};
 use anyhow::Result;
 use std::time::{Duration, Instant};
@@ -18,10 +18,12 @@ const RELOAD_EVERY: Duration = Duration::from_secs(1);
 const RESCAN_EVERY: Duration = Duration::from_secs(30);
 /// How long start-up may spend on reading documents, so that a small shelf is whole at `online`.
 const HEAD_START: Duration = Duration::from_secs(2);
+/// The exam goes on once there has been no request for this long.
+const IDLE: Duration = Duration::from_secs(60);
 
-/// Serves the queue until the daemon stops.
-pub fn run(config: &Config, daemon: &Daemon) -> Result<()> {
-    match ModelThread::open(config, daemon).and_then(ModelThread::serve) {
+/// Serves the queue until the daemon stops. The `examiner` is for a model that has no grade yet.
+pub fn run(config: &Config, daemon: &Daemon, examiner: Option<Box<dyn Examiner>>) -> Result<()> {
+    match ModelThread::open(config, daemon, examiner).and_then(ModelThread::serve) {
         Err(error) if error.is::<Cancelled>() => Ok(()),
         other => other,
     }
@@ -34,10 +36,15 @@ struct ModelThread<'a> {
     commands: Commands,
     documents: Documents,
     writers: Writers,
+    examiner: Option<Box<dyn Examiner>>,
 }
 
 impl<'a> ModelThread<'a> {
-    fn open(config: &Config, daemon: &'a Daemon) -> Result<Self> {
+    fn open(
+        config: &Config,
+        daemon: &'a Daemon,
+        examiner: Option<Box<dyn Examiner>>,
+    ) -> Result<Self> {
         let mut check = || still_open(daemon);
         let pace = &mut Pace::new(&mut check);
         let choice = choice::settle(config, pace)?;
@@ -48,14 +55,18 @@ impl<'a> ModelThread<'a> {
             Pipeline::open(&config, pace)?;
         choice::remember(&config, &config.model);
         // The page and `piwit/escalated` show the readings that were weighed.
-        (commands.explain, commands.has_upstream) = (true, config.upstream.is_some());
+        commands.explain = true;
+        commands.upstream_context = config.upstream.as_ref().map(|it| it.context.0 as usize);
+        let grade = Grade::of(&models);
+        let examiner = examiner.filter(|_| !grade.as_ref().is_some_and(Grade::is_of_this_release));
+        examination::report(daemon, &models, grade.as_ref(), examiner.is_some());
         let started = Instant::now();
         while let Some(shelf) = documents.shelf.as_mut().filter(|shelf| shelf.unread() > 0)
             && started.elapsed() < HEAD_START
         {
             shelf.work(pace)?;
         }
-        Ok(Self { daemon, models, catalogue_files, commands, documents, writers })
+        Ok(Self { daemon, models, catalogue_files, commands, documents, writers, examiner })
     }
 
     fn serve(mut self) -> Result<()> {
@@ -83,7 +94,7 @@ impl<'a> ModelThread<'a> {
             let has_cause = self.documents.shelf.as_ref().is_some_and(|shelf| shelf.needs_rescan());
             let rescan = is_due(&mut rescanned, RESCAN_EVERY) || has_cause;
             indexing = (indexing || rescan) && self.index(rescan)?;
-            if !checking && !fitting && !indexing {
+            if !checking && !fitting && !indexing && !self.examine()? {
                 self.daemon.queue.wait(IDLE_BEAT);
             }
         }
@@ -149,6 +160,30 @@ impl<'a> ModelThread<'a> {
         still_open(self.daemon)?;
         self.report_documents(step.as_ref().err());
         Ok(step.unwrap_or(false))
+    }
+
+    /// Returns whether there is more to do at once.
+    fn examine(&mut self) -> Result<bool, Cancelled> {
+        let is_idle = lock(&self.daemon.health).last_reply.elapsed() >= IDLE;
+        let Some(examiner) = self.examiner.as_mut().filter(|_| is_idle) else { return Ok(false) };
+        let mut overtake = || {
+            serve_commands(self.daemon, &mut self.commands)?;
+            serve_documents(self.daemon, &mut self.commands, &mut self.documents);
+            Ok(())
+        };
+        let step = examiner.step(&self.models, &mut Pace::new(&mut overtake));
+        if let Ok(None) = step {
+            return Ok(true);
+        }
+        self.examiner = None;
+        if let Ok(Some(grade)) = &step {
+            let Commands { parser, for_guests, .. } = &mut self.commands;
+            for parser in [parser, for_guests].into_iter().flatten() {
+                parser.only_guesses = grade.failure().is_some();
+            }
+            examination::report(self.daemon, &self.models, Some(grade), false);
+        }
+        self.settle("examination", step.map(|_| false))
     }
 
     fn report_documents(&self, error: Option<&anyhow::Error>) {

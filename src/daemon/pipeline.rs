@@ -28,6 +28,23 @@ pub struct Pipeline {
 impl Pipeline {
     pub fn open(config: &Config, pace: &mut Pace) -> Result<Self> {
         let (store, threads) = (Store::of(config)?, config.threads.0 as usize);
+        let pipeline = Self::with(config, &store, || store.load(&config.model, threads), pace)?;
+        log::info!("{} on {} with {threads} threads", config.model, cpu_path());
+        Ok(pipeline)
+    }
+
+    /// A second one, with files and a state folder of its own, on models that are loaded.
+    pub fn beside(config: &Config, models: &Models, pace: &mut Pace) -> Result<Self> {
+        Self::with(config, &Store::new(&models.state_dir), || Ok(models.clone()), pace)
+    }
+
+    fn with(
+        config: &Config,
+        store: &Store,
+        load: impl FnOnce() -> Result<Models>,
+        pace: &mut Pace,
+    ) -> Result<Self> {
+        let threads = config.threads.0 as usize;
         let has_commands =
             config.devices.is_some() || config.intents.is_some() || config.finds_devices();
         let trained = || {
@@ -40,10 +57,8 @@ impl Pipeline {
                 is_needed.then(|| store.load_trained(difference, threads))
             })
         };
-        let (models, [reader, querier, tagger]) =
-            side_by_side(|| store.load(&config.model, threads), trained);
+        let (models, [reader, querier, tagger]) = side_by_side(load, trained);
         let (models, reader) = (models?, reader.transpose()?.zip(querier.transpose()?));
-        log::info!("{} on {} with {} threads", config.model, cpu_path(), config.threads.0);
         let mut catalogue_files = CatalogueFiles::new(config);
         let (mut parser, filler) = (None, Rc::new(Filler::new(&models)));
         if let Some(tagger) = tagger.transpose()? {
@@ -61,7 +76,8 @@ impl Pipeline {
         let open_for_guests = {
             let (config, models, filler) = (config.clone(), models.clone(), filler.clone());
             Box::new(move |pace: &mut Pace| {
-                let tagger = Tagger::new(store.load_trained(&TAGGER, threads)?)?;
+                let tagger =
+                    Tagger::new(Store::new(&models.state_dir).load_trained(&TAGGER, threads)?)?;
                 Parser::new(
                     Knowledge::default(),
                     Default::default(),
@@ -89,7 +105,7 @@ impl Pipeline {
             has_had_tools: false,
             classifier: Classifier::new(&models),
             explain: false,
-            has_upstream: false,
+            upstream_context: None,
             node,
         };
         Ok(Self {
@@ -108,8 +124,9 @@ impl Pipeline {
         operation: Operation,
         request: &Request,
         partial: &mut dyn FnMut(Reply),
+        pace: &mut Pace,
     ) -> Reply {
-        let (pace, now) = (&mut Pace::default(), Instant::now());
+        let now = Instant::now();
         let earlier = request.session.as_ref().and_then(|it| self.sessions.topic(it, now).clone());
         let mut reply = self.documents.reply(operation, request, earlier.as_ref(), partial, pace);
         if let Body::Intents { .. } = reply.body {
@@ -124,7 +141,12 @@ impl Pipeline {
 
     /// A reply on the calling thread. Nothing is carried out or escalated.
     pub fn reply(&mut self, operation: Operation, request: &Request) -> Reply {
-        let (pace, now) = (&mut Pace::default(), Instant::now());
+        self.reply_at(operation, request, &mut Pace::default())
+    }
+
+    /// The same for work that gives way to other work.
+    pub fn reply_at(&mut self, operation: Operation, request: &Request, pace: &mut Pace) -> Reply {
+        let now = Instant::now();
         match operation {
             Operation::Intent => {}
             Operation::Classify => {
@@ -133,7 +155,7 @@ impl Pipeline {
             Operation::Extract => {
                 return sidecar::extracted(&mut self.writers.extractor, request, pace);
             }
-            _ => return self.consult(operation, request, &mut |_| ()),
+            _ => return self.consult(operation, request, &mut |_| (), pace),
         }
         let mut session = request.session.clone();
         let mut dialogue =

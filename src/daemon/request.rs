@@ -367,3 +367,10 @@ pub fn too_large(bytes: usize, limit: usize) -> String {
     let (size, limit) = (bytes.div_ceil(1024), limit >> 10);
     format!("The request is {size} KiB; the limit is {limit} KiB.")
 }
+
+#[test]
+fn each_request_is_one_that_an_account_may_be_allowed_or_denied() {
+    use crate::base::accounts::{ASKING, CHANGING_DOCUMENTS, COMMANDING};
+    let known = [&ASKING[..], &COMMANDING, &CHANGING_DOCUMENTS].concat();
+    Operation::ALL.iter().for_each(|it| assert!(known.contains(&it.name()), "{it:?}"));
+}

@@ -2,9 +2,11 @@
 
 mod case;
 pub mod conversation;
+mod exam;
 mod report;
 
 pub use case::Verdict;
+pub use exam::Exam;
 pub use report::{Report, compare};
 
 use crate::base::files::{self, Source};

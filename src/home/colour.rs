@@ -39,6 +39,23 @@ impl Colour {
         Some(Self(rgb))
     }
 
+    /// How a shade of white looks, by Tanner Helland's fit to a black body, which Home Assistant uses too.
+    pub fn of_white(kelvin: f64) -> Self {
+        let hundreds = kelvin.clamp(2000.0, 6600.0) / 100.0;
+        let green = 99.470_802_586_1 * hundreds.ln() - 161.119_568_166_1;
+        let blue = 138.517_731_223_1 * (hundreds - 10.0).ln() - 305.044_792_730_7;
+        Self([255.0, green, blue].map(|part| part.round() as u8))
+    }
+
+    /// For a lamp with a white LED beside the three: red, green, blue and white, as bright as it goes.
+    pub fn with_white(self) -> [u8; 4] {
+        let [red, green, blue] = self.0;
+        let (white, most) = (red.min(green).min(blue), red.max(green).max(blue));
+        let gain = f64::from(most) / f64::from(white.max(most - white).max(1));
+        [red - white, green - white, blue - white, white]
+            .map(|it| (f64::from(it) * gain).round() as u8)
+    }
+
     /// Its chromaticity, to four places.
     pub fn xy(self) -> [f64; 2] {
         let linear = self.0.map(|part| (f64::from(part) / 255.0).powf(GAMMA));

@@ -53,7 +53,7 @@ pub struct Device {
     pub discovery: Discovery,
 }
 
-/// What only a bridge knows of a device.
+/// What only a bridge or a preset knows of a device.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Discovery {
     /// What stays the same when the device is renamed.
@@ -90,6 +90,8 @@ pub struct Discovery {
     pub state_keys: Vec<String>,
     /// Where it says whether it is online.
     pub availability_topics: Vec<String>,
+    /// By their topics, the messages that make it report its state.
+    pub polls: IndexMap<String, String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -7,6 +7,9 @@ use std::sync::Arc;
 pub trait Driver: Send + Sync {
     fn plan(&self, intent: &Intent, states: &StateCache) -> Result<Plan, Failure>;
     fn state(&self, states: &StateCache) -> Option<State>;
+
+    /// For a driver that needs more than a topic's last message. `states` has this one already.
+    fn hear(&self, _key: &str, _message: &str, _states: &mut StateCache) {}
 }
 
 /// A device that a bridge has found. A hidden one has no driver.

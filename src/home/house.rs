@@ -4,7 +4,7 @@ use super::{Definition, bridged, readings};
 use super::{Device, Discovered, Driver, Home, Intent, NameHints, Names, Room, State, StateCache};
 use crate::config::Config;
 use indexmap::IndexMap;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -43,8 +43,8 @@ pub struct House {
     /// By `DeviceSource`.
     listings: [Listing; 3],
     rooms: Vec<Room>,
-    /// The numbers of the thermostats that report under each key.
-    thermostats: HashMap<String, Vec<usize>>,
+    /// The numbers of the devices that report under each key.
+    reporters: HashMap<String, Vec<usize>>,
     zigbee_base: Option<String>,
     hints: &'static dyn NameHints,
 }
@@ -63,7 +63,7 @@ impl House {
             config.mqtt_discovery.is_some(),
         ]
         .map(|is_awaited| Listing { is_awaited, ..Listing::default() });
-        let (home, before_edit, states, rooms, thermostats) = Default::default();
+        let (home, before_edit, states, rooms, reporters) = Default::default();
         let mut house = Self {
             home,
             before_edit,
@@ -72,7 +72,7 @@ impl House {
             files,
             listings,
             rooms,
-            thermostats,
+            reporters,
             zigbee_base,
             hints,
         };
@@ -127,11 +127,19 @@ impl House {
     /// Takes in what a device has reported.
     pub fn report(&mut self, key: &str, message: &[u8]) {
         self.states.put(key, message);
-        self.note_modes(&self.thermostats.get(key).cloned().unwrap_or_default());
+        let devices = self.reporters.get(key).cloned().unwrap_or_default();
+        for id in devices.iter().map(|at| &self.home.devices()[*at].id) {
+            let driver = self.listings.iter().find_map(|it| it.drivers.get(id));
+            if let Some((driver, message)) = driver.zip(str::from_utf8(message).ok()) {
+                driver.hear(key, message.trim(), &mut self.states);
+            }
+        }
+        self.note_modes(devices);
     }
 
-    fn note_modes(&mut self, thermostats: &[usize]) {
-        for device in thermostats.iter().map(|at| &self.home.devices()[*at]) {
+    fn note_modes(&mut self, devices: impl IntoIterator<Item = usize>) {
+        let devices = devices.into_iter().map(|at| &self.home.devices()[at]);
+        for device in devices.filter(|it| it.domain == "climate") {
             if let Some(state) = self.state(device).filter(|state| state.is("on")) {
                 self.states.last_modes.insert(device.id.clone(), state.value);
             }
@@ -167,16 +175,15 @@ impl House {
         home.is_complete = !self.listings.iter().any(|listing| listing.is_awaited);
         let has_zigbee_list = !self.listings[DeviceSource::Zigbee2mqtt as usize].devices.is_empty();
         home.guard.unlisted_base = self.zigbee_base.clone().filter(|_| !has_zigbee_list);
-        self.thermostats.clear();
-        for (at, device) in home.devices().iter().enumerate().filter(|it| it.1.domain == "climate")
-        {
-            device
-                .state_keys()
-                .for_each(|key| self.thermostats.entry(key.into()).or_default().push(at));
+        self.reporters.clear();
+        for (at, device) in home.devices().iter().enumerate() {
+            for key in HashSet::<_>::from_iter(device.state_keys()) {
+                self.reporters.entry(key.into()).or_default().push(at);
+            }
         }
         self.states.last_modes.retain(|id, _| home.number(id).is_some());
         self.home = Arc::new(home);
-        self.note_modes(&Vec::from_iter(self.thermostats.values().flatten().copied()));
+        self.note_modes(0..self.home.devices().len());
     }
 
     /// Sets `confirm` on each intent that needs it. `area` is the speaker's room.
@@ -222,6 +229,6 @@ impl House {
         };
         let measured =
             state.value.parse().ok().filter(|_| device.class.as_deref() == Some("temperature"));
-        Some(State { temperature: state.temperature.or(measured), ..state })
+        State { temperature: state.temperature.or(measured), ..state }.sane()
     }
 }

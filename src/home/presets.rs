@@ -33,6 +33,7 @@ pub(super) fn apply(mut device: Device) -> Result<Device> {
     let usual = wiring(&name, &device.domain, &fills)?;
 
     (device.topic, device.payload) = (usual.topic, device.payload.or(usual.payload));
+    device.discovery.polls = usual.discovery.polls;
     device.availability_topic = device.availability_topic.or(usual.availability_topic);
     device.topics = usual.topics.into_iter().chain(device.topics).collect();
     let readings =
@@ -58,5 +59,9 @@ pub fn wiring(preset: &str, domain: &str, fills: &[(&str, &str)]) -> Result<Devi
         ensure!(is_plain, "{text:?} is not a plain MQTT topic");
         json = json.replace(placeholder, text);
     }
-    Ok(serde_json::from_str(&json)?)
+    let mut table: serde_json::Map<_, _> = serde_json::from_str(&json)?;
+    let polls = table.remove("polls").map(serde_json::from_value).transpose()?;
+    let mut device: Device = serde_json::from_value(table.into())?;
+    device.discovery.polls = polls.unwrap_or_default();
+    Ok(device)
 }

@@ -23,6 +23,7 @@ pub struct Reading {
     /// The latest message that has the value counts.
     pub topic: Several<Topic>,
     /// Where it is in a JSON payload, with dots between the levels. The first that is there counts.
+    /// An empty one stands for a payload that is no JSON object.
     #[serde(default)]
     pub key: Several<String>,
     pub unit: Option<String>,
@@ -71,7 +72,10 @@ impl Reading {
 }
 
 fn within(message: &Value, keys: &[String]) -> Option<Value> {
-    let at = |key: &String| key.split('.').try_fold(message, |within, key| within.get(key));
+    let at = |key: &String| match &**key {
+        "" => Some(message).filter(|it| !it.is_object()),
+        key => key.split('.').try_fold(message, |within, key| within.get(key)),
+    };
     let value = match keys {
         [] if message.is_object() => message.get("state"),
         [] => Some(message),

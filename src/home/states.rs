@@ -4,8 +4,11 @@ use super::{Action, Device};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
 const MAX_TOTAL_BYTES: usize = 16 << 20;
+/// In the key of a part, it ends the topic. No topic has it.
+const PART: char = '\0';
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct State {
@@ -27,6 +30,19 @@ pub struct State {
 impl State {
     pub fn of(value: impl Into<String>) -> Self {
         Self { value: value.into(), ..Self::default() }
+    }
+
+    /// Without what is no measurement, such as a failed sensor's `nan`, or Z-Wave's level of 255.
+    pub fn sane(self) -> Option<Self> {
+        let is_number = |number: &f64| number.is_finite();
+        let is_blank = self.value == "None" || self.value.parse().is_ok_and(|it| !is_number(&it));
+        (!is_blank).then(|| Self {
+            percent: self.percent.filter(is_number).map(|it| it.clamp(0.0, 100.0)),
+            temperature: self.temperature.filter(is_number),
+            setpoint: self.setpoint.filter(is_number),
+            battery: self.battery.filter(is_number),
+            ..self
+        })
     }
 
     pub fn is_known(&self) -> bool {
@@ -69,8 +85,8 @@ impl State {
 /// The last message on each state topic, or about each entity.
 #[derive(Default)]
 pub struct StateCache {
-    /// Each with its number in the order of arrival.
-    messages: HashMap<String, (u64, Box<[u8]>)>,
+    /// Each with its number in the order of arrival, and its time.
+    messages: HashMap<String, (u64, Box<[u8]>, Instant)>,
     bytes: usize,
     arrivals: u64,
     /// The mode in which each thermostat was last on, by its id.
@@ -102,13 +118,23 @@ impl StateCache {
             && self.bytes + size <= MAX_TOTAL_BYTES
         {
             self.arrivals += 1;
-            self.messages.insert(key.into(), (self.arrivals, message.into()));
+            self.messages.insert(key.into(), (self.arrivals, message.into(), Instant::now()));
             self.bytes += size;
         }
     }
 
+    /// The key for what one reading has taken from a topic's messages. It is forgotten with the topic.
+    pub fn key_of_part(topic: &str, reading: &str) -> String {
+        format!("{topic}{PART}{:x}", crc32fast::hash(reading.as_bytes()))
+    }
+
+    pub fn age(&self, key: &str) -> Option<Duration> {
+        Some(self.messages.get(key)?.2.elapsed())
+    }
+
     pub fn forget(&mut self, unwanted: impl Fn(&str) -> bool) {
-        for (key, old) in self.messages.extract_if(|key, _| unwanted(key)) {
+        let is_unwanted = |key: &str| unwanted(key.split(PART).next().unwrap_or(key));
+        for (key, old) in self.messages.extract_if(|key, _| is_unwanted(key)) {
             self.bytes -= key.len() + old.1.len();
         }
     }

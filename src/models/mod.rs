@@ -6,7 +6,7 @@ mod difference;
 mod download;
 mod encoders;
 pub mod fit;
-
+mod grade;
 mod own;
 mod tokenizer;
 mod twin;
@@ -14,6 +14,7 @@ mod weights;
 
 pub use crate::base::model_name::{DEFAULT_MODEL, is_name, is_path, name_for};
 pub use difference::{Difference, Head};
+pub use grade::{Grade, Marks};
 
 use crate::base::cache::Cache;
 use crate::base::files;
@@ -23,6 +24,8 @@ use crate::engine::{Chat, Embedder, Model, gguf::Quant, side_by_side};
 use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexMap;
 use serde::Deserialize;
+use sha2::{Digest, Sha256};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io::Read, rc::Rc, sync::LazyLock};
 
@@ -69,13 +72,16 @@ pub fn pins() -> IndexMap<String, Pin> {
 pub struct Models {
     /// The language model's file, without its folder and extension.
     pub name: String,
-
+    /// The same for every copy of that file, whatever its name and time.
+    pub identity: String,
     pub model: Rc<Model>,
     pub chat: Rc<Chat>,
     pub embedder: Rc<Embedder>,
     /// Unlike the embedder's id, this is the same on every box. So what is learnt with it can be shipped.
     pub embedder_checksum: u32,
     pub cache: Cache,
+    /// Has the probe and the exam, under the `identity`.
+    pub fitted: Cache,
     pub state_dir: PathBuf,
 }
 
@@ -122,7 +128,18 @@ impl Store {
         let (embedder, embedder_checksum) = (into_embedder(embedder)?, embedder_checksum?);
         let (cache, state_dir) = (Cache::new(&self.state_dir), self.state_dir.clone());
         let name = model_file.file_stem().unwrap_or_default().to_string_lossy().into();
-        Ok(Models { name, model, chat: chat.into(), embedder, embedder_checksum, cache, state_dir })
+        let (identity, fitted) = (identity(&model_file)?, Cache::lasting(&state_dir));
+        Ok(Models {
+            name,
+            identity,
+            model,
+            chat: chat.into(),
+            embedder,
+            embedder_checksum,
+            cache,
+            fitted,
+            state_dir,
+        })
     }
 
     pub fn embedder(&self, threads: usize) -> Result<Rc<Embedder>> {
@@ -249,6 +266,20 @@ impl Store {
     }
 }
 
+/// A checksum of a file's size and of evenly spread samples. A Pi 4 would take ten seconds for the
+/// whole, and two models of one size differ all through their weights.
+fn identity(path: &Path) -> Result<String> {
+    const SAMPLES: u64 = 64;
+    let (file, mut sample) = (fs::File::open(path)?, [0; 256]);
+    let size = file.metadata()?.len();
+    let mut sum = Sha256::new_with_prefix(size.to_le_bytes());
+    for at in 0..SAMPLES {
+        let length = file.read_at(&mut sample, size / SAMPLES * at)?;
+        sum.update(&sample[..length]);
+    }
+    Ok(hex::encode(&sum.finalize()[..8]))
+}
+
 fn into_embedder(model: Result<Model>) -> Result<Rc<Embedder>> {
     let embedder = model.and_then(|model| Embedder::new(&model.into()));
     embedder.map(Rc::new).map_err(|error| unusable(EMBEDDER, error))
@@ -269,4 +300,14 @@ fn remedy(name: &str) -> String {
     } else {
         "run `piwit model list` for the names, or `piwit model add FILE.gguf` for your own".into()
     }
+}
+
+#[test]
+fn a_models_identity_follows_its_content_and_not_its_name_or_time() {
+    let folder = tempfile::tempdir().unwrap();
+    let of = |name: &str, weight: u8| {
+        fs::write(folder.path().join(name), [[0; 50_000], [weight; 50_000]].concat()).unwrap();
+        identity(&folder.path().join(name)).unwrap()
+    };
+    assert!(of("a", 1) == of("b", 1) && of("a", 1) != of("a", 2));
 }

@@ -32,7 +32,7 @@ pub struct Fitting {
 }
 
 pub fn probe_key(task: &ProbeTask, models: &Models) -> String {
-    format!("probe {} {} {}", models.model.id(), prompt_fingerprint(task), pairs::fingerprint(task))
+    format!("probe {} {} {}", models.identity, prompt_fingerprint(task), pairs::fingerprint(task))
 }
 
 fn states_key(task: &ProbeTask, models: &Models, chunk: &[Line], layer: usize) -> String {
@@ -93,7 +93,7 @@ impl Fitting {
             let states = self.states(models, layer)?;
             let linear = states.for_raw_states(states.fit(&self.labelled(|_| true), pace)?);
             let probe = Probe::new(self.task, layer, linear, held_out);
-            models.cache.store(&probe_key(self.task, models), &probe);
+            models.fitted.store(&probe_key(self.task, models), &probe);
             for chunk in self.chunks.iter().filter(|_| !self.keeps_states) {
                 for &layer in &self.layers {
                     models.cache.remove(&states_key(self.task, models, chunk, layer));

@@ -56,7 +56,7 @@ impl Checker {
         let probe = shipped
             .map(|(_, json)| serde_json::from_str(json).expect("the built-in probes are valid"))
             .filter(|probe: &Probe| probe.suits(&models.model, task))
-            .or_else(|| models.cache.load(&fitting::probe_key(task, models)));
+            .or_else(|| models.fitted.load(&fitting::probe_key(task, models)));
         let progress =
             probe.map_or_else(|| Progress::Fitting(Fitting::new(task, models)), Progress::Fitted);
         Ok(Self { reader: Reader { task, prefix }, progress })

@@ -17,7 +17,7 @@ pub struct Probe {
     pub(super) pairs: u32,
     pub(super) layer: usize,
     /// The area under the ROC curve on held-out pairs: 0.5 is chance, and 1 is perfect.
-    auc: f32,
+    pub auc: f32,
     /// How held-out near misses scored, ascending.
     near_misses: Vec<f32>,
     bias: f32,

@@ -139,7 +139,7 @@ impl Parser {
         let first = command.candidates.first();
         let (candidate, confidence, is_sure) = match (best, first) {
             (Some((it, thresholds, opinion)), _) => {
-                (it, opinion.probability, thresholds.acts(opinion))
+                (it, opinion.probability, thresholds.acts(opinion) && !self.only_guesses)
             }
             (_, Some(it)) if !self.needs_model(it) => {
                 (it, it.support.confidence, it.doubts.is_empty())

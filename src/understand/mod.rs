@@ -42,8 +42,8 @@ use crate::classify::Classifier;
 use crate::config::{self, Config};
 use crate::engine::{Context, Pace};
 use crate::home::{Definition, Home};
-use crate::models::Models;
-use crate::probe::Checker;
+use crate::models::{Grade, Models};
+use crate::probe::{Checker, Probe};
 use crate::slots::Filler;
 use anyhow::Result;
 use indexmap::IndexMap;
@@ -129,6 +129,8 @@ pub struct Parser {
     stored: stored::Stored,
     /// A request has brought tools of its own.
     has_guests: bool,
+    /// The model has failed its exam, so what it approves of still takes a yes.
+    pub only_guesses: bool,
 }
 
 impl Parser {
@@ -159,6 +161,7 @@ impl Parser {
             filler,
             classifier: Classifier::new(models),
             has_guests: false,
+            only_guesses: Grade::of(models).is_some_and(|grade| grade.failure().is_some()),
             context: context.into(),
         };
         parser.note_change();
@@ -204,6 +207,10 @@ impl Parser {
 
     pub fn lacks_probe(&self) -> bool {
         self.checker.as_ref().is_some_and(|checker| checker.probe().is_none())
+    }
+
+    pub fn probe(&self) -> Option<&Probe> {
+        self.checker.as_ref()?.probe()
     }
 
     /// Does one short step towards the model's probe. Returns false when there was none left.

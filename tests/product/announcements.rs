@@ -40,7 +40,7 @@ fn components_whole_devices_and_tasmota_are_driven_and_read() {
         ("set the lights in the snug to 50%", &["esp/lamp/level 50", "esp/lamp/on ON"][..]),
         ("close the shed tap", &["shed/tap 0"]),
         ("press the shed bell", &["shed/bell PRESS"]),
-        ("set the shed fan to medium", &["shed/speed 2"]),
+        ("set the shed fan to medium", &["shed/fan ON", "shed/speed 2"]),
         ("turn on the grinder", &["bench/cmnd/POWER1 ON"]),
         ("set the sun blind to 30%", &["bench/cmnd/ShutterPosition1 70"]),
     ] {

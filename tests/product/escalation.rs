@@ -200,6 +200,29 @@ fn a_real_llama_server_takes_the_catalogue_and_the_passages() {
     let reply: Value = serde_json::from_reader(reply.into_body().into_reader()).unwrap();
     has(reply["choices"][0]["message"]["content"].as_str().unwrap(), "\"intents\"");
 
+    // A large home's brief fits the 4,096 tokens that this server has, as Ollama does.
+    let lamp = |number: u64| {
+        let address = 0x0015_8d00_0a1b_0000 + 7919 * number;
+        format!(
+            "[[devices]]\nid = 'light.0x{address:016x}'\nname = 'Spot {number}'\narea = 'Hall'\n"
+        )
+    };
+    let others =
+        std::fs::read_to_string(example("devices.toml")).unwrap().replace("version = 1", "");
+    let devices = (0..300).map(lamp).collect::<String>() + DEVICES + &others;
+    let large = start(relay.local_addr().unwrap().port(), settings, &devices, "");
+    large.client.publish("piwit/intent", "mach bitte die Lantern ein wenig heller");
+    let (_, body, _) = accept(&relay);
+    assert_eq!(body["reasoning_effort"], "none");
+    let brief = body["messages"][0]["content"].as_str().unwrap();
+    ["Lantern", "TurnOn", "Brightness"].iter().for_each(|part| has(brief, part));
+    let post = http.post(format!("http://127.0.0.1:{port}/tokenize"));
+    let reply =
+        post.header("Authorization", "Bearer tulip").send(json!({ "content": brief }).to_string());
+    let reply: Value = serde_json::from_reader(reply.unwrap().into_body().into_reader()).unwrap();
+    let tokens = reply["tokens"].as_array().unwrap().len();
+    assert!((2500..3800).contains(&tokens), "{tokens}: {brief}");
+
     server.0.kill().and_then(|()| server.0.wait()).unwrap();
     assert_eq!(house.client.request("ask", QUESTION)["status"], "unknown");
     has(house.client.json("piwit/escalated")["upstream"].as_str().unwrap(), "failed");
@@ -210,13 +233,16 @@ fn a_reasoning_model_gets_its_own_parameters_and_a_complaint_is_shown() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let house = &mut start(listener.local_addr().unwrap().port(), "", DEVICES, "");
     house.client.publish("piwit/say", COMMAND);
-    for (limit, error) in [
-        ("max_tokens", json!({"param": "max_tokens", "message": "Unsupported."})),
-        ("max_completion_tokens", json!({"message": "name a model"})),
+    for (field, message) in [
+        ("chat_template_kwargs", "Unrecognized."),
+        ("reasoning_effort", "Unrecognized."),
+        ("max_tokens", "Unsupported."),
+        ("max_completion_tokens", "name a model"),
     ] {
         let (_, body, mut stream) = accept(&listener);
-        assert!(body[limit].is_number() && body.get("model").is_none(), "{body}");
-        write!(stream, "HTTP/1.0 400 Bad Request\r\n\r\n{}", json!({ "error": error })).unwrap();
+        assert!(body.get(field).is_some() && body.get("model").is_none(), "{body}");
+        let error = json!({ "error": { "message": message } });
+        write!(stream, "HTTP/1.0 400 Bad Request\r\n\r\n{error}").unwrap();
     }
     house.client.await_health(|health| {
         health["problems"]["upstream"].to_string().contains("HTTP 400: name a model")

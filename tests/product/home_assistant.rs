@@ -177,6 +177,7 @@ fn lists_rooms_modes_and_broadcasts_reach_their_services() {
     let states = [
         entity("todo.chores", "Chores", "1", json!({})),
         entity("vacuum.v", "Sweeper", "docked", json!({})),
+        entity("fan.f", "Loft Fan", "off", json!({})),
         entity("button.b", "Chime", "unknown", json!({})),
         entity("humidifier.h", "Mister", "on", json!({"available_modes": ["Eco"]})),
         entity(
@@ -205,12 +206,13 @@ fn lists_rooms_modes_and_broadcasts_reach_their_services() {
     );
     let house = &mut House::new(&settings, "", "");
     house.start();
-    let health = house.client.await_health(|health| health["commands"]["devices"] == 6);
+    let health = house.client.await_health(|health| health["commands"]["devices"] == 7);
     has(&health["problems"]["pipeline"].to_string(), "Prefer handling commands locally");
     for (text, service, part) in [
         ("tick milk off the shopping list", "complete_item", r#""name":"Milk""#),
         ("remove bread from chores", "remove_item", r#""item":"u1""#),
         ("vacuum the scullery", "clean_area", r#"["a1"]"#),
+        ("set the loft fan to 50%", "turn_on", r#""percentage":50"#),
         ("press the chime", "press", "button.b"),
         ("set the mister to 45%", "set_humidity", r#""humidity":45"#),
         ("set the mister to eco mode", "set_mode", r#""mode":"Eco""#),

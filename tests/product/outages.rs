@@ -114,3 +114,32 @@ fn a_broker_that_is_away_or_refuses_the_log_in_is_a_problem() {
     house.broker.start("");
     await_page(port, |health| health["problems"] == json!({}));
 }
+
+#[test]
+fn a_broker_that_has_frozen_is_a_problem() {
+    let (house, port) = house();
+    house.broker.process.as_ref().unwrap().signal(Signal::SIGSTOP);
+    // Any other cause would be the kernel's, which takes minutes.
+    await_page(port, |health| {
+        health["problems"]["broker"].to_string().contains("stopped answering")
+    });
+    house.broker.process.as_ref().unwrap().signal(Signal::SIGCONT);
+    await_page(port, |health| health["problems"] == json!({}));
+}
+
+#[test]
+fn a_broker_without_mqtt_5_is_named_as_such() {
+    let port = free_port();
+    let mut house = House::new(&format!("[web]\nlisten = '127.0.0.1:{port}'"), HEATER, "");
+    house.broker.stop();
+    // Aedes is the broker that Node-RED's users have.
+    let script = format!(
+        "require('net').createServer(require('aedes')().handle).listen({}, '127.0.0.1')",
+        house.broker.port
+    );
+    let node = std::env::var("PIWIT_TEST_NODE").expect("run scripts/test");
+    let _aedes = Process::start(std::process::Command::new(node).args(["-e", &script]));
+    house.daemon = Some(Process::logged(&mut house.command("box", &house.shelf)));
+    until("the page", || std::net::TcpStream::connect(("127.0.0.1", port)).ok());
+    await_page(port, |health| health["problems"]["broker"].to_string().contains("MQTT 5"));
+}

@@ -3,14 +3,17 @@
 //! What a subcommand prints is meant for the owner: its unit keeps it, and `report` puts it into
 //! `status.txt`.
 
+mod acl;
 mod boot;
+mod broker;
 mod catalogues;
+mod certificate;
 mod deliveries;
 mod imager;
 mod inbox;
+mod keeper;
 mod ledger;
 mod news;
-mod password;
 mod places;
 mod programs;
 mod report;
@@ -21,7 +24,9 @@ mod setup;
 mod sheet;
 #[cfg(test)]
 mod tests;
+mod tls;
 mod upkeep;
+mod wifi_key;
 
 use anyhow::{Result, anyhow};
 use places::Places;
@@ -58,9 +63,10 @@ fn main() -> ExitCode {
         ["self-test"] => self_test::run(&places, &mut notes),
         ["judge"] => upkeep::update::judge(&places),
         ["upkeep"] => upkeep::run(&places),
+        ["keep"] => keeper::run(&places),
         ["report"] => report::run(&places),
         _ => Err(anyhow!(
-            "usage: piwit-box setup|take-card|take-stick FOLDER ID|self-test|judge|upkeep|report"
+            "usage: piwit-box setup|take-card|take-stick FOLDER ID|self-test|judge|upkeep|keep|report"
         )),
     };
     let done = notes.attempt(result);

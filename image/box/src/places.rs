@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 pub struct Places {
     pub boot: Boot,
-    /// On the data partition, for root only: settings, the password's hash and the SSH host key.
+    /// On the data partition, for root only: settings, the password's hash, the certificates and the SSH host key.
     pub keys: PathBuf,
     /// On the data partition: piwit's state folder, with the documents and catalogues.
     pub state: PathBuf,
@@ -30,6 +30,12 @@ impl Places {
     /// False when the data partition is too damaged to mount.
     pub fn has_data(&self) -> bool {
         self.keys.is_dir()
+    }
+
+    /// Keeps `setup` and `keep` from writing the certificate and the broker's files at once.
+    pub fn lock_access(&self) -> std::io::Result<fs::File> {
+        let folder = fs::File::open(self.run.join("private"))?;
+        folder.lock().map(|()| folder)
     }
 
     /// A file that waits for `piwit-box upkeep`.

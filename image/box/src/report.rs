@@ -6,6 +6,7 @@ use crate::news;
 use crate::places::Places;
 use anyhow::Result;
 use piwit_base::files::{self, SPARE_BYTES};
+use piwit_base::stores::{EXAM, Store};
 use std::time::{Duration, Instant};
 use std::{collections::HashMap, fs, path::Path, process::Command, thread};
 
@@ -63,6 +64,9 @@ pub fn compose(places: &Places, unit: &str, failed: &str, addresses: &str) -> St
     for path in entries(&places.run.join("notes")) {
         read(&path).lines().for_each(|line| notes.say(line));
     }
+    read(&places.state.join(Store::Fitted.entry()).join(EXAM))
+        .lines()
+        .for_each(|line| notes.say(line));
     if let Some(release) = read(&places.root.join("usr/lib/piwit/release")).lines().next() {
         notes.say(format!("System: {release}, in slot {}", places.slots()[0]));
     }

@@ -1,10 +1,10 @@
 //! Turns the settings into the files that the services read. A service whose file is missing
 //! does not start.
 
-use crate::password;
+use crate::certificate::Identity;
 use crate::places::Places;
-use crate::programs;
 use crate::settings::{Accepted, CERTIFICATE, Settings, Wifi};
+use crate::{programs, tls, wifi_key};
 use anyhow::Result;
 use piwit_base::files;
 use std::{fs, path::Path};
@@ -21,9 +21,6 @@ pub fn configure(accepted: &Accepted, passwords: Option<&str>, places: &Places) 
     write("hostname", &format!("{}\n", settings.hostname()))?;
     if !settings.wifi.name.is_empty() {
         write("private/wpa_supplicant.conf", &supplicant(&settings.wifi))?;
-    }
-    if let Some(passwords) = passwords.filter(|_| settings.broker().is_none()) {
-        write("private/passwords", passwords)?;
     }
     if !settings.ssh_key.is_empty() {
         write("authorized_keys", &format!("{}\n", settings.ssh_key))?;
@@ -46,7 +43,12 @@ pub fn configure(accepted: &Accepted, passwords: Option<&str>, places: &Places) 
     config.insert("intents".into(), at("intents.toml"));
     if let Some(passwords) = passwords {
         write("config/passwords", passwords)?;
-        let page = [("listen", "[::]:80"), ("password_file", "passwords")];
+        let page = [
+            ("listen", "[::]:443"),
+            ("plain_listen", "[::]:80"),
+            ("password_file", "passwords"),
+            ("certificate", tls::CERTIFICATE),
+        ];
         let page = Table::from_iter(page.map(|(key, value)| (key.into(), value.into())));
         config.insert("web".into(), page.into());
     }
@@ -76,6 +78,19 @@ pub fn check(accepted: &Accepted, places: &Places) -> Result<()> {
     })
 }
 
+/// Whether the page can show a certificate with this key.
+pub fn check_certificate(identity: &Identity, places: &Places) -> Result<()> {
+    let folder = tempfile::tempdir_in(places.run.join("private"))?;
+    let config = format!("web = {{ certificate = '{}', key = '{}' }}", tls::CERTIFICATE, tls::KEY);
+    let path = folder.path().join("piwit.toml");
+    fs::write(&path, config)?;
+    fs::write(folder.path().join(tls::CERTIFICATE), &identity.certificate)?;
+    fs::write(folder.path().join(tls::KEY), &identity.key)?;
+    let place = format!("{}/", folder.path().display());
+    ask_piwit(&[("--config", &path)], places)
+        .map_err(|error| anyhow::anyhow!("{}", error.to_string().replace(&place, "")))
+}
+
 /// Runs `piwit check` with these flags and files, and fails with its complaint.
 pub fn ask_piwit(files: &[(&str, &Path)], places: &Places) -> Result<()> {
     let flags = files.iter().flat_map(|(flag, file)| [flag.as_ref(), file.as_os_str()]);
@@ -88,6 +103,7 @@ fn daemon(accepted: &Accepted, folder: &Path) -> Result<Table> {
         node,
         group,
         time_zone,
+        time_server,
         threads,
         kernels,
         commands,
@@ -109,6 +125,7 @@ fn daemon(accepted: &Accepted, folder: &Path) -> Result<Table> {
         ("node", node),
         ("group", group),
         ("time_zone", time_zone),
+        ("time_server", time_server),
         ("threads", threads),
         ("kernels", kernels),
     ];
@@ -133,7 +150,7 @@ fn supplicant(wifi: &Wifi) -> String {
         true => "key_mgmt=NONE".into(),
         false => format!(
             "key_mgmt=WPA-PSK WPA-PSK-SHA256\nieee80211w=1\npsk={}",
-            password::wifi_key(&wifi.name, &wifi.password)
+            wifi_key::of(&wifi.name, &wifi.password)
         ),
     };
     let name = hex::encode(&wifi.name);

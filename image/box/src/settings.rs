@@ -1,8 +1,7 @@
 //! The owner's settings: what they may be, and the last good ones on the data partition.
 
-use crate::password;
 use crate::places::Places;
-use crate::sheet;
+use crate::{sheet, wifi_key};
 use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use piwit_base::files::{self, Source};
@@ -36,6 +35,7 @@ pub struct Settings {
     pub node: Option<Value>,
     pub group: Option<Value>,
     pub time_zone: Option<Value>,
+    pub time_server: Option<Value>,
     pub threads: Option<Value>,
     pub kernels: Option<Value>,
     #[serde(skip_serializing_if = "Table::is_empty")]
@@ -89,9 +89,7 @@ impl Accepted {
     }
 
     pub fn store(&self, places: &Places) -> Result<()> {
-        let (path, text) = (places.keys.join(STORED), toml::to_string(self)?);
-        let unchanged = std::fs::read(&path).is_ok_and(|old| old == text.as_bytes());
-        if unchanged { Ok(()) } else { files::write(&path, text.as_bytes()) }
+        files::update(&places.keys.join(STORED), &toml::to_string(self)?).map(drop)
     }
 }
 
@@ -103,6 +101,17 @@ impl Settings {
     /// The existing broker that stands in for the built-in one.
     pub fn broker(&self) -> Option<&str> {
         self.mqtt.get("broker")?.as_str()
+    }
+
+    /// The start of piwit's topics.
+    pub fn prefix(&self) -> &str {
+        self.mqtt.get("prefix").and_then(Value::as_str).unwrap_or("piwit")
+    }
+
+    pub fn discovery_prefix(&self) -> &str {
+        let own = self.mqtt_discovery.as_ref().and_then(|it| it.get("prefix"));
+        let prefix = own.or(self.home_assistant.get("discovery_prefix"));
+        prefix.and_then(Value::as_str).unwrap_or("homeassistant")
     }
 
     /// As piwit reads them when it makes a backup or checks one.
@@ -221,7 +230,7 @@ impl Settings {
                 "[wifi] needs either a `password` or `open = true`",
             ),
             (
-                wifi.password.is_empty() || password::fits_wifi(&wifi.password),
+                wifi.password.is_empty() || wifi_key::fits(&wifi.password),
                 "[wifi] `password` must have 8 to 63 characters; put it in 'single quotes' if it has a \\",
             ),
             (

@@ -3,15 +3,16 @@
 //! A secret leaves the boot partition only after the data partition has it, so a power cut between
 //! any two steps loses nothing, and the next boot does the rest.
 
-use crate::Notes;
 use crate::imager::Imager;
-use crate::password;
 use crate::places::Places;
 use crate::services;
 use crate::settings::{Accepted, Settings};
 use crate::sheet::Sheet;
+use crate::tls::Certificates;
+use crate::{Notes, broker};
 use anyhow::{Context, Result};
 use piwit_base::files;
+use piwit_base::password::{self, Hash, OWNER};
 use std::fs;
 
 const MADE_PASSWORD: &str = "password.txt";
@@ -20,6 +21,11 @@ const SECRETS: [&str; 5] =
     ["password", "wifi.password", "mqtt.password", "home_assistant.token", "upstream.api_key"];
 
 pub fn run(places: &Places, notes: &mut Notes) -> Result<()> {
+    let _turn = places.lock_access()?;
+    // This comes before the first password, so that no power cut lets a new card pass for an old one.
+    if places.has_data() && !places.keys.join(HASH).exists() {
+        notes.attempt(broker::require_tls_of_owner(places));
+    }
     let stored = notes.attempt(Accepted::load(places)).flatten();
     let imager = Imager::read(places, notes);
     let accept = |mut sheet: Sheet| -> Result<_> {
@@ -44,7 +50,8 @@ pub fn run(places: &Places, notes: &mut Notes) -> Result<()> {
     };
 
     let chosen = Some(&accepted.settings.password).filter(|password| !password.is_empty());
-    let chosen = chosen.map(|password| password::for_broker(password)).transpose()?;
+    let chosen =
+        chosen.map(|password| Hash::of(password)).transpose()?.map(|hash| hash.line(OWNER));
     let mut passwords = chosen.clone();
     if places.has_data() {
         if let Some((sheet, _)) = fresh {
@@ -56,7 +63,25 @@ pub fn run(places: &Places, notes: &mut Notes) -> Result<()> {
         notes.problem("SSH takes no password, whatever Imager was told; give an `ssh_key`.");
     }
     describe(&accepted.settings, places, notes);
-    services::configure(&accepted, passwords.as_deref(), places)
+    services::configure(&accepted, passwords.as_deref(), places)?;
+    secure(&accepted.settings, passwords.as_deref(), places, notes)
+}
+
+/// Gives the page and the built-in broker their certificate, and the broker its accounts.
+fn secure(
+    settings: &Settings,
+    owner: Option<&str>,
+    places: &Places,
+    notes: &mut Notes,
+) -> Result<()> {
+    let mut certificates = Certificates::present(settings.hostname(), places)?;
+    notes.attempt(certificates.take_from_card(places).context("your certificate is not used"));
+    notes.attempt(certificates.publish(places).and_then(|()| certificates.put_on_card(places)));
+    match owner.filter(|_| settings.broker().is_none()) {
+        Some(owner) => drop(broker::configure(owner, certificates.in_use(), settings, places)?),
+        None => broker::remove(places),
+    }
+    Ok(())
 }
 
 /// Stores the settings, and then clears the boot partition of secrets.
@@ -82,7 +107,7 @@ fn stored_or_made_password(places: &Places) -> Result<String> {
     if !path.exists() {
         let password = password::make()?;
         places.boot.write(MADE_PASSWORD, &password)?;
-        files::write(&path, password::for_broker(&password)?.as_bytes())?;
+        files::write(&path, Hash::of(&password)?.line(OWNER).as_bytes())?;
     }
     Ok(fs::read_to_string(path)?)
 }
@@ -95,10 +120,10 @@ fn describe(settings: &Settings, places: &Places, notes: &mut Notes) {
         false => "your password".into(),
     };
     if places.has_data() {
-        notes.say(format!("Page: http://{host}, with {password}"));
+        notes.say(format!("Page: https://{host}, with {password}"));
         notes.say(match settings.broker() {
             Some(broker) => format!("Broker: {broker}"),
-            None => format!("Broker: mqtt://{host}:1883, as the user piwit with {password}"),
+            None => format!("Broker: mqtts://{host}:8883, as the user piwit with {password}. Devices get accounts of their own on the page."),
         });
     } else {
         notes.say(

@@ -37,6 +37,7 @@ const EVENTS: [&str; 5] = [
     "floor_registry_updated",
 ];
 
+#[derive(Clone)]
 pub struct Link {
     site: Site,
     token: String,
@@ -83,6 +84,11 @@ impl Link {
     /// Whether it answers, and takes the token.
     pub async fn test(self) -> Result<()> {
         Socket::open(&self.site, self.tls, &self.token).await.map(drop)
+    }
+
+    /// The headers with which it takes a connection. That needs no log-in.
+    pub async fn greeting(&self) -> Result<axum::http::HeaderMap> {
+        Socket::greeting(&self.site, self.tls.clone()).await
     }
 
     pub async fn run(self, daemon: Arc<Daemon>) {

@@ -155,6 +155,10 @@ impl Driver for Entity {
             (Action::SetPosition, "valve") => {
                 ("set_valve_position", json!({ "position": slot("position") }))
             }
+            // On an MQTT fan, `set_percentage` sends only the speed, which leaves ESPHome's off.
+            (Action::FanSetSpeed, "fan") if now["state"] == "off" && slot("percentage") != 0 => {
+                ("turn_on", json!({ "percentage": slot("percentage") }))
+            }
             (Action::FanSetSpeed, "fan") => {
                 ("set_percentage", json!({ "percentage": slot("percentage") }))
             }

@@ -2,6 +2,7 @@
 
 use crate::config::Site;
 use anyhow::{Context, Result, bail, ensure};
+use axum::http::HeaderMap;
 use futures_util::{SinkExt, StreamExt};
 use rumqttc::tokio_rustls::{TlsConnector, rustls::ClientConfig};
 use serde_json::{Value, json};
@@ -28,25 +29,37 @@ pub struct Socket {
 }
 
 impl Socket {
+    /// One that has not logged in, and the headers with which Home Assistant has taken it.
+    async fn connect(site: &Site, tls: Option<Arc<ClientConfig>>) -> Result<(Self, HeaderMap)> {
+        let host = site.host.trim_matches(['[', ']']);
+        let tcp = TcpStream::connect((host, site.port)).await?;
+        tcp.set_nodelay(true)?;
+        // When the connection ends, the kernel is to drop what is unsent.
+        tcp.set_zero_linger()?;
+        let stream: Box<dyn Stream> = match tls {
+            Some(tls) => {
+                Box::new(TlsConnector::from(tls).connect(host.to_owned().try_into()?, tcp).await?)
+            }
+            None => Box::new(tcp),
+        };
+        let limits = WebSocketConfig::default().max_message_size(Some(MAX_MESSAGE_BYTES));
+        let url = format!("ws://{}:{}/api/websocket", site.host, site.port);
+        let (stream, response) = client_async_with_config(url, stream, Some(limits)).await?;
+        Ok((Self { stream, last_id: 0 }, response.into_parts().0.headers))
+    }
+
+    pub async fn greeting(site: &Site, tls: Option<Arc<ClientConfig>>) -> Result<HeaderMap> {
+        let attempt = async {
+            let (mut socket, headers) = Self::connect(site, tls).await?;
+            let _ = socket.stream.close(None).await;
+            Ok(headers)
+        };
+        timeout(PATIENCE, attempt).await.context("it doesn't answer")?
+    }
+
     pub async fn open(site: &Site, tls: Option<Arc<ClientConfig>>, token: &str) -> Result<Self> {
         let attempt = async {
-            let host = site.host.trim_matches(['[', ']']);
-            let tcp = TcpStream::connect((host, site.port)).await?;
-            tcp.set_nodelay(true)?;
-            // When the connection ends, the kernel is to drop what is unsent.
-            tcp.set_zero_linger()?;
-            let stream: Box<dyn Stream> = match tls {
-                Some(tls) => Box::new(
-                    TlsConnector::from(tls).connect(host.to_owned().try_into()?, tcp).await?,
-                ),
-                None => Box::new(tcp),
-            };
-            let limits = WebSocketConfig::default().max_message_size(Some(MAX_MESSAGE_BYTES));
-            let url = format!("ws://{}:{}/api/websocket", site.host, site.port);
-            let mut socket = Self {
-                stream: client_async_with_config(url, stream, Some(limits)).await?.0,
-                last_id: 0,
-            };
+            let mut socket = Self::connect(site, tls).await?.0;
             ensure!(socket.receive().await?["type"] == "auth_required", "it is not Home Assistant");
             socket.write(json!({ "type": "auth", "access_token": token })).await?;
             ensure!(socket.receive().await?["type"] == "auth_ok", Refused);

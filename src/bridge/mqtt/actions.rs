@@ -11,6 +11,11 @@ use tokio_util::sync::CancellationToken;
 /// The least time that the broker gets to acknowledge an action, however soon that expires.
 const LEAST_PATIENCE: Duration = Duration::from_secs(1);
 
+/// Mosquitto drops in silence what waits for one client beyond 1,000 messages, and a bridge is one
+/// client for all its devices. So only this many actions go out in such a time.
+const BURST: usize = 100;
+const BURST_TIME: Duration = Duration::from_millis(100);
+
 impl Bridge<'_> {
     /// Takes deliveries for as long as each connection lasts.
     pub(super) async fn deliver(&self) {
@@ -18,9 +23,15 @@ impl Bridge<'_> {
         while listening.wait_for(|is_listening| *is_listening).await.is_ok() {
             let (mut queue, hang_up) =
                 (self.daemon.open_outlet(Outlet::Broker), self.hang_up.borrow().clone());
+            let (mut burst_began, mut burst) = (Instant::now(), 0);
             while let Some(Some((delivery, receipt))) =
                 hang_up.run_until_cancelled(queue.next()).await
             {
+                if burst == BURST {
+                    tokio::time::sleep(BURST_TIME.saturating_sub(burst_began.elapsed())).await;
+                    (burst_began, burst) = (Instant::now(), 0);
+                }
+                burst += 1;
                 // What is sent as the connection ends would wait for the next one.
                 let sent = match hang_up.is_cancelled() {
                     true => Err(Failure::NotConnected(Outlet::Broker)),

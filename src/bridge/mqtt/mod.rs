@@ -3,12 +3,14 @@
 //! We speak MQTT 5 to the broker, which translates for 3.1.1 clients.
 
 mod actions;
+mod announced;
 mod backlog;
 mod discovery;
 mod options;
 mod peers;
 mod requests;
 mod states;
+mod subscriptions;
 mod topics;
 
 pub use options::options;
@@ -19,10 +21,10 @@ use crate::config::Config;
 use crate::daemon::{Announcement, Daemon, watchdog};
 use anyhow::Result;
 use rumqttc::{
-    AsyncClient, Event, EventLoop, NoticeFailureReason, Outgoing, Packet, PublishOptions,
-    SubscribeReasonCode,
+    AsyncClient, ConnectionError, Event, EventLoop, NoticeFailureReason, Outgoing, Packet,
+    PublishOptions, SubscribeReasonCode,
 };
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::{collections::HashSet, sync::Arc, time::Duration};
 use tokio::sync::{Notify, broadcast::error::RecvError, watch};
 use tokio::time;
@@ -33,6 +35,9 @@ const OUTBOX: usize = 4096;
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LAST_RETRY: Duration = Duration::from_secs(5);
 const UNACKNOWLEDGED: &str = "it did not acknowledge an action before that expired";
+/// A broker that is alive answers a message or a ping within one keep-alive, so this leaves it 15 seconds to spare.
+const LONGEST_SILENCE: Duration = Duration::from_secs(options::KEEP_ALIVE_S as u64 + 15);
+const SILENT: &str = "it has stopped answering";
 const GOODBYE: Duration = Duration::from_secs(2);
 
 pub struct Bridge<'a> {
@@ -49,6 +54,11 @@ pub struct Bridge<'a> {
     zigbee: Option<Zigbee2mqtt>,
     announcements: Option<RefCell<Announcements>>,
     announced: Notify,
+    /// Whether the broker still has what was retained when we were last connected.
+    broker_remembers: Cell<bool>,
+    /// Whether a Home Assistant has told its status on this connection.
+    has_heard_hub: Cell<bool>,
+    subscriptions: RefCell<subscriptions::Subscriptions>,
     /// The devices' state topics that we have subscribed to, and those among them with a wildcard.
     followed: RefCell<HashSet<String>>,
     wildcards: RefCell<Vec<String>>,
@@ -77,8 +87,11 @@ pub async fn run<T>(
         hang_up,
         backlog,
         zigbee,
-        announcements: Announcements::new(config).map(RefCell::new),
+        announcements: Announcements::with_stored(config).map(RefCell::new),
         announced,
+        broker_remembers: false.into(),
+        has_heard_hub: false.into(),
+        subscriptions: Default::default(),
         followed,
         wildcards,
         peers,
@@ -104,6 +117,18 @@ pub async fn run<T>(
     Ok(result)
 }
 
+/// `is_greeted` tells whether the broker has answered on this connection. One that speaks only
+/// MQTT 3.1.1 hangs up on ours, or answers in a form that we can't read.
+fn explained(error: &ConnectionError, is_greeted: bool) -> String {
+    match error {
+        ConnectionError::MqttState(_) | ConnectionError::NotConnAck(_) if !is_greeted => format!(
+            "it doesn't answer as a broker with MQTT 5, which piwit needs, such as Mosquitto 1.6 or later; \
+             a port with TLS takes mqtts:// ({error})"
+        ),
+        _ => error.to_string(),
+    }
+}
+
 impl Bridge<'_> {
     fn is_listening(&self) -> bool {
         *self.listening.borrow()
@@ -115,12 +140,18 @@ impl Bridge<'_> {
         let broker = &self.config.mqtt.broker;
         let broker = format!("{}:{}", broker.host, broker.port);
         let (mut retry, mut last_trouble) = (FIRST_RETRY, String::new());
+        let (mut last_heard, mut is_greeted) = (time::Instant::now(), false);
         loop {
             let hang_up = self.hang_up.borrow().clone();
-            let polled = hang_up.run_until_cancelled(events.poll()).await;
-            let polled = polled
-                .ok_or(UNACKNOWLEDGED.into())
-                .and_then(|it| it.map_err(|error| error.to_string()));
+            let polled = time::timeout_at(last_heard + LONGEST_SILENCE, events.poll());
+            let polled = match hang_up.run_until_cancelled(polled).await {
+                None => Err(UNACKNOWLEDGED.into()),
+                Some(Err(_)) => Err(SILENT.into()),
+                Some(Ok(polled)) => polled.map_err(|error| explained(&error, is_greeted)),
+            };
+            if let Ok(Event::Incoming(_)) = polled {
+                (last_heard, is_greeted) = (time::Instant::now(), true);
+            }
             let sent_after = self.is_listening().then(|| self.backlog_since()).flatten();
             let trouble = match polled {
                 Ok(Event::Incoming(Packet::Publish(message))) => {
@@ -138,12 +169,14 @@ impl Bridge<'_> {
                 Ok(Event::Incoming(Packet::SubAck(ack))) => {
                     let granted = |code| matches!(code, &SubscribeReasonCode::Success(_));
                     let granted = ack.return_codes.iter().all(granted);
+                    self.note_subscribed();
                     // The first answer on a connection is about the request topics.
                     if self.is_listening() {
                         if !granted {
                             let problem = "the broker refuses the topics of some devices, or of the group; check its ACL";
                             self.daemon.set_problem("mqtt", Some(problem.into()));
                         }
+                        self.take_next_steps();
                         continue;
                     }
                     if granted {
@@ -163,6 +196,8 @@ impl Bridge<'_> {
             };
             self.hang_up.take().cancel();
             self.backlog.borrow_mut().clear();
+            self.subscriptions.take();
+            [&self.broker_remembers, &self.has_heard_hub].iter().for_each(|it| it.set(false));
             let was_listening = self.listening.send_replace(false);
             events.clean();
             // An action that may not have arrived is not sent again.
@@ -178,6 +213,7 @@ impl Bridge<'_> {
             }
             time::sleep(retry).await;
             retry = LAST_RETRY.min(retry * 2);
+            (last_heard, is_greeted) = (time::Instant::now(), false);
         }
     }
 

@@ -8,7 +8,7 @@ use rumqttc::{LastWill, MqttOptions, NetworkOptions, QoS, TlsConfiguration, Tran
 
 /// The broker is told not to send us more. Anything smaller gets at least a `too_large` reply.
 const MAX_PACKET: u32 = 16 << 20;
-const KEEP_ALIVE_S: u16 = 20;
+pub const KEEP_ALIVE_S: u16 = 20;
 
 pub fn options(config: &Config) -> Result<MqttOptions> {
     let mqtt = &config.mqtt;

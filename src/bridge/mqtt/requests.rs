@@ -41,7 +41,9 @@ impl Bridge<'_> {
                 .retain_forward_rule(RetainForwardRule::Never)
                 .preserve_retain(true)
         });
-        Ok(self.client.try_subscribe_many(filters)?)
+        self.client.try_subscribe_many(filters)?;
+        self.subscriptions.borrow_mut().unanswered += 1;
+        Ok(())
     }
 
     /// `sent_after` is the earliest that it may have arrived, if that is not now.
@@ -49,7 +51,7 @@ impl Bridge<'_> {
         let Ok(topic) = str::from_utf8(&message.topic) else { return };
         let operation = self.topics.kind_of(topic);
         if operation.is_none() && !self.topics.cancel().iter().any(|cancel| cancel == topic) {
-            return self.hear(topic, &message.payload).await;
+            return self.hear(topic, &message.payload, message.retain).await;
         }
         if message.retain {
             return log::warn!("ignored a retained request on {topic}");

@@ -1,34 +1,24 @@
 //! What we listen to besides requests: devices' states, their lists, and the other boxes.
 
-use super::super::mqtt_discovery::Announcements;
+use super::subscriptions::{AT_ONCE, Step};
 use super::{Bridge, discovery};
 use crate::daemon::{MAX_FIELD_BYTES, Message};
-use crate::home::{Device, DeviceSource, StateCache};
-use rumqttc::{QoS, SubscribeFilterInput};
-use std::{collections::HashSet, future::pending, time::Duration};
-
-/// Topics in one subscription. The broker answers each with a burst of retained messages.
-const AT_ONCE: usize = 100;
-
-/// Announcements come in bursts, and each is read together with all the others.
-const BURST: Duration = Duration::from_millis(300);
-/// A retained announcement comes at once. If none has come by this time, the broker has none.
-const FIRST_ANNOUNCEMENT: Duration = Duration::from_secs(2);
+use crate::home::{Device, StateCache};
+use indexmap::IndexSet;
+use std::{collections::HashSet, future::pending};
 
 impl Bridge<'_> {
     /// On a new connection.
     pub(super) fn subscribe_to_devices(&self) {
         self.daemon.set_problem("mqtt", None);
-        let announced = self.announcements.iter().flat_map(|it| it.borrow().filters());
-        self.listen_to(&Vec::from_iter(
-            self.zigbee_filters()
-                .chain(announced)
-                .chain(discovery::birth_topic(self.config))
-                .chain(self.topics.of_peers()),
-        ));
+        // This is sent before our own status is, so that the broker tells of the last one.
+        let first = self.topics.of_peers().into_iter().chain(discovery::birth_topic(self.config));
+        self.in_turn([Step::Subscribe(first.collect())]);
+        self.in_turn(self.zigbee_filters().map(|filter| Step::Subscribe(vec![filter])));
         self.peers.borrow_mut().start_afresh();
         self.followed.borrow_mut().clear();
         self.follow_state_topics();
+        self.subscribe_to_announcements();
         self.announce();
     }
 
@@ -45,24 +35,6 @@ impl Bridge<'_> {
         let Some(zigbee) = &self.zigbee else { return pending().await };
         let _ = self.listening.subscribe().wait_for(|is_listening| *is_listening).await;
         zigbee.keep_lists(self.daemon).await
-    }
-
-    pub(super) async fn share_announced(&self) {
-        let Some(announcements) = &self.announcements else { return pending().await };
-        // The first list is made even if nothing is announced, since what is stored waits for it.
-        let _ = self.listening.subscribe().wait_for(|is_listening| *is_listening).await;
-        let _ = tokio::time::timeout(FIRST_ANNOUNCEMENT, self.announced.notified()).await;
-        loop {
-            tokio::time::sleep(BURST).await;
-            let found = announcements.borrow().discovered(&self.topics);
-            let problem = || {
-                format!("some announcements are left out; the limit is {}", Announcements::limits())
-            };
-            self.daemon
-                .set_problem("mqtt_discovery", announcements.borrow().has_overflowed.then(problem));
-            self.daemon.tell(Message::Discovered(DeviceSource::MqttDiscovery, found)).await;
-            self.announced.notified().await;
-        }
     }
 
     pub(super) async fn follow_devices(&self) {
@@ -95,33 +67,24 @@ impl Bridge<'_> {
                 self.backlog.borrow_mut().note_unsubscribed();
             }
         }
-        self.listen_to(&Vec::from_iter(wanted.difference(&followed).cloned()));
+        let new = Vec::from_iter(wanted.difference(&followed).cloned());
+        self.in_turn(new.chunks(AT_ONCE).map(|some| Step::Subscribe(some.into())));
+        let is_new = |it: &&Device| !it.state_keys().all(|topic| followed.contains(topic));
+        let polls = home.devices().iter().filter(is_new).flat_map(|it| &it.discovery.polls);
+        let polls = IndexSet::<_>::from_iter(polls.filter(|it| !self.topics.is_ours(it.0)));
+        self.in_turn(polls.into_iter().map(|it| Step::Publish(it.0.clone(), it.1.clone())));
         &followed - &wanted
     }
 
-    fn listen_to(&self, filters: &[String]) {
-        // Should a filter take in a request topic, a retained request is still seen as one.
-        let filter = |filter: &String| {
-            SubscribeFilterInput::new(filter.clone(), QoS::AtMostOnce)
-                .no_local(true)
-                .preserve_retain(true)
-        };
-        for some in filters.chunks(AT_ONCE) {
-            if let Err(error) = self.client.try_subscribe_many(some.iter().map(filter)) {
-                self.daemon
-                    .set_problem("mqtt", Some(format!("can't subscribe to devices: {error}")));
-            }
-        }
-    }
-
-    pub(super) async fn hear(&self, topic: &str, payload: &[u8]) {
+    pub(super) async fn hear(&self, topic: &str, payload: &[u8], is_retained: bool) {
         let is_birth = discovery::birth_topic(self.config).is_some_and(|birth| birth == topic);
         if is_birth && payload == b"online" {
             self.announce();
         }
-        if self.announcements.as_ref().is_some_and(|it| it.borrow_mut().hear(topic, payload)) {
-            self.announced.notify_one();
+        if topic == self.topics.status() {
+            self.broker_remembers.set(true);
         }
+        self.hear_announcement(topic, payload, is_retained);
         let state = |key: &String| Message::State(key.clone(), payload.into());
         let of_zigbee =
             self.zigbee.as_ref().and_then(|zigbee| zigbee.hear(topic, payload, self.daemon));

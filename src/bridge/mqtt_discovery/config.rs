@@ -4,16 +4,18 @@ use super::jinja;
 use crate::base::json::plain;
 use crate::home::{Failure, Publication, StateCache};
 use serde_json::{Map, Value, json};
+use std::time::Duration;
 
 /// The format shortens keys word by word. A long key goes through this too, so `color_temp` and
 /// `clr_temp` both become `color_temperature`.
-const ABBREVIATIONS: &str = "avail=available avty=availability bri=brightness cla=class clr=color \
+const ABBREVIATIONS: &str = "aft=after avail=available avty=availability bri=brightness cla=class clr=color \
     clrm=color_modes cls=close clsd=closed cmd=command cmps=components cod=code curr=current \
-    dev=device en=enabled_by_default ent=entity cat=category form=format grp=group hi=high \
+    dev=device dly=delay exp=expire en=enabled_by_default ent=entity cat=category form=format grp=group hi=high \
     ids=identifiers jam=jammed k=kelvin lo=low mdl=model meas=measurement mirs=mireds o=origin \
     osc=oscillation p=platform pct=percentage pl=payload pos=position pow=power pr=preset prs=press rng=range \
     sa=suggested_area scl=scale spd=speed stat=state sup=supported t=topic temp=temperature \
     tpl=template uniq=unique unlk=unlock val=value";
+pub const STATE_TEMPLATES: [&str; 2] = ["state_value_template", "value_template"];
 /// The keys whose values are objects with keys of the same kind.
 const NESTING: [&str; 3] = ["device", "origin", "availability"];
 
@@ -40,6 +42,13 @@ fn spelt_out(object: &Map<String, Value>) -> Map<String, Value> {
         (key, value)
     };
     object.iter().map(entry).collect()
+}
+
+/// None if the template gives nothing for this message.
+fn rendered(template: &str, message: &str) -> Option<String> {
+    let parsed = serde_json::from_str::<Value>(message).unwrap_or_default();
+    let value = jinja::render(template, &json!({ "value": message, "value_json": parsed }));
+    value.ok().filter(|it| !it.is_empty() && !message.is_empty())
 }
 
 impl Config {
@@ -123,14 +132,41 @@ impl Config {
 
     /// What was last reported on the topic of this key, through the first of these templates.
     pub fn read(&self, topic: &str, templates: &[&str], states: &StateCache) -> Option<String> {
-        let message = states.text(self.text(topic)?)?;
+        Some(self.read_with_age(topic, templates, states)?.0)
+    }
+
+    pub fn read_with_age(
+        &self,
+        topic: &str,
+        templates: &[&str],
+        states: &StateCache,
+    ) -> Option<(String, Duration)> {
+        let topic = self.text(topic)?;
         let Some(template) = templates.iter().find_map(|key| self.text(key)) else {
-            return Some(message.into());
+            return Some((states.text(topic)?.into(), states.age(topic)?));
         };
-        let parsed = serde_json::from_str::<Value>(message).unwrap_or_default();
-        let value =
-            jinja::render(template, &json!({ "value": message, "value_json": parsed })).ok()?;
-        Some(value).filter(|it| !it.is_empty() && !it.eq_ignore_ascii_case("none"))
+        let part = StateCache::key_of_part(topic, template);
+        let (value, key) = match states.text(&part) {
+            Some(kept) => (kept.into(), &*part),
+            None => (rendered(template, states.text(topic)?)?, topic),
+        };
+        Some((value, states.age(key)?)).filter(|it| !it.0.eq_ignore_ascii_case("none"))
+    }
+
+    /// Keeps what each template of a state makes of a message. Several devices may share a topic,
+    /// so a template that gives nothing leaves its last value.
+    pub fn keep_readings(&self, topic: &str, message: &str, states: &mut StateCache) {
+        if self.text("state_topic") != Some(topic) {
+            return;
+        }
+        for template in STATE_TEMPLATES.iter().filter_map(|key| self.text(key)) {
+            // An empty message clears a retained state.
+            if let Some(value) =
+                rendered(template, message).or(message.is_empty().then(String::new))
+            {
+                states.put(&StateCache::key_of_part(topic, template), value.as_bytes());
+            }
+        }
     }
 
     /// The message for the keys that start with `function`, such as `brightness_command`. Its

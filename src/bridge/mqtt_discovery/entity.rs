@@ -1,6 +1,6 @@
 //! Drives an announced component, as Home Assistant would.
 
-use super::config::Config;
+use super::config::{Config, STATE_TEMPLATES};
 use super::{climate, light};
 use crate::base::json::whole_if_it_is;
 use crate::home::{
@@ -33,8 +33,12 @@ impl Driver for Entity {
         Ok(Plan { outgoing: Outgoing::Publish(self.messages(intent, states, &mut slots)?), slots })
     }
 
+    fn hear(&self, topic: &str, message: &str, states: &mut StateCache) {
+        self.config.keep_readings(topic, message, states);
+    }
+
     fn state(&self, states: &StateCache) -> Option<State> {
-        if self.is_offline(states) {
+        if self.is_offline(states) || self.is_older_than("expire_after", states) {
             return Some(State::of("unavailable"));
         }
         let (config, [on, off]) = (&self.config, Switching::of(&self.domain).states());
@@ -63,6 +67,8 @@ impl Driver for Entity {
                 let percent = speed
                     .and_then(|it| it.parse().ok())
                     .map(|it| settings::percent(it, self.speed_range()));
+                // A motion sensor may report only that it has seen something.
+                let on = if self.is_older_than("off_delay", states) { off } else { on };
                 Some(State {
                     percent,
                     ..State::of(means("on").then_some(on).or(means("off").then_some(off))?)
@@ -92,7 +98,15 @@ impl Entity {
     }
 
     fn reported(&self, states: &StateCache) -> Option<String> {
-        self.config.read("state_topic", &["state_value_template", "value_template"], states)
+        self.config.read("state_topic", &STATE_TEMPLATES, states)
+    }
+
+    /// Whether its state is older than the seconds that it has announced under this key.
+    fn is_older_than(&self, key: &str, states: &StateCache) -> bool {
+        self.config.number(key).filter(|seconds| *seconds > 0.0).is_some_and(|seconds| {
+            let reading = self.config.read_with_age("state_topic", &STATE_TEMPLATES, states);
+            reading.is_some_and(|(_, age)| age.as_secs_f64() > seconds)
+        })
     }
 
     /// The one of these states whose announced payload was reported.
@@ -110,12 +124,15 @@ impl Entity {
             own.or_else(|| self.reported(states).filter(|_| self.takes_position_as_command()));
         let position = position.and_then(|it| serde_json::from_str::<Value>(&it).ok());
         let position = position.and_then(|it| it.as_f64().or(it["position"].as_f64()));
+        let named = self.named_state(&["open", "closed", "opening", "closing"], states);
         match position.map(|it| settings::percent(it, self.position_range())) {
+            // Z-Wave has codes above its highest position, such as 252 for closing.
+            Some(percent) if percent > 100.0 && named.is_some() => named,
             Some(percent) => Some(State {
                 percent: Some(percent),
                 ..State::of(if percent > 0.0 { "open" } else { "closed" })
             }),
-            None => self.named_state(&["open", "closed", "opening", "closing"], states),
+            None => named,
         }
     }
 
@@ -154,7 +171,7 @@ impl Entity {
                 message.payload = message.payload.replace("OFF", "TOGGLE");
                 message
             }
-            ("light", _) => return light::messages(config, intent, slots),
+            ("light", _) => return light::messages(config, intent, states, slots),
             ("climate", _) => {
                 return climate::messages(
                     config,
@@ -193,16 +210,20 @@ impl Entity {
             }
             ("fan", Action::FanSetSpeed | Action::SetFanSpeedRelative) => {
                 let [off, top] = self.speed_range();
-                match settings::speed(intent, top - off, self.state(states))? {
+                let state = self.state(states);
+                // A speed alone starts a Zigbee fan, but not ESPHome's.
+                let needs_start = !state.as_ref().is_some_and(|it| it.is("on"))
+                    && config.get("origin")["name"] != "Zigbee2MQTT";
+                match settings::speed(intent, top - off, state)? {
                     rank if rank < 1.0 => self.switch(false, states)?,
                     rank => {
                         slots.entry("percentage").and_modify(|slot| {
                             *slot = whole_if_it_is((100.0 * rank / (top - off)).round())
                         });
-                        config.command(
-                            "percentage_command",
-                            json!({ "value": whole_if_it_is(off + rank) }),
-                        )?
+                        let start = needs_start.then(|| self.switch(true, states));
+                        let level = json!({ "value": whole_if_it_is(off + rank) });
+                        let speed = config.command("percentage_command", level);
+                        return start.into_iter().chain([speed]).collect();
                     }
                 }
             }

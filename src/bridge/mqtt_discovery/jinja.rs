@@ -29,6 +29,10 @@ static JINJA: LazyLock<Environment> = LazyLock::new(|| {
     jinja.add_filter("multiply", move |value: Value, by: f64| {
         number(&value).map(|it| Value::from(it * by)).unwrap_or_default()
     });
+    jinja.add_filter("to_json", |value: Value| serde_json::to_string(&value).unwrap_or_default());
+    jinja.add_filter("from_json", |text: &str| {
+        Value::from(Serde(serde_json::from_str::<serde_json::Value>(text).unwrap_or_default()))
+    });
     jinja.add_filter("is_defined", |value: Value| value);
     jinja.add_filter(
         "iif",

@@ -1,11 +1,15 @@
 //! An announced light. It has one of three schemas: a topic for each function, JSON, or templates.
 
-use super::{config::Config, entity::Messages};
+use super::config::{Config, STATE_TEMPLATES};
+use super::entity::Messages;
 use crate::home::colour::{Colour, NEUTRAL_WHITE};
 use crate::home::{Action, Failure, Intent, State, StateCache, settings};
 use serde_json::{Map, Value, json};
 
 const USUAL_SCALE: f64 = 255.0;
+/// Z-Wave's levels end at the first, and the second has a dimmer go back to its last one.
+const Z_WAVE_SCALE: f64 = 99.0;
+const Z_WAVE_LAST_LEVEL: u8 = 255;
 const USUAL_MIREDS: [f64; 2] = [153.0, 500.0];
 
 /// What a light is to be set to, on its own scales.
@@ -15,6 +19,8 @@ struct Wanted {
     brightness: Option<Value>,
     white: Option<Value>,
     colour: Option<Colour>,
+    /// A shade of white on a lamp that takes only the levels of its LEDs.
+    mixed_white: Option<Value>,
 }
 
 fn scale(config: &Config) -> [f64; 2] {
@@ -24,13 +30,17 @@ fn scale(config: &Config) -> [f64; 2] {
 /// Whether it has a function, which each schema announces in its own way.
 fn has(config: &Config, modes: &[&str], topics: &[&str], variable: &str) -> bool {
     match config.text("schema") {
-        Some("json") => modes.iter().any(|mode| {
-            config.words("supported_color_modes").contains(mode)
-                || config.get(&mode.replace("temp", "temperature")) == true
-        }),
+        Some("json") => modes.iter().any(|mode| has_mode(config, mode)),
         Some("template") => config.word("command_on_template", "").contains(variable),
         _ => topics.iter().any(|function| config.has(&format!("{function}_command_topic"))),
     }
+}
+
+/// Only the JSON schema has modes.
+fn has_mode(config: &Config, mode: &str) -> bool {
+    let is_announced = config.words("supported_color_modes").contains(&mode)
+        || config.get(&mode.replace("temp", "temperature")) == true;
+    is_announced && config.text("schema") == Some("json")
 }
 
 fn wanted(
@@ -70,7 +80,8 @@ fn wanted(
         limit("min_mireds", "max_kelvin", USUAL_MIREDS[0]),
         limit("max_mireds", "min_kelvin", USUAL_MIREDS[1]),
     ];
-    let white = kelvin.map(|kelvin| {
+    let mixed_white = kelvin.filter(|_| !has_white).and_then(|it| mixed_white(config, it, limits));
+    let white = kelvin.filter(|_| mixed_white.is_none()).map(|kelvin| {
         let (mireds, kelvin) = settings::white(kelvin, limits);
         slots.entry("temperature").and_modify(|slot| *slot = kelvin.clone());
         if config.get("color_temperature_kelvin") == true { kelvin } else { mireds }
@@ -79,11 +90,36 @@ fn wanted(
         () if brightness.is_some() && !dims => Err(Failure::NotDimmable),
         () if name.is_some() && colour.is_none() && !is_plain_white => Err(Failure::NoSuchColour),
         () if white.is_some() && !has_white => Err(Failure::OneShadeOfWhite),
-        () => Ok(Wanted { is_on: true, brightness, white, colour }),
+        () => Ok(Wanted { is_on: true, brightness, white, colour, mixed_white }),
     }
 }
 
-pub fn messages(config: &Config, intent: &Intent, slots: &mut Map<String, Value>) -> Messages {
+/// The levels of a lamp's LEDs for a shade of white, if it has a white one. `limits` are in mireds.
+fn mixed_white(config: &Config, kelvin: f64, [coldest, warmest]: [f64; 2]) -> Option<Value> {
+    if has_mode(config, "rgbww") {
+        let warmth = ((1e6 / kelvin - coldest) / (warmest - coldest)).clamp(0.0, 1.0);
+        let warm = (255.0 * warmth).round() as u8;
+        return Some(json!({ "r": 0, "g": 0, "b": 0, "c": 255 - warm, "w": warm }));
+    }
+    has_mode(config, "rgbw").then(|| by_leds(config, Colour::of_white(kelvin)))
+}
+
+/// ESPHome leaves an LED as it is unless the command names it.
+fn by_leds(config: &Config, colour: Colour) -> Value {
+    let ([r, g, b, w], [red, green, blue]) = (colour.with_white(), colour.0);
+    match () {
+        () if has_mode(config, "rgbww") => json!({ "r": r, "g": g, "b": b, "c": w, "w": w }),
+        () if has_mode(config, "rgbw") => json!({ "r": r, "g": g, "b": b, "w": w }),
+        () => json!({ "r": red, "g": green, "b": blue }),
+    }
+}
+
+pub fn messages(
+    config: &Config,
+    intent: &Intent,
+    states: &StateCache,
+    slots: &mut Map<String, Value>,
+) -> Messages {
     let wanted = wanted(config, intent, slots)?;
     let mut fields =
         Map::from_iter([("state".into(), json!(if wanted.is_on { "ON" } else { "OFF" }))]);
@@ -91,7 +127,8 @@ pub fn messages(config: &Config, intent: &Intent, slots: &mut Map<String, Value>
     fields.extend(wanted.white.clone().map(|it| ("color_temp".into(), it)));
     match config.text("schema") {
         Some("json") => {
-            fields.extend(wanted.colour.map(|it| ("color".into(), as_json(config, it))));
+            let colour = wanted.mixed_white.or(wanted.colour.map(|it| as_json(config, it)));
+            fields.extend(colour.map(|it| ("color".into(), it)));
             Ok(vec![config.command_by(
                 "command_topic",
                 "",
@@ -109,20 +146,33 @@ pub fn messages(config: &Config, intent: &Intent, slots: &mut Map<String, Value>
             config.text(template).ok_or(Failure::Unsupported)?;
             Ok(vec![config.command_by("command_topic", template, fields.into())?])
         }
-        _ => by_topics(config, wanted),
+        _ => by_topics(config, wanted, states),
     }
 }
 
 fn as_json(config: &Config, colour: Colour) -> Value {
-    let ([x, y], [h, s], [r, g, b]) = (colour.xy(), colour.hue_and_saturation(), colour.0);
+    let ([x, y], [h, s]) = (colour.xy(), colour.hue_and_saturation());
     match () {
-        () if has(config, &["xy"], &[], "") => json!({ "x": x, "y": y }),
-        () if has(config, &["hs"], &[], "") => json!({ "h": h, "s": s }),
-        () => json!({ "r": r, "g": g, "b": b }),
+        () if has_mode(config, "xy") => json!({ "x": x, "y": y }),
+        () if has_mode(config, "hs") => json!({ "h": h, "s": s }),
+        () => by_leds(config, colour),
     }
 }
 
-fn by_topics(config: &Config, Wanted { is_on, mut brightness, white, colour }: Wanted) -> Messages {
+/// The level at which a light comes on if it has no other way to be turned on.
+fn last_level(config: &Config, states: &StateCache) -> Value {
+    let last = state(config, states).and_then(|it| it.percent).filter(|percent| *percent > 0.0);
+    match scale(config) {
+        [_, Z_WAVE_SCALE] => Z_WAVE_LAST_LEVEL.into(),
+        scale => settings::scaled(last.unwrap_or(100.0), scale),
+    }
+}
+
+fn by_topics(
+    config: &Config,
+    Wanted { is_on, mut brightness, white, colour, .. }: Wanted,
+    states: &StateCache,
+) -> Messages {
     let word =
         if is_on { config.word("payload_on", "ON") } else { config.word("payload_off", "OFF") };
     let (switch, order) =
@@ -130,7 +180,7 @@ fn by_topics(config: &Config, Wanted { is_on, mut brightness, white, colour }: W
     // Such a light is turned on by a brightness alone.
     let is_on_by_level = is_on && order == Some("brightness");
     if is_on_by_level {
-        brightness.get_or_insert(settings::scaled(100.0, scale(config)));
+        brightness.get_or_insert_with(|| last_level(config, states));
     }
     let colour = colour.map(|colour| {
         let ([x, y], [hue, sat], [red, green, blue]) = (colour.xy(), colour.hue_and_saturation(), colour.0);
@@ -169,7 +219,7 @@ pub fn state(config: &Config, states: &StateCache) -> Option<State> {
             ["on".into(), "off".into()],
         ),
         _ => (
-            config.read("state_topic", &["state_value_template", "value_template"], states)?,
+            config.read("state_topic", &STATE_TEMPLATES, states)?,
             read("brightness_state_topic", "brightness_value_template"),
             [config.word("payload_on", "ON"), config.word("payload_off", "OFF")],
         ),

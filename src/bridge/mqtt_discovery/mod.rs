@@ -7,9 +7,12 @@ mod climate;
 mod components;
 mod config;
 mod entity;
+mod heard;
 mod jinja;
 mod light;
 mod tasmota;
+
+pub use heard::Heard;
 
 use super::mqtt::Topics;
 use crate::base::topic::is_topic;
@@ -18,40 +21,48 @@ use crate::home::{Device, Discovered, Driver, LeftOut, MAX_DEVICES};
 use components::Component;
 use indexmap::IndexMap;
 use serde_json::Value;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-/// A whole device with a hundred components takes about 40 KiB.
-const MAX_BYTES: usize = 256 << 10;
-const MAX_TOTAL_BYTES: usize = 32 << 20;
+/// Every kind of announcement that Home Assistant's format has.
+const PLATFORMS: &str = "device light switch cover lock fan climate valve button siren scene \
+    humidifier sensor binary_sensor alarm_control_panel vacuum lawn_mower water_heater event \
+    device_automation device_tracker number select text update image camera notify tag";
 const MAX_COMPONENTS: usize = 1000;
 
 pub struct Announcements {
     prefix: String,
     /// Where the Zigbee bridge runs, if it is on. It knows those devices better.
     zigbee_base: Option<String>,
-    /// By their topics.
-    all: BTreeMap<String, Box<[u8]>>,
-    bytes: usize,
-    /// Whether any was refused for a limit.
-    pub has_overflowed: bool,
+    pub heard: Heard,
 }
 
 impl Announcements {
     pub fn new(config: &Config) -> Option<Self> {
         let zigbee_base = config.zigbee2mqtt.as_ref().map(|it| format!("{}/", it.base_topic.0));
         let prefix = format!("{}/", config.mqtt_discovery.as_ref()?.prefix.0);
-        Some(Self { prefix, zigbee_base, all: BTreeMap::new(), bytes: 0, has_overflowed: false })
+        Some(Self { prefix, zigbee_base, heard: Heard::default() })
     }
 
-    pub fn filters(&self) -> [String; 4] {
-        let (ours, tasmota) = (&self.prefix, tasmota::PREFIX);
-        [
-            format!("{ours}+/+/config"),
-            format!("{ours}+/+/+/config"),
-            format!("{tasmota}+/config"),
-            format!("{tasmota}+/sensors"),
-        ]
+    /// The same, with those that were heard before this start.
+    pub fn with_stored(config: &Config) -> Option<Self> {
+        let new = Self::new(config)?;
+        let stored = config.state().and_then(|state| state.read()).unwrap_or_default();
+        let origin = format!("{} {}", config.mqtt.broker.host, new.prefix);
+        Some(Self { heard: Heard::of(stored, origin), ..new })
+    }
+
+    /// Many narrow ones, since a broker drops what it can't send of the burst that one brings.
+    pub fn filters(&self) -> impl Iterator<Item = String> {
+        let of_platforms = PLATFORMS.split(' ').flat_map(|platform| {
+            ["+", "+/+"].map(|object| format!("{}{platform}/{object}/config", self.prefix))
+        });
+        of_platforms.chain(["config", "sensors"].map(|it| format!("{}+/{it}", tasmota::PREFIX)))
+    }
+
+    /// Devices announce themselves again when this topic says `online`.
+    pub fn birth_topic(&self) -> String {
+        format!("{}status", self.prefix)
     }
 
     fn is_announcement(&self, topic: &str) -> bool {
@@ -59,46 +70,24 @@ impl Announcements {
             || topic.starts_with(tasmota::PREFIX)
     }
 
-    /// Returns whether the message changes anything. An empty one takes an announcement back.
-    pub fn hear(&mut self, topic: &str, payload: &[u8]) -> bool {
-        if !self.is_announcement(topic) || self.all.get(topic).is_some_and(|old| **old == *payload)
-        {
-            return false;
-        }
-        self.bytes -= self.all.remove(topic).map_or(0, |old| topic.len() + old.len());
-        let size = topic.len() + payload.len();
-        let fits = payload.len() <= MAX_BYTES
-            && self.bytes + size <= MAX_TOTAL_BYTES
-            && self.all.len() < MAX_DEVICES;
-        if fits && !payload.is_empty() {
-            self.all.insert(topic.into(), payload.into());
-            self.bytes += size;
-        }
-        self.has_overflowed |= !fits;
-        true
-    }
-
-    pub fn limits() -> String {
-        format!(
-            "{MAX_DEVICES} announcements of up to {} KiB, and {} MiB for all",
-            MAX_BYTES >> 10,
-            MAX_TOTAL_BYTES >> 20
-        )
+    /// Returns whether the message changes anything.
+    pub fn hear(&mut self, topic: &str, payload: &[u8], is_retained: bool) -> bool {
+        self.is_announcement(topic) && self.heard.put(topic, payload, is_retained)
     }
 
     pub fn discovered(&self, own: &Topics) -> Vec<Discovered> {
         let (mut found, mut components) = (Vec::new(), Vec::new());
-        for (topic, payload) in &self.all {
-            let message: Value = serde_json::from_slice(payload).unwrap_or_default();
+        for (topic, payload) in self.heard.iter() {
+            let message: Value = serde_json::from_str(payload).unwrap_or_default();
             let is_read = match topic
                 .strip_prefix(tasmota::PREFIX)
                 .map(|rest| rest.strip_suffix("/config"))
             {
                 Some(None) => true,
                 Some(Some(mac)) => {
-                    let sensors = self.all.get(&format!("{}{mac}/sensors", tasmota::PREFIX));
+                    let sensors = self.heard.get(&format!("{}{mac}/sensors", tasmota::PREFIX));
                     let sensors =
-                        sensors.and_then(|it| serde_json::from_slice(it).ok()).unwrap_or_default();
+                        sensors.and_then(|it| serde_json::from_str(it).ok()).unwrap_or_default();
                     tasmota::devices(mac, &message, &sensors)
                         .map(|all| found.extend(all.into_iter().map(|it| (it, None))))
                         .is_ok()
@@ -172,7 +161,7 @@ impl Announcements {
 
     fn objection(&self, device: &Device, own: &Topics) -> Option<LeftOut> {
         let commands = || device.discovery.command_topics.iter();
-        let birth = format!("{}status", self.prefix);
+        let birth = self.birth_topic();
         let announces = |topic: &String| self.is_announcement(topic) || *topic == birth;
         let is_filter =
             |filter: &str| rumqttc::valid_filter(filter) && is_topic(&filter.replace('+', "_"));

@@ -104,7 +104,7 @@ pub fn devices(mac: &str, config: &Value, sensors: &Value) -> Result<Vec<Device>
             keys,
             command_topics,
             switching: "ON\nOFF".into(),
-            ..Discovery::default()
+            ..device.discovery.clone()
         };
         Device { id, name: spoken(&name), domain: domain.into(), discovery, ..device }
     };
@@ -159,8 +159,11 @@ pub fn devices(mac: &str, config: &Value, sensors: &Value) -> Result<Vec<Device>
                 unit
             };
             let (topic, path) = (
-                Several(vec![Topic::try_from(format!("{tele}SENSOR"))?]),
-                Several(vec![format!("{chip}.{key}")]),
+                Several(vec![
+                    Topic::try_from(format!("{tele}SENSOR"))?,
+                    Topic::try_from(format!("{stat}STATUS10"))?,
+                ]),
+                Several(vec![format!("{chip}.{key}"), format!("StatusSNS.{chip}.{key}")]),
             );
             let sensor = Device {
                 class: Some(class.into()),
@@ -168,6 +171,10 @@ pub fn devices(mac: &str, config: &Value, sensors: &Value) -> Result<Vec<Device>
                 readings: [("state".into(), Reading { topic, key: path, unit: None, class: None })]
                     .into(),
                 availability_topic: Some(format!("{tele}LWT").try_into()?),
+                discovery: Discovery {
+                    polls: [(format!("{cmnd}STATUS"), "10".into())].into(),
+                    ..Discovery::default()
+                },
                 ..Device::default()
             };
             let is_second = all.iter().any(|other: &Device| other.class == sensor.class);

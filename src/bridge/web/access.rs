@@ -1,12 +1,11 @@
 //! Who may use the page: whoever has the password, from our own page alone.
 
 use super::answer::{self, Answer, Refusal, Response};
-use crate::base::files;
+use crate::base::{files, password::Hash};
 use crate::config::Web;
 use anyhow::{Context, Result, bail, ensure};
 use axum::http::{Method, StatusCode, header};
 use axum::http::{request::Parts, uri::Authority};
-use base64::prelude::{BASE64_STANDARD, Engine};
 use heapless::HistoryBuf;
 use std::net::IpAddr;
 use std::sync::Mutex;
@@ -19,37 +18,15 @@ const SESSION_LIFE: Duration = Duration::from_secs(30 * 24 * 3600);
 /// Wrong passwords within a minute: from one address, and from all.
 const MAX_TRIES: usize = 5;
 const MAX_ALL_TRIES: usize = 60;
-const MAX_ROUNDS: u32 = 1_000_000;
-
-/// PBKDF2 with SHA-512, as in Mosquitto's password files.
-struct Hash {
-    rounds: u32,
-    salt: Vec<u8>,
-    digest: Vec<u8>,
-}
 
 pub struct Access {
     password: Option<Hash>,
     /// Cookies don't tell ports apart, so the name does.
     cookie: String,
+    /// The browser is then told never to send the cookie over plain HTTP.
+    has_tls: bool,
     sessions: Mutex<HistoryBuf<(String, Instant), MAX_SESSIONS>>,
     failures: Mutex<HistoryBuf<(IpAddr, Instant), MAX_ALL_TRIES>>,
-}
-
-impl Hash {
-    fn of(password: &[u8], salt: &[u8], rounds: u32) -> Self {
-        let digest = pbkdf2::pbkdf2_hmac_array::<sha2::Sha512, 64>(password, salt, rounds);
-        Self { rounds, salt: salt.into(), digest: digest.into() }
-    }
-
-    fn read(file: &str) -> Option<Self> {
-        let mut fields =
-            file.lines().find_map(|line| line.trim().strip_prefix("piwit:$7$"))?.split('$');
-        let rounds =
-            fields.next()?.parse().ok().filter(|rounds| (1..=MAX_ROUNDS).contains(rounds))?;
-        let mut bytes = || BASE64_STANDARD.decode(fields.next()?).ok();
-        Some(Self { rounds, salt: bytes()?, digest: bytes()? })
-    }
 }
 
 impl Access {
@@ -64,10 +41,10 @@ impl Access {
                     password.len() <= MAX_PASSWORD_BYTES,
                     "[web] `password` is over {MAX_PASSWORD_BYTES} bytes"
                 );
-                Some(Hash::of(password.as_bytes(), &[], 1))
+                Some(Hash::of(password)?)
             }
             (None, Some(path)) => {
-                let hash = Hash::read(&files::read_text(path, files::SETTINGS_LIMIT)?);
+                let hash = Hash::of_owner(&files::read_text(path, files::SETTINGS_LIMIT)?);
                 Some(hash.with_context(|| {
                     format!("{} has no sha512-pbkdf2 line for the user piwit", path.display())
                 })?)
@@ -83,6 +60,7 @@ impl Access {
         Ok(Self {
             password,
             cookie: format!("piwit{}", settings.listen.port()),
+            has_tls: settings.certificate.is_some(),
             sessions,
             failures,
         })
@@ -147,10 +125,7 @@ impl Access {
                 "Too many wrong passwords; wait a minute.".into(),
             ));
         }
-        let fits = |hash: &Hash| {
-            Hash::of(password, &hash.salt, hash.rounds).digest.ct_eq(&hash.digest).into()
-        };
-        if !self.password.as_ref().is_none_or(fits) {
+        if !self.password.as_ref().is_none_or(|hash| hash.fits(password)) {
             failures.write((peer, Instant::now()));
             return Err(Refusal(StatusCode::UNAUTHORIZED, "That is not the password.".into()));
         }
@@ -173,9 +148,10 @@ impl Access {
 
     fn with_cookie(&self, token: &str, life: Duration) -> Response {
         let cookie = format!(
-            "{}={token}; Path=/; HttpOnly; SameSite=Strict; Max-Age={}",
+            "{}={token}; Path=/; HttpOnly; SameSite=Strict; Max-Age={}{}",
             self.cookie,
-            life.as_secs()
+            life.as_secs(),
+            if self.has_tls { "; Secure" } else { "" }
         );
         let mut response = answer::json(&serde_json::json!({ "status": "ok" }));
         response.headers_mut().insert(header::SET_COOKIE, cookie.parse().expect("it is ASCII"));

@@ -1,13 +1,16 @@
 //! The page: built-in files, and the requests that its script makes.
 
 mod access;
+mod accounts;
 mod answer;
 mod catalogues;
+mod certificate;
 mod devices;
 mod documents;
 mod intents;
 mod routes;
 mod settings;
+mod signpost;
 mod toml_file;
 mod transfer;
 mod upkeep;
@@ -16,14 +19,17 @@ mod visit;
 use crate::base::board;
 use crate::config::{Config, Web};
 use crate::daemon::Daemon;
+use axum::Router;
+use certificate::Certificate;
 use heapless::HistoryBuf;
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::atomic::Ordering;
 use std::{sync::Arc, time::Duration};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::Mutex;
 use tokio::{net::TcpListener, time::timeout};
 use visit::{Client, Site, Visit};
@@ -41,6 +47,8 @@ const SAMPLES: usize = 120;
 
 pub struct Server {
     pub address: SocketAddr,
+    pub plain_address: Option<SocketAddr>,
+    certificate: Option<Certificate>,
     config: Config,
     access: access::Access,
     temperatures: Mutex<HistoryBuf<f64, SAMPLES>>,
@@ -57,6 +65,8 @@ impl Server {
             (access::Access::new(settings)?, Default::default());
         Ok(Self {
             address: settings.listen,
+            plain_address: settings.plain_listen,
+            certificate: Certificate::of(settings)?,
             config: config.clone(),
             access,
             temperatures,
@@ -66,32 +76,24 @@ impl Server {
         })
     }
 
-    pub async fn run(self, listener: TcpListener, daemon: Arc<Daemon>) {
-        let server = Arc::new(self);
-        tokio::spawn(server.clone().sample());
-        let router = TowerToHyperService::new(routes::router(Site { server, daemon }));
-        // axum's own server has no limits on connections, headers or time.
+    pub async fn run(self, listener: TcpListener, plain: Option<TcpListener>, daemon: Arc<Daemon>) {
+        let site = Site { server: Arc::new(self), daemon };
+        tokio::spawn(site.server.clone().sample());
+        tokio::spawn(accounts::watch(site.clone()));
+        if let Some(plain) = plain {
+            let router = signpost::router(site.clone());
+            tokio::spawn(super::accept(plain, move |stream, address| {
+                Some(serve(stream, address, router.clone()))
+            }));
+        }
+        let router = routes::router(site.clone());
         super::accept(listener, |stream, address| {
-            let (router, client) = (router.clone(), Client { address, is_long: Arc::default() });
-            let is_long = client.is_long.clone();
-            let handle = service_fn(move |mut request: hyper::Request<_>| {
-                request.extensions_mut().insert(client.clone());
-                router.call(request)
-            });
-            let mut http = http1::Builder::new();
-            http.timer(TokioTimer::new())
-                .header_read_timeout(HEADER_PATIENCE)
-                .max_buf_size(MAX_HEADER_BYTES);
-            let mut connection = Box::pin(http.serve_connection(TokioIo::new(stream), handle));
+            let tls = site.server.certificate.as_ref().map(Certificate::acceptor);
+            let router = router.clone();
             Some(async move {
-                if timeout(CONNECTION_LIFE, &mut connection).await.is_err() {
-                    connection.as_mut().graceful_shutdown();
-                    let is_long = is_long.load(Ordering::Relaxed);
-                    let _ = timeout(
-                        if is_long { TRANSFER_PATIENCE } else { BODY_PATIENCE },
-                        connection,
-                    )
-                    .await;
+                let Some(tls) = tls else { return serve(stream, address, router).await };
+                if let Ok(Ok(stream)) = timeout(HEADER_PATIENCE, tls.accept(stream)).await {
+                    serve(stream, address, router).await;
                 }
             })
         })
@@ -105,5 +107,26 @@ impl Server {
             self.temperatures.lock().await.write(degrees);
             tokio::time::sleep(SAMPLE_EVERY).await;
         }
+    }
+}
+
+/// Serves one connection. axum's own server has no limits on headers or time.
+async fn serve(stream: impl AsyncRead + AsyncWrite + Unpin, address: IpAddr, router: Router) {
+    let (router, client) =
+        (TowerToHyperService::new(router), Client { address, is_long: Arc::default() });
+    let is_long = client.is_long.clone();
+    let handle = service_fn(move |mut request: hyper::Request<_>| {
+        request.extensions_mut().insert(client.clone());
+        router.call(request)
+    });
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new())
+        .header_read_timeout(HEADER_PATIENCE)
+        .max_buf_size(MAX_HEADER_BYTES);
+    let mut connection = Box::pin(http.serve_connection(TokioIo::new(stream), handle));
+    if timeout(CONNECTION_LIFE, &mut connection).await.is_err() {
+        connection.as_mut().graceful_shutdown();
+        let is_long = is_long.load(Ordering::Relaxed);
+        let _ = timeout(if is_long { TRANSFER_PATIENCE } else { BODY_PATIENCE }, connection).await;
     }
 }

@@ -1,7 +1,10 @@
 //! Every path of the page, and who may use it.
 
 use super::answer::{self, Answer, Refusal, Response};
-use super::{Site, Visit, access, catalogues, devices, documents, intents, settings, upkeep};
+use super::{
+    Site, Visit, access, accounts, catalogues, devices, documents, intents, settings, signpost,
+    upkeep,
+};
 use crate::daemon::{self, Operation};
 use crate::language::LANGUAGE;
 use axum::Router;
@@ -20,9 +23,14 @@ macro_rules! script {
     };
 }
 
-const FILES: [(&str, &str, &str); 16] = [
+/// A built-in file's path, its type and its text.
+type File = (&'static str, &'static str, &'static str);
+
+pub const STYLE: File = ("/page.css", "text/css; charset=utf-8", include_str!("page/page.css"));
+const FILES: &[File] = &[
     ("/", "text/html; charset=utf-8", include_str!("page/index.html")),
-    ("/page.css", "text/css; charset=utf-8", include_str!("page/page.css")),
+    STYLE,
+    script!("accounts"),
     script!("catalogue"),
     script!("common"),
     script!("devices"),
@@ -61,6 +69,8 @@ pub fn router(site: Site) -> Router {
         .route("/api/settings", get(settings::read).post(settings::write))
         .route("/api/test-home-assistant", post(settings::test_home_assistant))
         .route("/api/clock", post(settings::set_clock))
+        .route("/api/accounts", get(accounts::list).post(accounts::add).delete(accounts::revoke))
+        .route("/api/require-tls", post(accounts::require_tls_of_owner))
         .route("/api/upkeep", get(upkeep::overview))
         .route(
             "/api/backup",
@@ -75,17 +85,20 @@ pub fn router(site: Site) -> Router {
             put(upkeep::add_model).post(upkeep::choose_model).delete(upkeep::remove_model),
         )
         .route_layer(map_request_with_state(site.clone(), check_session));
-    let with_file = |router: Router<Site>, (path, kind, text)| {
-        router.route(path, get(move || async move { ([(CONTENT_TYPE, kind)], text) }))
-    };
     FILES
-        .into_iter()
+        .iter()
+        .copied()
         .fold(logged_in, with_file)
+        .route("/piwit-ca.crt", get(signpost::authority))
         .route("/api/session", post(log_in))
         .fallback(async || Refusal(StatusCode::NOT_FOUND, "There is no such page.".into()))
         .layer(map_request_with_state(site.clone(), check_origin))
         .layer(map_response(answer::guarded))
         .with_state(site)
+}
+
+pub fn with_file(router: Router<Site>, (path, kind, text): File) -> Router<Site> {
+    router.route(path, get(move || async move { ([(CONTENT_TYPE, kind)], text) }))
 }
 
 async fn check_origin(

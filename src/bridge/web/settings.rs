@@ -10,6 +10,7 @@ use crate::base::inbox;
 use crate::base::settings_change::{self, SettingsChange};
 use crate::bridge::{Bridges, home_assistant::Link, mqtt};
 use crate::config::Config;
+use crate::daemon::TimeSource;
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -116,14 +117,24 @@ pub async fn test_home_assistant(mut visit: Visit) -> Answer {
     ))
 }
 
+/// Each browser offers its time when it has logged in. That counts for less than a press of the button.
 pub async fn set_clock(mut visit: Visit) -> Answer {
     #[derive(Deserialize)]
     struct Time {
         unix: f64,
         zone: String,
     }
+    let is_offer = visit.given("offer") == "true";
+    let source = if is_offer { TimeSource::Browser } else { TimeSource::Owner };
     let (Time { unix, zone }, daemon) = (visit.json().await?, visit.daemon.clone());
-    let now = blocking(move || daemon.clock.set(unix, &zone).map(|()| daemon.clock.now())).await?;
+    let now = blocking(move || {
+        daemon.clock.take_time(unix, source)?;
+        if !is_offer || daemon.clock.now().zone.is_none() {
+            daemon.clock.set_zone(&zone)?;
+        }
+        Ok(daemon.clock.now())
+    });
+    let now = now.await?;
     let message = format!("By the box's clock it is now {}.", now.local().strftime("%-H:%M on %A"));
     Ok(answer::json(&json!({ "status": "ok", "message": message })))
 }

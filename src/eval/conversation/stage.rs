@@ -75,7 +75,7 @@ impl Stage {
         daemon.tell(Message::Discovered(DeviceSource::MqttDiscovery, found.collect())).await;
         let model_thread = thread::Builder::new().stack_size(MODEL_STACK_BYTES).spawn({
             let daemon = daemon.clone();
-            move || model_thread::run(&config, &daemon)
+            move || model_thread::run(&config, &daemon, None)
         })?;
         let broker = daemon.open_outlet(Outlet::Broker);
         let (sessions, responses, sent, notices) = Default::default();

@@ -10,7 +10,7 @@ pub fn say(message: &Message) -> String {
         Message::WhichDevice(home, choices) => which_device(home, choices),
         Message::OwnOrder(label, slots) => own_intents::order(label, slots),
         Message::ClockNotSet => {
-            "the box does not know the time, so its schedules wait; set the clock on the page"
+            "the box does not know the time, so its schedules wait; log in to the page, or set `time_server`"
                 .into()
         }
         Message::Trial(home, intents) => {

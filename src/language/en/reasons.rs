@@ -126,7 +126,7 @@ pub fn failed(failure: &Failure) -> String {
         }
         Failure::TooManyTimers(count) => format!("there are {count} timers already"),
         Failure::TimeUnknown => {
-            "I don't know the time; set my clock on the page, or connect me to a time server".into()
+            "I don't know the time; log in to my page, or connect me to a time server".into()
         }
         Failure::TimeZoneUnknown => "I don't know the time zone; set it on the page".into(),
         Failure::TimePassed => "that time is not to come".into(),

@@ -2,6 +2,7 @@
 
 mod aim;
 mod answers;
+mod brief;
 pub mod described;
 mod dictation;
 mod examples;

@@ -1,8 +1,8 @@
-//! A command that was declined, for a larger model: what that is told, and the checks on what it proposes.
+//! The checks on what a larger model proposes for a command that was declined.
 
 use super::{MAX_COMMANDS, Proposal};
 use crate::engine::Pace;
-use crate::language::{Brief, CUES, Duration, PROMPTS, Quantity, Reason, words};
+use crate::language::{Duration, Quantity, Reason, words};
 use crate::understand::candidate::Candidate;
 use crate::understand::catalogue::{IntentSpec, Slot, SlotType};
 use crate::understand::learn::Scope;
@@ -12,11 +12,8 @@ use crate::understand::read::{Entity, Token, plain_tokens};
 use crate::understand::{Parser, Said, Setting, Verdict, check::check};
 use anyhow::Result;
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-/// Of a larger home, the devices that the words point to are sent first.
-const MAX_DEVICES: usize = 300;
-const EXAMPLES: usize = 2;
 /// Nothing has been measured of that model, and a reply must give a number.
 const CONFIDENCE: f32 = 0.5;
 
@@ -35,57 +32,6 @@ struct Proposed {
 }
 
 impl Parser {
-    pub fn brief(&self, said: &Said, pace: &mut Pace) -> Result<Brief> {
-        let (home, recognisers) = (&self.home, self.knowledge.recognisers(said.acts));
-        let tokens = self.read(self.setting(said), pace)?.tokens;
-        let mut ids: Vec<_> = (0..home.devices().len()).collect();
-        if ids.len() > MAX_DEVICES {
-            let named = named(home, &tokens);
-            ids.sort_by_cached_key(|id| {
-                let is_here =
-                    said.area.is_some() && home.devices()[*id].area.as_deref() == said.area;
-                (std::cmp::Reverse(named.iter().filter(|ids| ids.contains(id)).count()), !is_here)
-            });
-            ids.truncate(MAX_DEVICES);
-        }
-        let devices = || ids.iter().map(|id| &home.devices()[*id]);
-        let has_devices = |spec: &&IntentSpec| {
-            spec.domains.is_empty() && !(spec.built_in && ids.is_empty())
-                || devices().any(|it| spec.domains.contains(&it.domain))
-        };
-        let all = || recognisers.iter().flat_map(|it| &it.catalogue.specs).map(|it| &**it);
-        let specs = || all().filter(has_devices).filter(|spec| may_be_proposed(spec));
-
-        let mut instruction = format!(
-            "{upstream_command}\n\nIntents:\n",
-            upstream_command = PROMPTS.upstream_command
-        );
-        for spec in specs() {
-            let examples: Vec<_> = spec.examples.iter().take(EXAMPLES).map(|it| &it.text).collect();
-            instruction += &line(json!({
-                "intent": spec.key, "does": spec.description, "examples": examples,
-                "domains": spec.domains, "slots": slot_schemas(spec),
-            }));
-        }
-        instruction += if ids.is_empty() { "" } else { "\nDevices:\n" };
-        for it in devices() {
-            instruction += &line(json!({
-                "id": it.id, "name": it.name, "aliases": it.aliases, "domain": it.domain,
-                "room": it.area, "floor": it.floor,
-            }));
-        }
-        let shapes: Vec<_> = specs().map(intent_schema).collect();
-        let intents =
-            json!({ "type": "array", "maxItems": MAX_COMMANDS, "items": { "anyOf": shapes } });
-        let mut schema = closed(json!({ "intents": intents }), &["intents"]);
-        if !ids.is_empty() {
-            let id = json!({ "enum": Vec::from_iter(devices().map(|device| &device.id)) });
-            schema["$defs"]["ids"] =
-                json!({ "type": "array", "minItems": 1, "maxItems": ids.len(), "items": id });
-        }
-        Ok(Brief { instruction, case: json!({ "said": said.text, "in_room": said.area }), schema })
-    }
-
     /// What becomes of the larger model's reply, or why it is refused. It is checked and decided as any other proposal.
     pub fn vet(
         &self,
@@ -132,63 +78,13 @@ fn candidates(reply: &str, tokens: &[Token], setting: Setting) -> Result<Vec<Can
 }
 
 /// What works on piwit's own memory, or stands for other sentences, is not left to another model.
-fn may_be_proposed(spec: &IntentSpec) -> bool {
+pub(super) fn may_be_proposed(spec: &IntentSpec) -> bool {
     !spec.action().is_piwits_own() && !spec.surveys && spec.steps.is_empty()
 }
 
 /// For each name, kind or place that was said, the devices that fit it.
-fn named(home: &HomeIndex, tokens: &[Token]) -> Vec<Vec<usize>> {
+pub(super) fn named(home: &HomeIndex, tokens: &[Token]) -> Vec<Vec<usize>> {
     tokens.chunks(1).filter_map(|token| home.matching(token)).collect()
-}
-
-/// An object on one line, without what is empty.
-fn line(mut object: Value) -> String {
-    let empty = [Value::Null, json!(""), json!([]), json!({})];
-    object.as_object_mut().expect("it is an object").retain(|_, value| !empty.contains(value));
-    format!("{object}\n")
-}
-
-fn closed(properties: Value, required: &[&str]) -> Value {
-    json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false })
-}
-
-fn intent_schema(spec: &IntentSpec) -> Value {
-    let needed = spec.slots.iter().filter(|(_, slot)| slot.required && slot.default.is_none());
-    let slots = closed(slot_schemas(spec), &Vec::from_iter(needed.map(|(name, _)| &**name)));
-    let targets = match spec.domains.is_empty() {
-        true => json!({ "const": [] }),
-        false => json!({ "$ref": "#/$defs/ids" }),
-    };
-    let properties = json!({ "intent": { "const": spec.key }, "targets": targets, "slots": slots });
-    closed(properties, &["intent", "targets", "slots"])
-}
-
-fn slot_schemas(spec: &IntentSpec) -> Value {
-    let schema = |(name, slot): (&String, &Slot)| {
-        let (mut schema, unit) = match slot.kind {
-            SlotType::Internal => return None,
-            SlotType::Text => (json!({ "type": "string", "maxLength": 200 }), None),
-            SlotType::Area => (json!({ "type": "string" }), Some("a room")),
-            SlotType::Time => (json!({ "type": "string" }), Some("HH:MM")),
-            SlotType::Date => (json!({ "type": "string" }), Some("YYYY-MM-DD")),
-            SlotType::Boolean => (json!({ "type": "boolean" }), None),
-            SlotType::Duration => (json!({ "type": "integer" }), Some("seconds")),
-            SlotType::Integer => (json!({ "type": "integer" }), slot.unit.as_deref()),
-            SlotType::Number => (json!({ "type": "number" }), slot.unit.as_deref()),
-            SlotType::List => {
-                (json!({ "enum": Vec::from_iter(slot.named.iter().map(|it| &it.0)) }), None)
-            }
-        };
-        let [from, to] = [(CUES.from, slot.min), ("to", slot.max)]
-            .map(|(word, limit)| limit.map(|limit| format!("{word} {limit}")));
-        let about = [Some(&*slot.description), from.as_deref(), to.as_deref(), unit];
-        let about = about.into_iter().flatten().collect::<Vec<_>>().join(" ");
-        if !about.trim().is_empty() {
-            schema["description"] = about.trim().into();
-        }
-        Some((name.clone(), schema))
-    };
-    spec.slots.iter().filter_map(schema).collect()
 }
 
 fn candidate(proposed: &Proposed, tokens: &[Token], setting: Setting) -> Result<Candidate, String> {

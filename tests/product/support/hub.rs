@@ -30,7 +30,7 @@ impl Hub {
                         "auth" if asked["access_token"] == Self::TOKEN => {
                             answer = json!({"type": "auth_ok"})
                         }
-                        "call_service" if asked["domain"] == "fan" => {
+                        "call_service" if asked["service_data"]["entity_id"] == "fan.c" => {
                             answer["error"] = json!({"message": "It is jammed."})
                         }
                         "call_service" => sender

@@ -1,6 +1,9 @@
 //! A box in a folder, with the real `piwit`, Mosquitto and model. `scripts/test` puts `piwit` on the path.
 
+mod accounts;
+mod certificates;
 mod inbox;
+mod mosquitto;
 mod report;
 mod setup;
 mod slots;

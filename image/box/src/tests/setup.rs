@@ -1,8 +1,7 @@
+use super::mosquitto::{Mosquitto, Port};
 use super::{Card, KEY, has, lacks, write};
 use crate::PROBLEM;
-use std::net::{TcpListener, TcpStream};
-use std::process::{Command, Stdio};
-use std::{fs, os::unix::fs::PermissionsExt, thread, time::Duration};
+use std::fs;
 
 const SETTINGS: &str = "# mine\npassword = 'p\\ä\"ss 1' # kept\nhostname = \"Shed\"\n\
     [wifi]\nname = \"Café\\\"}\"\npassword = \"tulip-season\"\ncountry = \"de\"\n";
@@ -11,35 +10,7 @@ const SUPPLICANT: &str = "private/wpa_supplicant.conf";
 
 /// Whether a Mosquitto with the box's password file lets this password in.
 fn logs_in(card: &Card, password: &str) -> bool {
-    let folder = tempfile::tempdir().unwrap();
-    // Started as root, Mosquitto reads its files as another user.
-    fs::set_permissions(&folder, PermissionsExt::from_mode(0o755)).unwrap();
-    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-    let [config, passwords] = ["conf", "passwords"].map(|name| folder.path().join(name));
-    write(&passwords, card.in_memory("private/passwords").unwrap());
-    write(&config, format!("listener {port} 127.0.0.1\npassword_file {}\n", passwords.display()));
-    let mut broker =
-        Command::new("mosquitto").arg("-c").arg(config).stderr(Stdio::null()).spawn().unwrap();
-    while TcpStream::connect(("127.0.0.1", port)).is_err() {
-        assert!(broker.try_wait().unwrap().is_none());
-        thread::sleep(Duration::from_millis(20));
-    }
-    let flags = [
-        "-h",
-        "127.0.0.1",
-        "-p",
-        &port.to_string(),
-        "-u",
-        "piwit",
-        "-P",
-        password,
-        "-t",
-        "t",
-        "-n",
-    ];
-    let sent = Command::new("mosquitto_pub").args(flags).output();
-    broker.kill().and_then(|()| broker.wait()).unwrap();
-    sent.unwrap().status.success()
+    Mosquitto::start(card).logs_in(Port::Tls, ["piwit", password])
 }
 
 #[test]
@@ -78,7 +49,7 @@ fn secrets_are_applied_blanked_and_kept() {
 
 #[test]
 fn the_wifi_key_is_that_of_the_standard() {
-    has(&crate::password::wifi_key("IEEE", "password"), "f42c6fc52df0ebef9ebb4b90b38a5f902e83fe1b");
+    has(&crate::wifi_key::of("IEEE", "password"), "f42c6fc52df0ebef9ebb4b90b38a5f902e83fe1b");
 }
 
 #[test]
@@ -153,7 +124,7 @@ fn an_existing_broker_replaces_the_built_in_one() {
         lacks(&card.boot(), PROBLEM);
         let config = card.in_memory("config/piwit.toml").unwrap();
         ["mqtt://hub.local", "secret-1"].iter().for_each(|part| has(&config, part));
-        assert_eq!(card.in_memory("private/passwords"), None);
+        assert_eq!(card.in_memory("private/broker/passwords"), None);
         lacks(&card.on_boot("piwit.toml").unwrap(), "secret-1");
     }
 }
@@ -161,7 +132,7 @@ fn an_existing_broker_replaces_the_built_in_one() {
 #[test]
 fn the_bridges_are_off_until_set_and_the_token_is_a_secret() {
     let card = Card::new();
-    has(&card.boot(), "Page: http://piwit.local");
+    has(&card.boot(), "Page: https://piwit.local");
     let plain = card.in_memory("config/piwit.toml").unwrap();
     has(&plain, "password_file");
     lacks(&plain, "wyoming");

@@ -12,7 +12,7 @@ const clockButton = () => button("Set the clock", async (event) => {
   const reply = await setClock();
   if (reply.error) tell(event.target.closest("li").querySelector("small"), reply.error.message, true);
 });
-const STORES = ["timers", "notebook", "taught", "guesses", "bindings", "clock_settings", "names", "zigbee_list"];
+const STORES = ["timers", "notebook", "taught", "guesses", "bindings", "clock_settings", "names", "zigbee_list", "announcements", "accounts", "broker_accounts"];
 const UNSAVED = ["If it can't be written, make room on the card. If it can't be read, restore a backup.", go("Upkeep", "upkeep")];
 // What to do about each part's problem, and the button that leads there.
 const ADVICE = {
@@ -27,8 +27,16 @@ const ADVICE = {
   clock: ["Give it this browser's time.", clockButton],
   documents: ["Look at the documents, and at the room on the card.", go("Documents", "documents")],
   model: ["Choose another model.", go("Upkeep", "upkeep")],
+  exam: ["Choose another model.", go("Upkeep", "upkeep")],
+  time_server: ["Check its name, or leave it blank.", setting("Time", "time")],
+  plain_password: ["Move each client to an account, or to port 8883. Then allow the password only over TLS.", go("Accounts", "settings")],
   upstream: ["Check that the upstream server runs, and its address and key."],
   ...Object.fromEntries(STORES.map((store) => [store, UNSAVED])),
+};
+
+const TIME_SOURCES = {
+  router: "the router", browser: "a browser", broker_host: "the broker's host", home_assistant: "Home Assistant",
+  owner: "a browser", system: "the system's clock", time_server: "the time server",
 };
 
 // Each with its text, what to do, and perhaps a button.
@@ -94,8 +102,9 @@ export function showHealth(reply) {
     Replies: `${health.counts.ok} ok, ${reply.missed} missed`,
     Devices: reply.devices,
     Documents: joined(String(health.documents?.files ?? 0), health.documents?.unread && `${health.documents.unread} unread`),
-    Time: reply.knows_time ? reply.time : "not known",
+    Time: reply.knows_time ? `${reply.time}, from ${TIME_SOURCES[health.time_source]}` : "not known",
     Version: health.version,
+    ...(health.exam && { Exam: health.exam.summary }),
   };
   $("figures").replaceChildren(...Object.entries(figures).map(([name, value]) => make("div", {}, make("dt", {}, name), make("dd", {}, value))));
   $("plots").replaceChildren(

@@ -6,7 +6,7 @@ import { showDocuments } from "./documents.js";
 import { showHealth } from "./health.js";
 import { showIntents } from "./intents.js";
 import { forgetReplies, noteHealth } from "./say.js";
-import { showSettings } from "./settings.js";
+import { setClock, showSettings } from "./settings.js";
 import { showUpkeep } from "./upkeep.js";
 
 const POLL_MS = 2000;
@@ -15,10 +15,16 @@ const HEALTH_PATIENCE_MS = 5000;
 // What draws each view. It gets the number of the round, or none when the view is opened.
 const VIEWS = { say() {}, devices: showDevices, intents: showIntents, documents: showDocuments, health() {}, settings: showSettings, upkeep: showUpkeep };
 let loggedOut = false, view;
+// The run of the box that has been offered this browser's time.
+let offeredTo;
 
 async function askForHealth() {
   const reply = await call("GET", "health", {}, undefined, AbortSignal.timeout(HEALTH_PATIENCE_MS));
   noteHealth(reply);
+  if (reply.health && reply.health.instance !== offeredTo) {
+    offeredTo = reply.health.instance;
+    setClock(true);
+  }
   if (loggedOut) tell($("state"), "");
   else showHealth(reply);
   return Boolean(reply.health);

@@ -1,5 +1,6 @@
 // The bridges, the time zone and privacy. A secret goes to the box, and never comes back.
 
+import { showAccounts } from "./accounts.js";
 import { $, button, call, draw, entry, make, post, report, tell } from "./common.js";
 import { closeSheet, input, isTicked, openSheet, sheetNote, text, tick } from "./sheet.js";
 
@@ -16,7 +17,8 @@ const PRIVACY = {
   "commands.remember": "Store the words of a guess that someone has agreed to",
 };
 
-export const setClock = () => post("clock", { unix: Date.now() / 1000, zone: browserZone() });
+// An `offer` is taken only by a box that has no better time.
+export const setClock = (offer = false) => post("clock", { unix: Date.now() / 1000, zone: browserZone() }, { offer });
 
 // Each has a title, how it now is, its fields, the settings that those give, and perhaps a button.
 const SETTINGS = {
@@ -26,7 +28,7 @@ const SETTINGS = {
     fields: (now) => [
       about(now["mqtt.broker"]
         ? `Zigbee2MQTT has to use the same broker as piwit: ${now["mqtt.broker"]}.`
-        : `Zigbee2MQTT has to use the same broker as piwit. Point it to mqtt://${location.hostname}, with the user piwit and this page's password; or give its broker under MQTT broker.`),
+        : `Zigbee2MQTT has to use the same broker as piwit. Point it to mqtt://${location.hostname}, with an account from this page whose topic is its base topic; or give its broker under MQTT broker.`),
       input("base", "Base topic", now["zigbee2mqtt.base_topic"] ?? "zigbee2mqtt", { hint: "Leave it blank to disconnect." }),
     ],
     values: () => ({ "zigbee2mqtt.base_topic": text("base") || null }),
@@ -75,8 +77,9 @@ const SETTINGS = {
   time: {
     title: "Time zone and clock",
     state: (now) => now.time_zone ?? "No time zone is fixed",
-    fields: (now) => [input("zone", "Time zone", now.time_zone ?? browserZone(), { suggestions: Intl.supportedValuesOf("timeZone") })],
-    values: () => ({ time_zone: text("zone") || null }),
+    fields: (now) => [input("zone", "Time zone", now.time_zone ?? browserZone(), { suggestions: Intl.supportedValuesOf("timeZone") }),
+      input("server", "Time server", now.time_server, { placeholder: "pool.ntp.org", hint: "Blank: the box asks only your router, Home Assistant, the broker's host and this browser." })],
+    values: () => ({ time_zone: text("zone") || null, time_server: text("server") || null }),
     button: () => button("Set the clock from this browser", async () => report(sheetNote, await setClock())),
   },
   privacy: {
@@ -109,6 +112,7 @@ export async function showSettings() {
   if (reply.error) return reply.is_silence || report($("settings-note"), reply);
   if (instance && instance !== reply.instance) tell($("settings-note"), "The box has restarted with these settings.");
   instance = reply.instance;
+  showAccounts();
   const row = ([name, it]) => entry(it.title, it.state(reply.values) || "Off", button("Change", () => openSetting(name), { id: `set-${name}`, ariaLabel: `Change: ${it.title}` }));
   draw($("settings"), reply.values, () => Object.entries(SETTINGS).map(row));
 }

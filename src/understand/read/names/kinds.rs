@@ -15,6 +15,7 @@ pub struct Kinds {
     pub kinds: Vec<KindName>,
     pub synonyms: Vec<Vec<String>>,
     pub abbreviations: HashMap<String, String>,
+    pub not_air: Vec<String>,
     pub storeys: [String; 2],
     pub floors: Vec<[String; 2]>,
 }
