@@ -18,8 +18,8 @@ check_secure() {
   plug_password=$(page api/accounts --data-raw '{"name":"plug","role":"device","topic":"plug"}' | jq -er .password)
   check "a device logs in without TLS, and reports" as_plug pub -r -t stat/plug/POWER -m plain-report
   check "which the broker has" grep plain-report <(mqtt sub -t stat/plug/POWER -C 1 -W 30)
-  for topic in say ask search intent classify extract generate generate/cancel docs/{add,remove,list,exclude,include}; do
-    is_denied_to_plug "piwit/$topic" >/dev/null && is_denied_to_plug "piwit/node/shed/$topic" >/dev/null || die "a device may use $topic"
+  for topic in piwit/{,node/shed/}{say,ask,search,intent,classify,extract,generate,generate/cancel,docs/{add,remove,list,exclude,include}}; do
+    is_denied_to_plug "$topic" >/dev/null || die "a device may use $topic"
   done
   passed "it is refused on every request topic"
   check "and can read none of piwit's" test -z "$(as_plug sub -t 'piwit/#' -W 15 2>&-)"
