@@ -10,13 +10,13 @@ check_model() {
   cp "$cache/image/pulled/models/$model.gguf" "$file"
   dd if=/dev/urandom of="$file" bs=1M seek=40 count=20 conv=notrunc status=none
   check "one with spoilt weights is installed" holds '.status == "ok"' upload 'model?name=spoilt.gguf' "$file"
-  check "and chosen" holds '.status == "ok"' page 'api/model?name=spoilt' -X POST
+  check "and chosen" holds '.status == "ok"' page 'api/model?name=spoilt&anyway=true' -X POST
   await "it fails the self-test" boot_file_has status.txt "PROBLEM: Refused: the self-test of spoilt failed"
   await "the old model serves" holds ".status == \"online\" and .model == \"$model\" and .problems.model" health
   check_main_job
 
   log_in
-  check "the old one is chosen again" holds '.status == "ok"' page "api/model?name=$model" -X POST
+  check "the old one is chosen again" holds '.status == "ok"' page "api/model?name=$model&anyway=true" -X POST
   await "and the problem is gone" holds '.status == "online" and .problems == {}' health
 }
 

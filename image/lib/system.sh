@@ -32,7 +32,7 @@ make_system() {
   install "$2" "$root/usr/lib/piwit/piwit-box"
   chmod 755 "$root"/usr/lib/piwit/*
   # What is learnt from the built-in examples suits any language model. A box would spend minutes on it after an update.
-  install -D -m 644 -t "$root/usr/lib/piwit/cache" "$4"/cache/{learnt,things,vectors}-*
+  install -D -m 644 -t "$root/usr/lib/piwit/cache" "$4"/cache/{learnt,vectors}-*
   # So are the probe and the exam of the model that it was built with.
   install -D -m 644 -t "$root/usr/lib/piwit/fitted" "$4"/fitted/*-*
   chmod 440 "$root/etc/sudoers.d/piwit"

@@ -72,6 +72,8 @@ pub enum Event {
     Unchanged(Value),
     /// Somebody has seen the notices with these numbers.
     Seen(Vec<u64>),
+    /// The timer with this number was cancelled by mistake.
+    Uncancelled(u64),
     /// A backup has been restored.
     Restored(Box<Journal>),
     /// What came of an `Effect::Notify`.
@@ -242,6 +244,10 @@ impl Gate {
             Event::Notified { notice, receipt } => self.notified(notice, &receipt, world.instant),
             Event::Unchanged(notice) => {
                 self.leave_notice(NoticeKind::Unchanged, notice, true, world.moment)
+            }
+            Event::Uncancelled(number) => {
+                self.journal.timers.uncancel(number, world.moment);
+                (self.journal.is_unsaved, self.followed) = (true, None);
             }
             Event::Seen(notices) => self.forget_notices(&notices),
         }

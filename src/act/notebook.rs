@@ -45,6 +45,10 @@ impl Notebook {
             .collect()
     }
 
+    pub fn lists(&self) -> &IndexMap<String, Vec<String>> {
+        &self.lists
+    }
+
     /// Whether the list that an intent names has anything on it.
     pub(super) fn has_items(&self, intent: &Intent) -> bool {
         self.lists.contains_key(&self.list_name(intent.slots.get("list").and_then(Value::as_str)))

@@ -11,6 +11,8 @@ use serde_json::Value;
 
 const MAX_TIMERS: usize = 64;
 const MAX_SCHEDULES: usize = 256;
+/// So many that were cancelled can be brought back.
+const MAX_CANCELLED: usize = 16;
 const MAX_DAYS: u32 = 7;
 const MAX_SECONDS: f64 = MAX_DAYS as f64 * 24.0 * 3600.0;
 const OUT_OF_RANGE: Failure = Failure::TimerOutOfRange { max_days: MAX_DAYS };
@@ -21,6 +23,8 @@ pub(super) struct Timers {
     pub all: Vec<Timer>,
     #[serde(skip)]
     last_number: u64,
+    #[serde(skip)]
+    cancelled: Vec<Timer>,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -252,17 +256,30 @@ impl Timers {
 
     /// Returns them as they were.
     pub fn cancel(&mut self, numbers: &[u64], now: &Moment) -> Vec<TimerView> {
-        let mut cancelled = Vec::new();
-        self.all.retain_mut(|timer| {
+        let named = self.all.iter().filter(|timer| numbers.contains(&timer.number));
+        let views = named.map(|timer| timer.view(now)).collect();
+        let is_gone = |timer: &mut Timer| {
             if !numbers.contains(&timer.number) {
-                return true;
+                return false;
             }
-            cancelled.push(timer.view(now));
             // What a later command is taking over holds again if that does not arrive.
             timer.holds.retain(|hold| !hold.is_in_force());
-            timer.is_period()
-        });
-        cancelled
+            !timer.is_period()
+        };
+        let is_plain = |it: &&Timer| !it.is_period() && it.run.is_none() && !it.has_fired;
+        let may_return = Vec::from_iter(self.all.iter().filter(is_plain).map(|it| it.number));
+        let gone = self.all.extract_if(.., is_gone).filter(|it| may_return.contains(&it.number));
+        self.cancelled.extend(gone);
+        self.cancelled.drain(..self.cancelled.len().saturating_sub(MAX_CANCELLED));
+        views
+    }
+
+    /// Brings back one that was cancelled, unless its time has passed. A period never comes back,
+    /// since its devices may have had other commands meanwhile.
+    pub fn uncancel(&mut self, number: u64, now: &Moment) {
+        let has_room = self.all.len() < MAX_TIMERS + MAX_SCHEDULES;
+        let is_it = |it: &mut Timer| it.number == number && !it.is_due(now) && has_room;
+        self.all.extend(self.cancelled.extract_if(.., is_it));
     }
 
     /// Takes the true date into each timer, once the box has it. Returns whether any has changed.

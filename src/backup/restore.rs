@@ -27,7 +27,9 @@ const MAX_UNDONE: usize = 50;
 pub enum Reach {
     /// Catalogues and documents.
     Files,
-    /// The settings too. On the image they are only worked out, for `piwit-box` to apply.
+    /// Also the settings that the page may change.
+    Page,
+    /// All the settings. On the image they are only worked out, for `piwit-box` to apply.
     All,
 }
 
@@ -88,8 +90,18 @@ impl Plan {
             left_out: 0,
         };
 
-        let applies = reach == Reach::All && origin == manifest.settings && origin != Origin::Flags;
+        let applies =
+            reach != Reach::Files && origin == manifest.settings && origin != Origin::Flags;
         let mut wanted = applies.then(|| plan.merge(&saved, &present, &manifest)).transpose()?;
+        if let Some(all) = wanted.as_mut().filter(|_| reach == Reach::Page) {
+            let of_page = present.with_page_settings_of(all);
+            if std::mem::replace(all, of_page) != *all {
+                plan.notes.push(
+                    "Settings that the page doesn't have are restored only by `piwit restore`."
+                        .into(),
+                );
+            }
+        }
         if !applies && manifest.settings != Origin::Flags {
             plan.notes.push(
                 match (manifest.settings, origin) {
@@ -392,7 +404,6 @@ impl Plan {
         )?;
         if let Some((path, text)) = self.settings_file() {
             placer.put(SETTINGS, &mut text.as_bytes(), path)?;
-            said.push("Restart piwit for its settings.".into());
         }
         if placer.replaced > 0 {
             said.push(format!("The files that it replaced are in {}.", placer.aside.display()));

@@ -1,7 +1,7 @@
 //! Settings on their way into a backup and out of one. A key is `name` or `section.name`.
 
 use super::Origin;
-use crate::base::files::Source;
+use crate::base::{files::Source, settings_change};
 use crate::config::Config;
 use anyhow::Result;
 use std::path::{Path, PathBuf};
@@ -70,6 +70,24 @@ impl Settings {
 
     pub fn copy(&mut self, key: &str, from: &Self) {
         self.set(key, from.get(key).cloned());
+    }
+
+    /// These, but with another's values for all that the page may change.
+    pub fn with_page_settings_of(&self, other: &Self) -> Self {
+        let mut all = self.clone();
+        for (key, _) in settings_change::keys() {
+            let section = key.split_once('.').map(|parts| parts.0);
+            if let Some(section) = section.filter(|it| other.0.contains_key(*it)) {
+                all.0.entry(section).or_insert(Table::new().into());
+            }
+            all.copy(key, other);
+        }
+        let is_left_over = |name: &str, value: &Value| {
+            let is_empty = value.as_table().is_some_and(Table::is_empty);
+            !other.0.contains_key(name) && (is_empty || settings_change::is_switched(name))
+        };
+        all.0.retain(|name, value| !is_left_over(name, value));
+        all
     }
 
     /// Returns the keys of the addresses that had any.

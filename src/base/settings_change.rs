@@ -8,7 +8,8 @@ use serde_json::Value;
 
 /// Without one of these, its bridge is off, and its whole section goes.
 const SWITCHES: [&str; 3] = ["zigbee2mqtt.base_topic", "mqtt_discovery.prefix", "wyoming.allow"];
-const OTHERS: [&str; 8] = [
+const OTHERS: [&str; 9] = [
+    "model",
     "time_zone",
     "time_server",
     "home_assistant.url",
@@ -36,6 +37,11 @@ pub fn keys() -> impl Iterator<Item = (&'static str, bool)> {
     open.chain(SECRETS.map(|(key, _)| (key, true)))
 }
 
+/// Whether a section is that of a bridge which is on for as long as the section is there.
+pub fn is_switched(section: &str) -> bool {
+    SWITCHES.iter().any(|key| key.split('.').next() == Some(section))
+}
+
 impl SettingsChange {
     /// `present` gives a key's text as it now is. A secret never follows a changed address.
     pub fn edits(&self, present: impl Fn(&str) -> Option<String>) -> Result<Vec<Edit<'_>>> {
@@ -49,6 +55,11 @@ impl SettingsChange {
             });
         }
         let is_removed = |key: &str| self.0.get(key) == Some(&Value::Null);
+        let has_password = self.0.get("mqtt.password").is_some_and(Value::is_string);
+        ensure!(!(has_password && is_removed("mqtt.username")), "a password needs a user");
+        // A path would have piwit open any file.
+        let model = self.0.get("model").and_then(Value::as_str);
+        ensure!(model.is_none_or(crate::model_name::is_name), "that is no model's name");
         // Without an address, the broker is the one on this machine, which may want a login too.
         let leaves_a_broker = is_removed("mqtt.broker") && present("mqtt.broker").is_some();
         if leaves_a_broker && !self.0.contains_key("mqtt.password") {

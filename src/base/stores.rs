@@ -20,6 +20,7 @@ pub enum Store {
     Clock,
     Names,
     Accounts,
+    LogIns,
     Zigbee,
     Announcements,
     Serving,
@@ -62,7 +63,7 @@ const PRIVATE: u32 = 0o600;
 const READABLE: u32 = 0o644;
 
 impl Store {
-    pub const ALL: [Self; 21] = [
+    pub const ALL: [Self; 22] = [
         Self::Timers,
         Self::Notebook,
         Self::Taught,
@@ -72,6 +73,7 @@ impl Store {
         Self::Clock,
         Self::Names,
         Self::Accounts,
+        Self::LogIns,
         Self::Zigbee,
         Self::Announcements,
         Self::Serving,
@@ -99,6 +101,7 @@ impl Store {
             Self::Clock => ("clock_settings", File("clock.json"), Some(1), PRIVATE, true, "time that piwit has found, and a time zone from a browser"),
             Self::Names => ("names", PerNode("names"), Some(1), PRIVATE, true, "devices' former names"),
             Self::Accounts => ("accounts", File("accounts.json"), Some(1), PRIVATE, true, "accounts of the SD image's broker, with the hashes of their passwords"),
+            Self::LogIns => ("log_ins", File("log-ins.json"), Some(1), PRIVATE, false, "hashes of the page's log-ins"),
             Self::Announcements => ("announcements", PerNode("announcements"), Some(1), PRIVATE, false, "announcements of devices on the broker"),
             Self::Zigbee => ("zigbee_list", PerNode("zigbee"), Some(1), PRIVATE, false, "devices that Zigbee2MQTT last listed"),
             Self::Serving => ("serving", Folder("serving"), Some(1), READABLE, false, "models that last served, to fall back on"),

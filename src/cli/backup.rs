@@ -106,6 +106,9 @@ impl Restore {
     pub fn run(self, config: Config) -> Result<()> {
         let config = self.places.apply(config);
         let mut plan = Plan::check(&self.file, &config, Reach::All)?;
+        if !config.on_box && plan.settings.is_some() && !self.check {
+            plan.notes.push("Restart piwit for its settings.".into());
+        }
         if config.on_box && plan.settings.is_some() && !self.for_box {
             plan.notes
                 .push("The box takes settings only from its page, its card or a stick.".into());

@@ -110,7 +110,7 @@ impl Documents {
             }
             (Operation::RemoveDoc, _) => shelf.remove(&file.name, pace).map(changed),
             (Operation::Excerpt, _) => shelf
-                .excerpt(&file.name, request.page, text, pace)
+                .excerpt(&file.name, (request.page, &request.heading), text, pace)
                 .map(|it| Reply::new(Body::Excerpt(it))),
             (Operation::ListDocs, _) => shelf.rescan(pace).map(|()| {
                 let all = shelf.list(scope);

@@ -9,13 +9,15 @@ use crate::library;
 use crate::understand;
 use heapless::HistoryBuf;
 use serde_json::{Map, Value, json};
-use std::{collections::BTreeMap, time::Instant};
+use std::{collections::BTreeMap, time::Duration, time::Instant};
 
 /// Percentiles are over this many of the latest replies of a operation.
 const WINDOW: usize = 256;
 /// What the page shows.
 const MISSES: usize = 30;
 const PLOTTED: usize = 100;
+const NOTICE_SHOWN: Duration = Duration::from_secs(600);
+const RECENT_NOTICES: usize = 20;
 
 pub struct Health {
     pub model: String,
@@ -49,7 +51,9 @@ pub struct Health {
     /// The periods that are over, and whose end has not got through yet.
     pub owed_ends: usize,
     /// Those that nobody has seen. They hold what was said, so health has only their number.
-    pub notices: Vec<Value>,
+    notices: Vec<Value>,
+    /// A notice ends when a subscriber has taken it, and the page shows it for a while all the same.
+    recent_notices: Vec<(Instant, Value)>,
     pub dropped_notices: u64,
     pub commands: Option<understand::ParserStatus>,
     pub documents: Option<library::Counts>,
@@ -121,6 +125,7 @@ impl Health {
             missed_timers: 0,
             owed_ends: 0,
             notices: Vec::new(),
+            recent_notices: Vec::new(),
             dropped_notices: 0,
             commands: None,
             documents: None,
@@ -168,12 +173,29 @@ impl Health {
         self.misses.extend(others);
     }
 
+    pub fn set_notices(&mut self, unseen: Vec<Value>) {
+        let new = unseen.iter().filter(|it| !self.notices.contains(it));
+        self.recent_notices.extend(new.map(|it| (Instant::now(), it.clone())));
+        self.recent_notices.drain(..self.recent_notices.len().saturating_sub(RECENT_NOTICES));
+        self.notices = unseen;
+    }
+
+    pub fn forget_notices(&mut self, numbers: &[u64]) {
+        let is_unseen = |it: &Value| !numbers.iter().any(|number| it["number"] == *number);
+        self.notices.retain(is_unseen);
+        self.recent_notices.retain(|it| is_unseen(&it.1));
+    }
+
     pub fn recent(&self) -> Value {
+        let taken =
+            self.recent_notices.iter().filter(|it| it.0.elapsed() < NOTICE_SHOWN).map(|it| &it.1);
+        let notices =
+            Vec::from_iter(taken.filter(|it| !self.notices.contains(it)).chain(&self.notices));
         let miss = |it: &Miss| json!({ "age_s": it.when.elapsed().as_secs(), "text": it.text, "why": it.why, "was_said": it.was_said });
         json!({
             "misses": self.misses.oldest_ordered().map(miss).collect::<Vec<_>>(),
             "missed": self.missed,
-            "notices": self.notices,
+            "notices": notices,
             "is_learning": self.is_learning,
             "latencies": self.plotted.oldest_ordered().collect::<Vec<_>>(),
         })

@@ -32,7 +32,7 @@ pub mod watchdog;
 
 pub use clock::{Clock, TimeSource, Told};
 pub use contents::{contents, empty};
-pub use coordinator::Message;
+pub use coordinator::{DeviceView, Message};
 pub use documents::Documents;
 pub use escalation::Upstream;
 pub use examination::Examiner;
@@ -46,7 +46,7 @@ pub use sessions::{LIFETIME as SESSION_LIFETIME, issuer};
 
 use crate::config::{self, Config};
 use crate::engine::Pace;
-use crate::home::{DeviceSource, Home, Intent, Outlet, OwnerFiles, State, StateCache, TimerView};
+use crate::home::{Home, Intent, Outlet, OwnerFiles, StateCache};
 use crate::understand::Holder;
 use job::Job;
 use std::ops::Range;
@@ -198,18 +198,28 @@ impl Daemon {
         self.announcements.subscribe()
     }
 
-    /// The room of one of Home Assistant's devices, by its id there.
-    pub async fn room_of(&self, device: &str) -> Option<String> {
-        let (reply, room) = oneshot::channel();
-        self.tell(Message::RoomOf(device.into(), reply)).await;
-        room.await.ok()?
+    /// Asks the coordinator. None if piwit is stopping.
+    pub async fn inquire<T>(
+        &self,
+        question: impl FnOnce(oneshot::Sender<T>) -> Message,
+    ) -> Option<T> {
+        let (reply, answer) = oneshot::channel();
+        self.tell(question(reply)).await;
+        answer.await.ok()
     }
 
-    /// For each of these devices, its state and the bridge that has found it.
-    pub async fn states(&self, ids: Vec<String>) -> Vec<(Option<State>, Option<DeviceSource>)> {
-        let (reply, states) = oneshot::channel();
-        self.tell(Message::States(ids, reply)).await;
-        states.await.unwrap_or_default()
+    /// The room of one of Home Assistant's devices, by its id there.
+    pub async fn room_of(&self, device: &str) -> Option<String> {
+        self.inquire(|reply| Message::RoomOf(device.into(), reply)).await?
+    }
+
+    /// Whether the owner's files, as they now are, have been taken in and learnt.
+    pub async fn has_taken_files(&self) -> bool {
+        self.inquire(Message::Agenda).await;
+        let is_learnt = |commands: &mut commands::Commands, _: &mut Pace| {
+            Ok(commands.parser.as_ref().is_none_or(|parser| parser.is_up_to_date()))
+        };
+        self.with_commands(is_learnt).await.unwrap_or(false)
     }
 
     /// Has the parser do something for the daemon itself.
@@ -269,21 +279,12 @@ impl Daemon {
 
     /// What is stored for later and would stop working if the owner's files were these, a sentence each.
     pub async fn would_break(&self, files: OwnerFiles) -> Vec<String> {
-        let (reply, broken) = oneshot::channel();
-        self.tell(Message::WouldBreak(files.into(), reply)).await;
-        broken.await.unwrap_or_default()
+        self.inquire(|reply| Message::WouldBreak(files.into(), reply)).await.unwrap_or_default()
     }
 
     /// For words that have been taught.
     pub fn forget_miss(&self, text: &str) {
         lock(&self.health).forget_miss(text);
-    }
-
-    /// The timers, schedules and reminders.
-    pub async fn timers(&self) -> Vec<TimerView> {
-        let (reply, timers) = oneshot::channel();
-        self.tell(Message::Timers(reply)).await;
-        timers.await.unwrap_or_default()
     }
 
     /// The time for which this process stood still, if it has only just come back.

@@ -143,8 +143,9 @@ pub struct Request {
     pub schema: Option<crate::extract::Fields>,
     /// None if the box does not know the date.
     pub today: Option<jiff::civil::Date>,
-    /// The page that a citation gives.
+    /// The page and the heading that a citation gives.
     pub page: Option<u32>,
+    pub heading: String,
     pub caller: Caller,
     /// The page gets the readings that were considered, too.
     pub from_page: bool,

@@ -7,6 +7,7 @@
 mod action;
 mod bridged;
 pub mod colour;
+mod controls;
 mod definition;
 mod dependent;
 mod device;
@@ -33,6 +34,7 @@ mod when;
 pub mod wired;
 
 pub use action::Action;
+pub use controls::Control;
 pub use definition::{Definition, IntentRef, SlotRule};
 pub use dependent::{Dependent, Need};
 pub use device::{Device, Discovery, LeftOut, MAX_DEVICES, Room};

@@ -18,11 +18,12 @@ pub(super) fn apply(mut device: Device) -> Result<Device> {
     let name = name.trim().to_lowercase().replace([' ', '_'], "-");
     let topic =
         device.topic.take().with_context(|| format!("{} has a preset but no topic", device.id))?;
-    let topic = topic.as_str().trim_end_matches('/');
+    let (topic, named_channel) = own_part(topic.as_str().trim_end_matches('/'));
     let is_bare_id = name.starts_with("shelly-gen1") && !topic.contains('/');
     let topic = if is_bare_id { format!("shellies/{topic}") } else { topic.into() };
     let [cmnd, stat, tele] = ["cmnd", "stat", "tele"].map(|prefix| format!("{prefix}/{topic}/"));
-    let channel = device.channel.take().unwrap_or((name == "tasmota").into()).to_string();
+    let channel =
+        device.channel.take().or(named_channel).unwrap_or((name == "tasmota").into()).to_string();
     let fills = [
         ("<topic>", &*topic),
         ("<cmnd>", &cmnd),
@@ -42,14 +43,45 @@ pub(super) fn apply(mut device: Device) -> Result<Device> {
     Ok(device)
 }
 
+/// People often copy a whole topic, such as `cmnd/lamp/POWER2` or `plus1/command/switch:0`.
+/// Gives the device's own part of that, and the channel that it names.
+fn own_part(topic: &str) -> (&str, Option<u8>) {
+    let of_tasmota = ["cmnd/", "stat/", "tele/"].iter().find_map(|it| topic.strip_prefix(it));
+    let of_shelly = ["/relay/", "/roller/", "/light/", "/command/", "/status/", "/events/"];
+    let (own, rest) = match of_tasmota {
+        Some(rest) => rest.rsplit_once('/').unwrap_or((rest, "")),
+        None => {
+            let has_channel =
+                |(_, rest): &(&str, &str)| *rest == "rpc" || rest.contains(char::is_numeric);
+            let parts = of_shelly.iter().filter_map(|it| topic.rsplit_once(it)).find(has_channel);
+            parts
+                .filter(|it| it.1.contains(['/', ':']) || it.1 == "rpc" || it.1.len() == 1)
+                .unwrap_or((topic, ""))
+        }
+    };
+    (own, rest.split(|c: char| !c.is_ascii_digit()).find_map(|digits| digits.parse().ok()))
+}
+
+/// The presets, each with the domains among these that it is for.
+pub fn domains<'a>(among: &[&'a str]) -> Vec<(&'static str, Vec<&'a str>)> {
+    let names = PRESETS.as_object().into_iter().flat_map(|all| all.keys());
+    let fitting =
+        |name| among.iter().copied().filter(|it| table_of(&PRESETS[name], it).is_some()).collect();
+    names.map(|name| (&**name, fitting(name))).collect()
+}
+
+fn table_of<'a>(tables: &'a Value, domain: &str) -> Option<&'a Value> {
+    let any = tables.get("any").filter(|_| Switching::of(domain) == Switching::OnOff);
+    tables.get(domain).or(any)
+}
+
 /// A preset's table for a domain, with each placeholder filled.
 pub fn wiring(preset: &str, domain: &str, fills: &[(&str, &str)]) -> Result<Device> {
     let tables = PRESETS.get(preset).with_context(|| {
         let names = PRESETS.as_object().into_iter().flat_map(|all| all.keys().map(String::as_str));
         format!("there is no preset {preset}; there are {}", Vec::from_iter(names).join(", "))
     })?;
-    let any = tables.get("any").filter(|_| Switching::of(domain) == Switching::OnOff);
-    let table = tables.get(domain).or(any);
+    let table = table_of(tables, domain);
     let mut table =
         table.with_context(|| format!("the preset {preset} is not for a {domain}"))?.clone();
     table["id"] = "".into();
@@ -64,4 +96,17 @@ pub fn wiring(preset: &str, domain: &str, fills: &[(&str, &str)]) -> Result<Devi
     let mut device: Device = serde_json::from_value(table.into())?;
     device.discovery.polls = polls.unwrap_or_default();
     Ok(device)
+}
+
+#[test]
+fn a_whole_topic_gives_the_devices_own_part() {
+    for (whole, own) in [
+        ("cmnd/lamp/POWER2", ("lamp", Some(2))),
+        ("tele/lamp", ("lamp", None)),
+        ("shellies/a1/relay/1/command", ("shellies/a1", Some(1))),
+        ("plus1/command/switch:0", ("plus1", Some(0))),
+        ("home/light/hall2", ("home/light/hall2", None)),
+    ] {
+        assert_eq!(own_part(whole), own);
+    }
 }

@@ -3,8 +3,8 @@
 use super::{readers::Format, scan::MAX_DEPTH};
 use crate::base::files;
 use anyhow::{Context, Result, ensure};
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io::Write};
 
 const MAX_PART_BYTES: usize = 255;
 
@@ -21,7 +21,14 @@ pub fn check_folder(folder: &Path) -> Result<PathBuf> {
     Ok(full)
 }
 
-pub fn add(folder: &Path, name: &str, content: &[u8], replace: bool) -> Result<()> {
+/// `may_replace` is shown the new file, under another name, before it takes the place of one.
+pub fn add(
+    folder: &Path,
+    name: &str,
+    content: &[u8],
+    replace: bool,
+    may_replace: impl FnOnce(&Path) -> Result<()>,
+) -> Result<()> {
     let path = inside(folder, name)?;
     Format::of(name, content.len() as u64).map_err(|error| Refused(format!("{name}: {error}.")))?;
     if let Ok(about) = path.symlink_metadata() {
@@ -34,6 +41,10 @@ pub fn add(folder: &Path, name: &str, content: &[u8], replace: bool) -> Result<(
             replace,
             Refused(format!("{name} exists; add `\"replace\": true` to overwrite it."))
         );
+        let mut draft = files::draft_for(&path)?;
+        draft.write_all(content).with_context(|| format!("can't write {name}"))?;
+        may_replace(draft.path())?;
+        return files::install(draft.path(), &path);
     }
     files::write(&path, content)
 }

@@ -61,6 +61,21 @@ impl Load {
     }
 }
 
+/// Why a file could not be read under this name, if it could not.
+pub fn problem_with(path: &Path, name: &str, pace: &mut Pace) -> Result<Option<String>> {
+    const PAUSE: Duration = Duration::from_millis(50);
+    let bytes = Ok(path.metadata()?.len());
+    let file = ScannedFile { path: path.into(), name: name.into(), stamp: String::new(), bytes };
+    let load = Load::start(file, Arc::default(), Scans::Later)?;
+    loop {
+        match load.wait(PAUSE) {
+            Some(Loaded::New(doc, _)) => return Ok(doc.problem),
+            Some(Loaded::Known(_)) => return Ok(None),
+            None => pace.pause()?,
+        }
+    }
+}
+
 /// What indexing would embed of a folder's documents, for the benchmark.
 pub fn embedded_texts(folder: &Path) -> Result<Vec<String>> {
     let mut texts = Vec::new();

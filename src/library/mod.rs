@@ -31,7 +31,7 @@ mod terms;
 mod things;
 
 pub use answer::{Answer, Answerer, Found, Question, Style, proposal};
-pub use corrections::{Corrections, Kept as KeptCorrections};
+pub use corrections::{Correction, Corrections, Kept as KeptCorrections};
 pub use excerpt::Excerpt;
 pub use folder::{Refused, check_folder, check_name, inside, open};
 pub use follow::EMBEDDED_A_STEP;
@@ -200,7 +200,17 @@ impl Shelf {
         replace: bool,
         pace: &mut Pace,
     ) -> Result<()> {
-        folder::add(&self.folder, name, content, replace)?;
+        let is_spoilt =
+            self.follower.settled(&self.index).any(|it| it.name == name && it.problem.is_some());
+        folder::add(&self.folder, name, content, replace, |new| {
+            match load::problem_with(new, name, pace)? {
+                Some(problem) if !is_spoilt => Err(Refused(format!(
+                    "The new {name} can't be read ({problem}), so the old one stays."
+                ))
+                .into()),
+                _ => Ok(()),
+            }
+        })?;
         self.rescan(pace)
     }
 
@@ -228,18 +238,18 @@ impl Shelf {
         })
     }
 
-    /// The text around a quote.
+    /// The text around a quote. `place` is its page and its heading.
     pub fn excerpt(
         &mut self,
         name: &str,
-        page: Option<u32>,
+        place: (Option<u32>, &str),
         quote: &str,
         pace: &mut Pace,
     ) -> Result<Excerpt> {
         self.with_index(pace, |shelf, pace| {
             let doc = shelf.follower.settled(&shelf.index).find(|doc| doc.name == name);
             let doc = doc.ok_or_else(|| Refused(format!("There is no document {name}.")))?;
-            excerpt::around(&shelf.index, doc, page, quote, pace)
+            excerpt::around(&shelf.index, doc, place, quote, pace)
         })
     }
 

@@ -66,4 +66,9 @@ impl Store {
         let _ = fs::remove_file(self.checksum_path(name));
         fs::remove_file(self.path(name)).with_context(|| format!("can't remove {name}"))
     }
+
+    /// The model's file, and its checksum's.
+    pub fn files_of(&self, name: &str) -> [std::path::PathBuf; 2] {
+        [self.path(name), self.checksum_path(name)]
+    }
 }

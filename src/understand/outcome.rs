@@ -2,7 +2,7 @@
 
 use super::{check::Checked, propose::Command, read::names::HomeIndex};
 use crate::home::Intent;
-use crate::language::Reason;
+use crate::language::{Message, Reason};
 use crate::probe::Opinion;
 use serde::Serialize;
 use std::fmt;
@@ -42,6 +42,8 @@ pub struct Scored {
     /// The clause, in the speaker's words.
     pub heard: String,
     pub reading: String,
+    /// The same for people.
+    pub in_words: String,
     /// The best intent's raw score: about 1 for an example, and 0 for something unrelated.
     pub likeness: f32,
     /// Whether it accounts for every word.
@@ -67,9 +69,11 @@ impl Scored {
     ) -> Vec<Self> {
         let scored = |(at, candidate): (usize, &Checked)| {
             let (opinion, fast) = (opinions.get(at), candidate.support.confidence);
+            let intent = candidate.to_intent(home);
             Self {
                 heard: command.heard.clone(),
-                reading: candidate.to_intent(home).to_string(),
+                reading: intent.to_string(),
+                in_words: Message::Commands(home, &[intent]).to_string(),
                 likeness: candidate.support.likeness,
                 explained: candidate.is_explained(),
                 doubts: candidate.doubts.iter().map(|it| format!("{it:?}")).collect(),

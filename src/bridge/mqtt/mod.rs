@@ -13,7 +13,7 @@ mod states;
 mod subscriptions;
 mod topics;
 
-pub use options::options;
+pub use options::{options, test};
 pub use topics::Topics;
 
 use super::{mqtt_discovery::Announcements, zigbee2mqtt::Zigbee2mqtt};
@@ -21,8 +21,8 @@ use crate::config::Config;
 use crate::daemon::{Announcement, Daemon, watchdog};
 use anyhow::Result;
 use rumqttc::{
-    AsyncClient, ConnectionError, Event, EventLoop, NoticeFailureReason, Outgoing, Packet,
-    PublishOptions, SubscribeReasonCode,
+    AsyncClient, ConnectReturnCode, ConnectionError, Event, EventLoop, NoticeFailureReason,
+    Outgoing, Packet, PublishOptions, SubscribeReasonCode,
 };
 use std::cell::{Cell, RefCell};
 use std::{collections::HashSet, sync::Arc, time::Duration};
@@ -125,6 +125,12 @@ fn explained(error: &ConnectionError, is_greeted: bool) -> String {
             "it doesn't answer as a broker with MQTT 5, which piwit needs, such as Mosquitto 1.6 or later; \
              a port with TLS takes mqtts:// ({error})"
         ),
+        ConnectionError::ConnectionRefused(
+            ConnectReturnCode::NotAuthorized | ConnectReturnCode::BadUserNamePassword,
+        ) => {
+            format!("it refuses the user or the password ({error})")
+        }
+        ConnectionError::Io(error) => error.to_string(),
         _ => error.to_string(),
     }
 }

@@ -1,16 +1,19 @@
 //! Who may use the page: whoever has the password, from our own page alone.
 
 use super::answer::{self, Answer, Refusal, Response};
-use crate::base::{files, password::Hash};
+use crate::base::{
+    files, password::Hash, state_folder::StateFolder, stores::Store, versioned::Versioned,
+};
 use crate::config::Web;
 use anyhow::{Context, Result, bail, ensure};
 use axum::http::{Method, StatusCode, header};
 use axum::http::{request::Parts, uri::Authority};
 use heapless::HistoryBuf;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use std::net::IpAddr;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
-use subtle::ConstantTimeEq;
 
 pub const MAX_PASSWORD_BYTES: usize = 1 << 10;
 const MAX_SESSIONS: usize = 32;
@@ -19,18 +22,31 @@ const SESSION_LIFE: Duration = Duration::from_secs(30 * 24 * 3600);
 const MAX_TRIES: usize = 5;
 const MAX_ALL_TRIES: usize = 60;
 
+/// Each log-in's `digest`, and its start in seconds since 1970. They outlast a restart.
+#[derive(Default, Deserialize, Serialize)]
+struct LogIns {
+    all: Vec<(String, i64)>,
+}
+
+impl Versioned for LogIns {
+    const STORE: Store = Store::LogIns;
+}
+
 pub struct Access {
     password: Option<Hash>,
+    /// The password or its hash, as it is configured.
+    secret: String,
+    state: Option<StateFolder>,
     /// Cookies don't tell ports apart, so the name does.
     cookie: String,
     /// The browser is then told never to send the cookie over plain HTTP.
     has_tls: bool,
-    sessions: Mutex<HistoryBuf<(String, Instant), MAX_SESSIONS>>,
+    sessions: Mutex<LogIns>,
     failures: Mutex<HistoryBuf<(IpAddr, Instant), MAX_ALL_TRIES>>,
 }
 
 impl Access {
-    pub fn new(settings: &Web) -> Result<Self> {
+    pub fn new(settings: &Web, state: Option<StateFolder>) -> Result<Self> {
         let password = match (
             settings.password.as_ref().filter(|text| !text.is_empty()),
             &settings.password_file,
@@ -56,13 +72,18 @@ impl Access {
             "[web] needs a `password` to listen on {}; without one, only 127.0.0.1 or [::1] will do",
             settings.listen
         );
-        let (sessions, failures) = Default::default();
+        let sessions =
+            state.iter().find_map(|state| state.read::<LogIns>().ok()).unwrap_or_default().into();
+        let secret = settings.password.clone().filter(|it| !it.is_empty());
+        let secret = secret.or(password.as_ref().map(Hash::to_string)).unwrap_or_default();
         Ok(Self {
             password,
             cookie: format!("piwit{}", settings.listen.port()),
             has_tls: settings.certificate.is_some(),
             sessions,
-            failures,
+            failures: Mutex::default(),
+            secret,
+            state,
         })
     }
 
@@ -85,11 +106,11 @@ impl Access {
         });
         match (is_ours, is_local || self.has_password()) {
             (false, _) => {
-                Err(Refusal(StatusCode::FORBIDDEN, "Only piwit's own page may do that.".into()))
+                Err(Refusal::new(StatusCode::FORBIDDEN, "Only piwit's own page may do that."))
             }
-            (_, false) => Err(Refusal(
+            (_, false) => Err(Refusal::new(
                 StatusCode::FORBIDDEN,
-                "With no password, the page is only at localhost.".into(),
+                "With no password, the page is only at localhost.",
             )),
             _ => Ok(()),
         }
@@ -104,14 +125,28 @@ impl Access {
         cookies.find(|(name, _)| *name == self.cookie).unwrap_or_default().1
     }
 
+    /// What is kept of a token. A new password ends every log-in.
+    fn digest(&self, token: &str) -> String {
+        hex::encode(Sha256::new_with_prefix(token).chain_update(&self.secret).finalize())
+    }
+
+    /// If the disk won't take it, the change still holds until piwit restarts.
+    fn change_sessions(&self, change: impl FnOnce(&mut Vec<(String, i64)>)) {
+        let mut sessions = self.sessions.lock().expect("no panic");
+        change(&mut sessions.all);
+        if let Some(Err(error)) = self.state.as_ref().map(|state| state.keep(&*sessions)) {
+            log::warn!("{error:#}");
+        }
+    }
+
     pub fn check_session(&self, head: &Parts) -> Result<(), Refusal> {
-        let token = self.token(head);
-        let fits = |(known, since): &(String, Instant)| {
-            bool::from(known.as_bytes().ct_eq(token.as_bytes())) && since.elapsed() < SESSION_LIFE
+        let (digest, now) = (self.digest(self.token(head)), jiff::Timestamp::now().as_second());
+        let fits = |(known, since): &(String, i64)| {
+            *known == digest && now - since < SESSION_LIFE.as_secs() as i64
         };
-        let is_in = !self.has_password()
-            || !token.is_empty() && self.sessions.lock().expect("no panic").iter().any(fits);
-        if is_in { Ok(()) } else { Err(Refusal(StatusCode::UNAUTHORIZED, "Log in first.".into())) }
+        let is_in =
+            !self.has_password() || self.sessions.lock().expect("no panic").all.iter().any(fits);
+        if is_in { Ok(()) } else { Err(Refusal::new(StatusCode::UNAUTHORIZED, "Log in first.")) }
     }
 
     pub fn log_in(&self, peer: IpAddr, password: &[u8]) -> Answer {
@@ -120,29 +155,26 @@ impl Access {
         if recent().count() >= MAX_ALL_TRIES
             || recent().filter(|(from, _)| *from == peer).count() >= MAX_TRIES
         {
-            return Err(Refusal(
+            return Err(Refusal::new(
                 StatusCode::TOO_MANY_REQUESTS,
-                "Too many wrong passwords; wait a minute.".into(),
+                "Too many wrong passwords; wait a minute.",
             ));
         }
         if !self.password.as_ref().is_none_or(|hash| hash.fits(password)) {
             failures.write((peer, Instant::now()));
-            return Err(Refusal(StatusCode::UNAUTHORIZED, "That is not the password.".into()));
+            return Err(Refusal::new(StatusCode::UNAUTHORIZED, "That is not the password."));
         }
         let token = uuid::Uuid::new_v4().simple().to_string();
-        self.sessions.lock().expect("no panic").write((token.clone(), Instant::now()));
+        self.change_sessions(|all| {
+            all.push((self.digest(&token), jiff::Timestamp::now().as_second()));
+            all.drain(..all.len().saturating_sub(MAX_SESSIONS));
+        });
         Ok(self.with_cookie(&token, SESSION_LIFE))
     }
 
     pub fn log_out(&self, head: &Parts) -> Response {
-        let mut sessions = self.sessions.lock().expect("no panic");
-        let others: Vec<_> = sessions
-            .oldest_ordered()
-            .filter(|(known, _)| known != self.token(head))
-            .cloned()
-            .collect();
-        sessions.clear();
-        sessions.extend(others);
+        let digest = self.digest(self.token(head));
+        self.change_sessions(|all| all.retain(|(known, _)| *known != digest));
         self.with_cookie("", Duration::ZERO)
     }
 

@@ -2,9 +2,9 @@
 //!
 //! They are stored here, and `piwit-box` gives them to the broker.
 
-use super::answer::{self, Answer};
+use super::answer::{self, Answer, in_field};
 use super::transfer::blocking;
-use super::{Site, Visit};
+use super::{Server, Site, Visit};
 use crate::base::accounts::{Account, Accounts, BrokerStatus, Role};
 use crate::base::password::{self, Hash};
 use crate::base::{stores::Store, versioned::Versioned};
@@ -71,43 +71,63 @@ pub async fn add(mut visit: Visit) -> Answer {
     let (Wanted { name, role }, password) = (visit.json().await?, password::make()?);
     let prefix = format!("{}/", visit.server.config.mqtt.prefix.0);
     if matches!(&role, Role::Device { topic } if format!("{topic}/").starts_with(&prefix)) {
-        return Err(anyhow::anyhow!("A device can't have piwit's own topics.").into());
+        return Err(in_field("topic", "A device can't have piwit's own topics.").into());
     }
     let account = Account { name, role, hash: Hash::of(&password)? };
-    change(visit, |all| all.accounts.push(account)).await?;
+    change(&visit.server, |all| all.accounts.push(account)).await?;
     Ok(answer::json(&json!({ "status": "ok", "password": password })))
 }
 
 pub async fn revoke(visit: Visit) -> Answer {
     let name = visit.given("name").to_owned();
-    change(visit, move |all| all.accounts.retain(|it| it.name != name)).await?;
-    Ok(answer::json(&json!({ "status": "ok" })))
+    let take =
+        move |all: &mut Accounts| Vec::from_iter(all.accounts.extract_if(.., |it| it.name == name));
+    let gone = change(&visit.server, take).await?;
+    visit
+        .server
+        .ways_back
+        .offer(async |site| change(&site.server, |all| all.accounts.extend(gone)).await)
 }
 
 pub async fn require_tls_of_owner(visit: Visit) -> Answer {
-    change(visit, |all| all.owner_needs_tls = true).await?;
-    Ok(answer::json(&json!({ "status": "ok" })))
+    if visit.given("anyway") != "true" {
+        let clients = broker(&visit.server.config).and_then(|it| it.plain_owner_clients);
+        let cut_off = clients
+            .filter(|it| !it.is_empty())
+            .map(|it| format!(" It cuts off: {}.", it.join(", ")));
+        return answer::consent(format!("This can't be undone.{}", cut_off.unwrap_or_default()));
+    }
+    change(&visit.server, |all| all.owner_needs_tls = true).await?;
+    answer::ok()
 }
 
 /// Returns once the broker has the change.
-async fn change(visit: Visit, edit: impl FnOnce(&mut Accounts) + Send + 'static) -> Result<()> {
-    let server = visit.server;
+async fn change<T: Send + 'static>(
+    server: &Server,
+    edit: impl FnOnce(&mut Accounts) -> T + Send + 'static,
+) -> Result<T> {
     let (_turn, state) = (server.writing.lock().await, server.config.state()?);
     ensure!(broker(&server.config).is_some(), "Accounts are for the SD image's own broker.");
     let saved = blocking(move || {
         let mut all = state.read::<Accounts>()?;
-        edit(&mut all);
-        all.check()?;
+        let result = edit(&mut all);
+        all.check().map_err(|why| {
+            let why = why.to_string();
+            in_field(if why.contains("topic") { "topic" } else { "name" }, why)
+        })?;
         // A spare copy in memory would not reach the broker.
         let (path, mode) = (state.path(Store::Accounts), Store::Accounts.about().mode);
-        crate::base::files::write_with_mode(&path, &all.to_json(), mode).map(|()| all.revision())
+        crate::base::files::write_with_mode(&path, &all.to_json(), mode)
+            .map(|()| (all.revision(), result))
     });
-    let revision = saved.await?;
+    let (revision, result) = saved.await?;
     let is_in_use = async {
         while broker(&server.config).is_none_or(|status| status.revision != revision) {
             sleep(LOOK_EVERY).await;
         }
     };
     let taken = timeout(PATIENCE, is_in_use).await.ok();
-    taken.context("That is stored, but the broker has not taken it. Restart the box.")
+    taken
+        .map(|()| result)
+        .context("That is stored, but the broker has not taken it. Restart the box.")
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 const GUARDS: [(&str, &str); 5] = [
     (
         "content-security-policy",
-        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; \
+        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self' data:; manifest-src 'self'; \
          form-action 'none'; frame-ancestors 'none'; base-uri 'none'",
     ),
     ("x-content-type-options", "nosniff"),
@@ -21,18 +21,49 @@ pub use axum::response::Response;
 
 pub type Answer = Result<Response, Refusal>;
 
-pub struct Refusal(pub StatusCode, pub String);
+pub struct Refusal {
+    status: StatusCode,
+    message: String,
+    /// The name of the form's field that is at fault.
+    field: Option<String>,
+}
+
+/// A mistake in one field of a form, by that field's name.
+#[derive(Debug, thiserror::Error)]
+#[error("{1}")]
+pub struct InField(pub String, pub String);
+
+impl Refusal {
+    pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
+        Self { status, message: message.into(), field: None }
+    }
+}
+
+pub fn in_field(field: &str, message: impl Into<String>) -> anyhow::Error {
+    InField(field.into(), message.into()).into()
+}
 
 impl From<anyhow::Error> for Refusal {
     fn from(error: anyhow::Error) -> Self {
-        Self(StatusCode::BAD_REQUEST, format!("{error:#}"))
+        let field = error.downcast_ref::<InField>().map(|it| it.0.clone());
+        Self { field, ..Self::new(StatusCode::BAD_REQUEST, format!("{error:#}")) }
     }
 }
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        (self.0, Json(json!({ "status": "error", "error": { "message": self.1 } }))).into_response()
+        let error = json!({ "message": self.message, "field": self.field });
+        (self.status, Json(json!({ "status": "error", "error": error }))).into_response()
     }
+}
+
+pub fn ok() -> Answer {
+    Ok(json(&json!({ "status": "ok" })))
+}
+
+/// The page shows the question and, after a yes, makes the request again with `anyway`.
+pub fn consent(question: String) -> Answer {
+    Ok(json(&json!({ "status": "clarify", "consent": question })))
 }
 
 pub fn json(value: &impl serde::Serialize) -> Response {

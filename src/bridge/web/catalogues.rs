@@ -1,14 +1,15 @@
 //! The devices and intents files: as text for the editor, and entry by entry for the forms.
 
-use super::Visit;
-use super::answer::{self, Answer, Refusal};
+use super::answer::{self, Answer, Refusal, in_field};
 use super::toml_file::{self, EntryName};
 use super::transfer::blocking;
+use super::{Visit, entry_checks, intents};
 use crate::base::files::{self, SETTINGS_LIMIT, Source};
 use crate::base::settings_change::toml_value;
 use crate::bridge::check_catalogues;
 use crate::config::{Config, MqttDiscovery};
-use crate::home::OwnerFiles;
+use crate::daemon::{Daemon, Message};
+use crate::home::{Home, OwnerFiles};
 use crate::understand::{CatalogueFiles, Holder};
 use anyhow::{Context, Result, anyhow, ensure};
 use axum::http::StatusCode;
@@ -16,6 +17,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+/// A Pi learns an intent in seconds, but takes minutes over the built-in ones if it has to.
+const LEARNING_PATIENCE: Duration = Duration::from_secs(60);
+const LOOK_EVERY: Duration = Duration::from_millis(100);
 
 /// One of the two files.
 #[derive(Clone)]
@@ -34,9 +40,59 @@ pub struct EntryEdit {
     #[serde(default)]
     changes: Vec<(Vec<String>, Value)>,
     #[serde(default)]
-    is_new: bool,
+    pub is_new: bool,
+    /// The file had it when the form was opened. A device that a bridge has found may have no entry.
+    #[serde(default)]
+    had_entry: bool,
+    /// Its entry may name a device otherwise than by this.
+    pub device_id: Option<String>,
     #[serde(default)]
     removes: bool,
+}
+
+impl EntryEdit {
+    pub fn touches(&self, key: &str) -> bool {
+        self.changes.iter().any(|(path, _)| path.first().is_some_and(|it| it == key))
+    }
+
+    /// Gives a new device, whose key is only wished for, an id that nothing has.
+    pub fn settle_key(&mut self, entries: &Value, home: &Home) {
+        self.key = self.key.trim().into();
+        let wished = self.key.clone();
+        for number in (2..).take_while(|_| self.is_new && self.section == "devices") {
+            if home.device(&self.key).is_none() && self.within(entries).is_null() {
+                break;
+            }
+            self.key = format!("{wished}_{number}");
+        }
+    }
+
+    /// Its entry among a file's, or null.
+    fn within<'a>(&self, entries: &'a Value) -> &'a Value {
+        match &entries[&self.section] {
+            Value::Array(devices) => {
+                let has_id = |it: &&Value| it["id"].as_str().map(str::trim) == Some(&self.key);
+                devices.iter().find(has_id).unwrap_or(&Value::Null)
+            }
+            section => &section[&self.key],
+        }
+    }
+
+    /// `before` and `after` are all the file's entries.
+    pub fn check(&self, before: &Value, after: &Value, home: &Home) -> Result<()> {
+        let (old, new) = (self.within(before), self.within(after));
+        let is_gone = self.device_id.as_ref().is_some_and(|id| home.device(id).is_none());
+        ensure!(
+            !(is_gone || self.had_entry && old.is_null()),
+            "It has been removed meanwhile, so nothing was saved."
+        );
+        match &*self.section {
+            _ if self.removes => Ok(()),
+            "devices" => entry_checks::device(self, new, old, home),
+            "routines" => entry_checks::routine(&self.key, &after["routines"], old),
+            _ => entry_checks::intent(new),
+        }
+    }
 }
 
 impl CatalogueFile {
@@ -75,8 +131,7 @@ impl CatalogueFile {
         let name = EntryName { section: &edit.section, key: edit.key.trim() };
         ensure!(
             !(edit.is_new && name.exists(&mut document)?),
-            "There is one called {} already.",
-            edit.key
+            in_field("name", format!("There is one called {} already.", edit.key))
         );
         if edit.removes {
             name.remove(&mut document)?;
@@ -147,29 +202,77 @@ pub async fn write(mut visit: Visit) -> Answer {
     let present = file.read().map(|source| source.text).unwrap_or_default();
     if revision(&present) != visit.given("revision") && present != draft.text {
         let message = "The file has changed since it was opened here. Copy your edit, and reload.";
-        return Err(Refusal(StatusCode::CONFLICT, message.into()));
+        return Err(Refusal::new(StatusCode::CONFLICT, message));
     }
     let saved = revision(&draft.text);
-    let question = save(&visit, file, draft).await?;
-    Ok(answer::json(&question.unwrap_or(json!({ "status": "ok", "revision": saved }))))
+    if let Some(question) = file.objection(&draft, &visit).await? {
+        return answer::consent(question);
+    }
+    let is_in_use = file.save(draft.text, &visit.daemon).await?;
+    Ok(answer::json(&json!({ "status": "ok", "revision": saved, "is_pending": !is_in_use })))
 }
 
 pub async fn edit_entry(mut visit: Visit) -> Answer {
-    let (server, edit) = (visit.server.clone(), visit.json::<EntryEdit>().await?);
+    let (server, mut edit) = (visit.server.clone(), visit.json::<EntryEdit>().await?);
     let (_turn, file) =
         (server.writing.lock().await, CatalogueFile::of(&server.config, &edit.section)?);
+    let (before, old_text) = (file.entries()?, file.read()?.text);
+    let home = visit.daemon.home().borrow().clone();
+    edit.settle_key(&before, &home);
     let draft = file.edited(&edit)?;
-    let steps = steps_of(&draft.toml::<Value>().unwrap_or_default()["routines"][edit.key.trim()]);
-    let question = save(&visit, file, draft).await.map_err(without_place)?;
-    // Saving a routine is how an owner says that a step is for the device which has that name now.
-    if question.is_none() && edit.section == "routines" && !edit.is_new {
-        let _ = visit.daemon.rebind(Holder::Routine(edit.key.trim().into()), steps, false).await;
+    let after = draft.toml::<Value>().unwrap_or_default();
+    edit.check(&before, &after, &home)?;
+    let mut questions =
+        Vec::from_iter(file.objection(&draft, &visit).await.map_err(without_place)?);
+    if visit.given("anyway") != "true" && !edit.removes {
+        let (old, new, daemon) = (edit.within(&before), edit.within(&after), visit.daemon.clone());
+        if let Some(id) =
+            edit.device_id.clone().filter(|_| edit.touches("name") || edit.touches("area"))
+            && let Some(titles) = daemon.inquire(|reply| Message::DependingOn(id, reply)).await
+            && !titles.is_empty()
+        {
+            questions
+                .push(format!("These use it, and will go on doing so:\n{}", titles.join("\n")));
+        }
+        if edit.section == "routines" {
+            for (_, phrase) in entry_checks::new_phrases(&edit.key, new, old) {
+                let meaning = intents::meaning(&daemon, &phrase).await;
+                questions.extend(
+                    meaning.ok().map(|it| {
+                        format!("“{phrase}” has a meaning already, which it loses. {it}")
+                    }),
+                );
+            }
+        }
     }
-    Ok(answer::json(&question.unwrap_or(json!({ "status": "ok" }))))
+    if !questions.is_empty() {
+        return answer::consent(questions.join("\n"));
+    }
+    let new_text = draft.text.clone();
+    let is_in_use = file.save(draft.text, &visit.daemon).await?;
+    if edit.removes {
+        return server.ways_back.offer(async move |site| {
+            let _turn = site.server.writing.lock().await;
+            ensure!(
+                file.read()?.text == new_text,
+                "The file has been changed since, so that can't be undone."
+            );
+            file.save(old_text, &site.daemon).await.map(drop)
+        });
+    }
+    // Saving a routine is how an owner says that a step is for the device which has that name now.
+    if edit.section == "routines" && !edit.is_new {
+        let steps = steps_of(edit.within(&after));
+        let _ = visit.daemon.rebind(Holder::Routine(edit.key), steps, false).await;
+    }
+    Ok(answer::json(&json!({ "status": "ok", "is_pending": !is_in_use })))
 }
 
 /// A form has no lines, so a mistake is told without the place that it would have in the file.
 pub fn without_place(mistake: anyhow::Error) -> anyhow::Error {
+    if mistake.is::<answer::InField>() {
+        return mistake;
+    }
     let text = format!("{mistake:#}");
     let cause = text.split_once(", line ").and_then(|(_, rest)| rest.split_once(": "));
     anyhow!("{}", cause.map_or(&*text, |(_, cause)| cause))
@@ -179,32 +282,44 @@ fn steps_of(routine: &Value) -> Vec<String> {
     serde_json::from_value(routine["steps"].clone()).unwrap_or_default()
 }
 
-/// Saves a file only if piwit would start with it, and understands each new step of its routines.
-/// If something stored would stop working, it returns the question on that instead, until the
-/// request says `anyway`.
-fn save(
-    visit: &Visit,
-    file: CatalogueFile,
-    draft: Source,
-) -> impl Future<Output = Result<Option<Value>>> + use<> {
-    let (daemon, is_agreed) = (visit.daemon.clone(), visit.given("anyway") == "true");
-    async move {
-        let (checked, text) = ((file.clone(), draft.clone()), draft.text.clone());
-        let files = blocking(move || checked.0.check(&checked.1)).await?;
+impl CatalogueFile {
+    /// Fails unless piwit would start with a draft, and understands each new step of its routines.
+    /// Gives what stored things would stop working, until the request says `anyway`.
+    fn objection(
+        &self,
+        draft: &Source,
+        visit: &Visit,
+    ) -> impl Future<Output = Result<Option<String>>> + use<> {
+        let (daemon, is_agreed) = (visit.daemon.clone(), visit.given("anyway") == "true");
         let (before, after) =
-            (file.entries().unwrap_or_default(), draft.toml::<Value>().unwrap_or_default());
-        // A step may be for an intent that is not learnt yet. Health tells of it then.
-        let routines =
-            after["routines"].as_object().filter(|_| before["intents"] == after["intents"]);
-        for (name, routine) in routines.into_iter().flatten() {
-            let (mut new, old) = (steps_of(routine), steps_of(&before["routines"][name]));
-            new.retain(|step| !old.contains(step));
-            daemon.check_steps(name.clone(), new).await?;
+            (self.entries().unwrap_or_default(), draft.toml::<Value>().unwrap_or_default());
+        let (file, draft) = (self.clone(), draft.clone());
+        async move {
+            let files = blocking(move || file.check(&draft)).await?;
+            // A step may be for an intent that is not learnt yet. Health tells of it then.
+            let routines =
+                after["routines"].as_object().filter(|_| before["intents"] == after["intents"]);
+            for (name, routine) in routines.into_iter().flatten() {
+                let (mut new, old) = (steps_of(routine), steps_of(&before["routines"][name]));
+                new.retain(|step| !old.contains(step));
+                let checked = daemon.check_steps(name.clone(), new).await;
+                checked.map_err(|why| in_field("steps", why.to_string()))?;
+            }
+            let broken = if is_agreed { Vec::new() } else { daemon.would_break(files).await };
+            Ok((!broken.is_empty()).then(|| format!("After this change:\n{}", broken.join("\n"))))
         }
-        if !is_agreed && let broken @ [_, ..] = &daemon.would_break(files).await[..] {
-            let question = format!("After this change:\n{}\nGo ahead?", broken.join("\n"));
-            return Ok(Some(json!({ "status": "clarify", "question": question })));
+    }
+
+    /// Returns whether it is in use by now.
+    async fn save(&self, text: String, daemon: &Daemon) -> Result<bool> {
+        let (file, started) = (self.clone(), Instant::now());
+        blocking(move || file.write(&text)).await?;
+        while started.elapsed() < LEARNING_PATIENCE {
+            if daemon.has_taken_files().await {
+                return Ok(true);
+            }
+            tokio::time::sleep(LOOK_EVERY).await;
         }
-        blocking(move || file.write(&text)).await.map(|()| None)
+        Ok(false)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::answer::{self, Answer};
 use super::{Visit, transfer};
-use crate::daemon::{MAX_FILE_BYTES, MAX_REQUEST_BYTES, Operation, Request};
+use crate::daemon::{MAX_FILE_BYTES, MAX_REQUEST_BYTES, Operation, Reply, Request};
 use crate::library::{self, Format};
 use anyhow::Context;
 use axum::http::{StatusCode, header};
@@ -12,13 +12,21 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::json;
 use std::io;
 
-/// The longer side of a page that is read, and of one among three.
-const LARGE_PIXELS: u32 = 1600;
-const SMALL_PIXELS: u32 = 500;
+/// The longer side of a page's picture.
+const PIXELS: u32 = 1600;
 
-async fn submit(visit: Visit, operation: Operation, mut request: Request) -> Answer {
+fn ask(
+    visit: &Visit,
+    operation: Operation,
+    mut request: Request,
+) -> impl Future<Output = Reply> + use<> {
     (request.file.name, request.from_page) = (visit.given("name").into(), true);
-    Ok(answer::json(&visit.daemon.ask(operation, request, None).await))
+    let daemon = visit.daemon.clone();
+    async move { daemon.ask(operation, request, None).await }
+}
+
+async fn submit(visit: Visit, operation: Operation, request: Request) -> Answer {
+    Ok(answer::json(&ask(&visit, operation, request).await))
 }
 
 pub async fn list(visit: Visit) -> Answer {
@@ -26,24 +34,44 @@ pub async fn list(visit: Visit) -> Answer {
     submit(visit, Operation::ListDocs, Request { offset, ..Request::default() }).await
 }
 
+pub async fn set_left_out(visit: Visit) -> Answer {
+    let is_left_out = visit.given("left_out") == "true";
+    let operation = if is_left_out { Operation::ExcludeDoc } else { Operation::IncludeDoc };
+    submit(visit, operation, Request::default()).await
+}
+
 pub async fn add(mut visit: Visit) -> Answer {
     let server = visit.server.clone();
     let _turn = server.writing.lock().await;
     let mut request = Request::default();
     request.file.content = visit.read(MAX_FILE_BYTES).await?.into();
-    request.file.replace = visit.given("replace") == "true";
-    submit(visit, Operation::AddDoc, request).await
+    request.file.replace = visit.given("anyway") == "true";
+    let reply = ask(&visit, Operation::AddDoc, request).await;
+    let (name, folder) = (visit.given("name"), server.config.docs.as_deref());
+    let is_there = folder.is_some_and(|folder| library::open(folder, name).is_ok());
+    if reply.fault().is_some() && is_there && visit.given("anyway") != "true" {
+        return answer::consent(format!("Replace {name}? The old one is then gone."));
+    }
+    Ok(answer::json(&reply))
 }
 
 pub async fn remove(visit: Visit) -> Answer {
-    submit(visit, Operation::RemoveDoc, Request::default()).await
+    let folder = visit.server.config.docs.as_deref().context("There are no documents.")?;
+    let path = library::inside(&library::check_folder(folder)?, visit.given("name"))?;
+    let held = path.is_file().then(|| std::fs::File::open(&path).ok()).flatten();
+    let reply = ask(&visit, Operation::RemoveDoc, Request::default()).await;
+    match held.filter(|_| reply.fault().is_none()) {
+        Some(file) => visit.server.ways_back.offer_files(vec![(path, file)]),
+        None => Ok(answer::json(&reply)),
+    }
 }
 
 /// The body is the quote.
 pub async fn excerpt(mut visit: Visit) -> Answer {
     let text = String::from_utf8_lossy(&visit.read(MAX_REQUEST_BYTES).await?).into();
     let page = visit.given("page").parse().ok();
-    submit(visit, Operation::Excerpt, Request { text, page, ..Request::default() }).await
+    let heading = visit.given("heading").into();
+    submit(visit, Operation::Excerpt, Request { text, page, heading, ..Request::default() }).await
 }
 
 /// A page of a PDF file as a picture. The body is the quote to mark.
@@ -59,12 +87,18 @@ pub async fn picture(mut visit: Visit) -> Answer {
         .ok()
         .filter(|page| *page > 0)
         .context("There is no such page.")?;
-    let pixels = if visit.given("size") == "small" { SMALL_PIXELS } else { LARGE_PIXELS };
+    let heading = visit.given("heading").to_owned();
     let turn = visit.server.drawing.clone().lock_owned().await;
     let drawing = transfer::blocking(move || {
         let (_turn, (_, format)) = (turn, library::open(&folder, &name)?);
         anyhow::ensure!(matches!(format, Format::Pdf), "Only a PDF file has pages to show.");
-        library::draw_page(&library::check_folder(&folder)?.join(name), page, pixels, &quote)
+        library::draw_page(
+            &library::check_folder(&folder)?.join(name),
+            page,
+            PIXELS,
+            &quote,
+            &heading,
+        )
     });
     let drawing = drawing.await?;
     Ok(answer::json(

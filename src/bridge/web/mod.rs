@@ -5,14 +5,18 @@ mod accounts;
 mod answer;
 mod catalogues;
 mod certificate;
+mod corrections;
 mod devices;
 mod documents;
+mod entry_checks;
 mod intents;
 mod routes;
 mod settings;
 mod signpost;
+mod today;
 mod toml_file;
 mod transfer;
+mod undo;
 mod upkeep;
 mod visit;
 
@@ -51,6 +55,7 @@ pub struct Server {
     certificate: Option<Certificate>,
     config: Config,
     access: access::Access,
+    ways_back: undo::WaysBack,
     temperatures: Mutex<HistoryBuf<f64, SAMPLES>>,
     /// Files are taken one at a time, which bounds the memory and orders two people's edits.
     writing: Mutex<()>,
@@ -62,13 +67,14 @@ pub struct Server {
 impl Server {
     pub fn new(settings: &Web, config: &Config) -> anyhow::Result<Self> {
         let (access, (temperatures, writing, upkeep, drawing)) =
-            (access::Access::new(settings)?, Default::default());
+            (access::Access::new(settings, config.state().ok())?, Default::default());
         Ok(Self {
             address: settings.listen,
             plain_address: settings.plain_listen,
             certificate: Certificate::of(settings)?,
             config: config.clone(),
             access,
+            ways_back: Default::default(),
             temperatures,
             writing,
             upkeep,

@@ -2,10 +2,9 @@
 
 use super::answer::{self, Answer, Refusal, Response};
 use super::{
-    Site, Visit, access, accounts, catalogues, devices, documents, intents, settings, signpost,
-    upkeep,
+    Site, Visit, access, accounts, catalogues, corrections, devices, documents, intents, settings,
+    signpost, today, undo, upkeep,
 };
-use crate::daemon::{self, Operation};
 use crate::language::LANGUAGE;
 use axum::Router;
 use axum::extract::{Request, State};
@@ -16,42 +15,68 @@ use serde_json::json;
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 
-/// A script's path, its type and its text.
-macro_rules! script {
-    ($name:literal) => {
-        (concat!("/", $name, ".js"), SCRIPT, include_str!(concat!("page/", $name, ".js")))
+/// A built-in file's path, its type and its content.
+type File = (&'static str, &'static str, &'static [u8]);
+
+macro_rules! file {
+    ($name:expr, $kind:expr) => {
+        (concat!("/", $name), $kind, include_bytes!(concat!("page/", $name)))
     };
 }
 
-/// A built-in file's path, its type and its text.
-type File = (&'static str, &'static str, &'static str);
+macro_rules! scripts {
+    ($($name:literal),*) => { &[$(file!(concat!($name, ".js"), SCRIPT)),*] };
+}
 
-pub const STYLE: File = ("/page.css", "text/css; charset=utf-8", include_str!("page/page.css"));
+pub const STYLE: File = file!("page.css", "text/css; charset=utf-8");
 const FILES: &[File] = &[
-    ("/", "text/html; charset=utf-8", include_str!("page/index.html")),
+    ("/", "text/html; charset=utf-8", include_bytes!("page/index.html")),
     STYLE,
-    script!("accounts"),
-    script!("catalogue"),
-    script!("common"),
-    script!("devices"),
-    script!("documents"),
-    script!("health"),
-    script!("intents"),
-    script!("notices"),
-    script!("page"),
-    script!("reader"),
-    script!("say"),
-    script!("settings"),
-    script!("sheet"),
-    script!("teach"),
-    script!("upkeep"),
+    file!("manifest.json", "application/manifest+json"),
+    file!("icon-192.png", "image/png"),
+    file!("icon-512.png", "image/png"),
+];
+const SCRIPTS: &[File] = scripts![
+    "accounts",
+    "actions",
+    "answers",
+    "catalogue",
+    "common",
+    "controls",
+    "correct",
+    "device-form",
+    "devices",
+    "documents",
+    "health",
+    "intent-form",
+    "intents",
+    "page",
+    "programs",
+    "reader",
+    "say",
+    "settings",
+    "sheet",
+    "teach",
+    "today",
+    "upkeep"
 ];
 
 pub fn router(site: Site) -> Router {
     let logged_in = Router::new()
         .route("/api/session", delete(log_out))
         .route("/api/health", get(health))
-        .route("/api/say", post(say))
+        .route("/api/say", post(today::say))
+        .route("/api/agenda", get(today::agenda))
+        .route("/api/work", post(today::work_device))
+        .route("/api/progress", post(devices::progress))
+        .route("/api/list", post(today::change_list))
+        .route("/api/program", post(today::as_program))
+        .route("/api/undo", post(undo::undo))
+        .route("/api/left-out", post(documents::set_left_out))
+        .route(
+            "/api/corrections",
+            get(corrections::list).post(corrections::add).delete(corrections::take_back),
+        )
         .route("/api/documents", get(documents::list).put(documents::add).delete(documents::remove))
         .route("/api/excerpt", post(documents::excerpt))
         .route("/document", get(documents::original))
@@ -61,13 +86,13 @@ pub fn router(site: Site) -> Router {
         .route("/api/devices", get(devices::list))
         .route("/api/try-device", post(devices::try_out))
         .route("/api/intents", get(intents::list))
-        .route("/api/timer", delete(intents::cancel_timer))
-        .route("/api/seen", post(intents::dismiss_notices))
+        .route("/api/timer", delete(today::cancel_timer))
+        .route("/api/seen", post(today::dismiss_notices))
         .route("/api/try", post(intents::try_out))
         .route("/api/meanings", get(intents::meanings))
         .route("/api/taught", post(intents::teach).delete(intents::forget))
         .route("/api/settings", get(settings::read).post(settings::write))
-        .route("/api/test-home-assistant", post(settings::test_home_assistant))
+        .route("/api/test-settings", post(settings::test))
         .route("/api/clock", post(settings::set_clock))
         .route("/api/accounts", get(accounts::list).post(accounts::add).delete(accounts::revoke))
         .route("/api/require-tls", post(accounts::require_tls_of_owner))
@@ -87,11 +112,12 @@ pub fn router(site: Site) -> Router {
         .route_layer(map_request_with_state(site.clone(), check_session));
     FILES
         .iter()
+        .chain(SCRIPTS)
         .copied()
         .fold(logged_in, with_file)
         .route("/piwit-ca.crt", get(signpost::authority))
         .route("/api/session", post(log_in))
-        .fallback(async || Refusal(StatusCode::NOT_FOUND, "There is no such page.".into()))
+        .fallback(async || Refusal::new(StatusCode::NOT_FOUND, "There is no such page."))
         .layer(map_request_with_state(site.clone(), check_origin))
         .layer(map_response(answer::guarded))
         .with_state(site)
@@ -126,14 +152,6 @@ async fn log_out(State(site): State<Site>, head: Parts) -> Response {
     site.server.access.log_out(&head)
 }
 
-async fn say(mut visit: Visit) -> Answer {
-    let body = visit.read(daemon::MAX_REQUEST_BYTES).await;
-    let body = body.inspect_err(|_| visit.daemon.end_all_questions())?;
-    let (request, refusal) = daemon::Request::parse(Operation::Say, &body);
-    let request = daemon::Request { from_page: true, ..request };
-    Ok(answer::json(&visit.daemon.ask(Operation::Say, request, refusal).await))
-}
-
 async fn health(State(Site { server, daemon }): State<Site>) -> Response {
     let mut all = daemon.recent();
     all["health"] = daemon.health();
@@ -145,6 +163,12 @@ async fn health(State(Site { server, daemon }): State<Site>) -> Response {
     all["knows_time"] = now.zoned().is_ok().into();
     all["time"] = now.local().strftime("%a %-H:%M").to_string().into();
     all["command_ttl"] = server.config.service.command_ttl.0.into();
+    let status = server.config.of_box("status.txt").and_then(|it| std::fs::read_to_string(it).ok());
+    let lines = status.iter().flat_map(|it| it.lines());
+    all["box_problems"] = lines.filter_map(|line| line.strip_prefix("PROBLEM: ")).collect();
+    all["prefix"] = server.config.mqtt.prefix.0.clone().into();
+    all["broker"] = json!([server.config.mqtt.broker.host, server.config.mqtt.broker.port]);
+    all["is_box"] = server.config.on_box.into();
     all["has_password"] = server.access.has_password().into();
     answer::json(&all)
 }

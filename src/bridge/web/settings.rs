@@ -72,7 +72,43 @@ fn changed(config: &Config, change: &SettingsChange) -> Result<(String, Config)>
 }
 
 pub async fn write(mut visit: Visit) -> Answer {
-    let (change, config) = (visit.json::<SettingsChange>().await?, visit.server.config.clone());
+    let change = visit.json::<SettingsChange>().await?;
+    if visit.given("anyway") != "true"
+        && let Err(why) = try_out(&change, &visit.server.config).await?
+    {
+        return answer::consent(format!("{why} Save it anyway?"));
+    }
+    apply(change, visit).await
+}
+
+/// Whether the broker or the Home Assistant that a change names would answer. It fails if the change is not valid.
+async fn try_out(change: &SettingsChange, config: &Config) -> Result<Result<(), String>> {
+    let new = changed(config, change)?.1;
+    let is_given = |key: &str| change.0.get(key).is_some_and(Value::is_string);
+    // The image's own broker runs only once no other is named.
+    let names_broker =
+        is_given("mqtt.broker") || change.0.contains_key("mqtt.broker") && !config.on_box;
+    let outcome = match Link::new(&new.home_assistant)? {
+        Some(link) if is_given("home_assistant.url") => link.test().await,
+        _ if names_broker => mqtt::test(&new).await,
+        _ => Ok(()),
+    };
+    Ok(outcome.map_err(|why| format!("That doesn't work: {why:#}.")))
+}
+
+pub async fn test(mut visit: Visit) -> Answer {
+    let change = visit.json::<SettingsChange>().await?;
+    let is_blank = change.0.values().all(Value::is_null);
+    if is_blank && (visit.server.config.on_box || !change.0.contains_key("mqtt.broker")) {
+        return Err(anyhow!("Give its address first.").into());
+    }
+    try_out(&change, &visit.server.config).await?.map_err(anyhow::Error::msg)?;
+    Ok(answer::json(&json!({ "status": "ok", "message": "It answers, and takes the log-in." })))
+}
+
+/// Stores a change, and has piwit restart with it.
+pub async fn apply(change: SettingsChange, visit: Visit) -> Answer {
+    let config = visit.server.config.clone();
     let (turn, is_on_box) = (upkeep::turn(&visit)?, config.on_box);
     blocking(move || {
         let (_turn, (text, new)) = (turn, changed(&config, &change)?);
@@ -90,7 +126,7 @@ pub async fn write(mut visit: Visit) -> Answer {
     if !is_on_box {
         visit.daemon.restart.notify_one();
     }
-    Ok(answer::json(&json!({ "status": "ok", "message": "Saved. piwit is restarting…" })))
+    Ok(answer::json(&json!({ "status": "ok", "restarts": visit.daemon.instance })))
 }
 
 /// It may hold a secret, so it is never readable by others. A file that is there keeps its group's rights.
@@ -105,16 +141,6 @@ fn write_privately(path: &Path, bytes: &[u8]) -> Result<()> {
     attempt().with_context(|| {
         format!("piwit may not write {}, so edit that file itself", path.display())
     })
-}
-
-pub async fn test_home_assistant(mut visit: Visit) -> Answer {
-    let (change, config) = (visit.json::<SettingsChange>().await?, visit.server.config.clone());
-    let link = blocking(move || Link::new(&changed(&config, &change)?.1.home_assistant)).await?;
-    let link = link.context("Give its address and a token.")?;
-    link.test().await.map_err(|why| anyhow!("That doesn't work: {why:#}."))?;
-    Ok(answer::json(
-        &json!({ "status": "ok", "message": "Home Assistant answers, and takes the token." }),
-    ))
 }
 
 /// Each browser offers its time when it has logged in. That counts for less than a press of the button.

@@ -30,11 +30,10 @@ pub async fn blocking<T: Send + 'static>(
 /// under one name, so a power cut leaves no more than one behind.
 pub async fn receive(visit: &mut Visit, folder: &Path, limit: u64) -> Result<TempPath, Refusal> {
     let stated = visit.body.size_hint().exact();
-    let bytes =
-        stated.ok_or(Refusal(StatusCode::LENGTH_REQUIRED, "The size is missing.".into()))?;
+    let bytes = stated.ok_or(Refusal::new(StatusCode::LENGTH_REQUIRED, "The size is missing."))?;
     if bytes > limit {
         let message = format!("That is over the limit of {} MiB.", limit >> 20);
-        return Err(Refusal(StatusCode::PAYLOAD_TOO_LARGE, message));
+        return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, message));
     }
     let path = folder.join("upload.part");
     let open = || -> Result<_> {
@@ -61,7 +60,7 @@ pub async fn receive(visit: &mut Visit, folder: &Path, limit: u64) -> Result<Tem
     };
     let (written, read) = tokio::join!(writer, reader);
     written.context("The file can't be stored")?;
-    read.ok_or(Refusal(StatusCode::REQUEST_TIMEOUT, "The file did not arrive whole.".into()))?;
+    read.ok_or(Refusal::new(StatusCode::REQUEST_TIMEOUT, "The file did not arrive whole."))?;
     Ok(path)
 }
 

@@ -2,12 +2,13 @@
 //!
 //! What takes root is left in the state folder's `inbox`, where the image's `piwit-box` finds it.
 
-use super::Visit;
 use super::answer::{self, Answer, Refusal};
 use super::transfer::{self, blocking};
+use super::{Visit, settings};
 use crate::backup::{self, Contents, Plan, Reach};
 use crate::base::files;
 use crate::base::inbox;
+use crate::base::settings_change::SettingsChange;
 use crate::config::Config;
 use crate::models::Store;
 use crate::models::{COMPANIONS, fit, is_name, name_for};
@@ -37,9 +38,9 @@ pub fn turn(visit: &Visit) -> Result<OwnedMutexGuard<()>, Refusal> {
     let is_free =
         !visit.server.config.on_box || !inbox::ALL.iter().any(|name| folder.join(name).exists());
     let turn = visit.server.upkeep.clone().try_lock_owned().ok().filter(|_| is_free);
-    turn.ok_or(Refusal(
+    turn.ok_or(Refusal::new(
         StatusCode::CONFLICT,
-        "The box is still busy with the last one; try again shortly.".into(),
+        "The box is still busy with the last one; try again shortly.",
     ))
 }
 
@@ -70,9 +71,9 @@ pub async fn overview(visit: Visit) -> Answer {
 pub async fn back_up(visit: Visit) -> Answer {
     let (config, secrets) = (visit.server.config.clone(), visit.given("secrets") == "true");
     if secrets && !visit.server.access.has_password() {
-        return Err(Refusal(
+        return Err(Refusal::new(
             StatusCode::FORBIDDEN,
-            "A page with no password gives out no secrets.".into(),
+            "A page with no password gives out no secrets.",
         ));
     }
     let turn = turn(&visit)?;
@@ -102,10 +103,10 @@ pub async fn restore(mut visit: Visit) -> Answer {
             return carry_out(plan, &file, &config);
         }
         files::install(&file, &inbox(&config)?.join(OFFERED))?;
-        let question = format!("Restoring it undoes this:\n{}\nGo ahead?", undone.join("\n"));
-        Ok(json!({ "status": "clarify", "question": question }))
+        let question = format!("Restoring it undoes this:\n{}", undone.join("\n"));
+        Ok(json!({ "status": "clarify", "consent": question }))
     });
-    Ok(answer::json(&reply.await?))
+    conclude(reply.await?, visit).await
 }
 
 pub async fn restore_offered(visit: Visit) -> Answer {
@@ -117,7 +118,20 @@ pub async fn restore_offered(visit: Visit) -> Answer {
         let _ = std::fs::remove_file(file);
         reply
     });
-    Ok(answer::json(&reply.await?))
+    conclude(reply.await?, visit).await
+}
+
+/// Has piwit take in what a restore has brought, so that it is in use when the page is told.
+async fn conclude(mut reply: Value, visit: Visit) -> Answer {
+    if reply["has_settings"] == true {
+        reply["restarts"] = visit.daemon.instance.clone().into();
+        if !visit.server.config.on_box {
+            visit.daemon.restart.notify_one();
+        }
+    } else {
+        visit.daemon.has_taken_files().await;
+    }
+    Ok(answer::json(&reply))
 }
 
 pub async fn drop_offered(visit: Visit) -> Answer {
@@ -126,11 +140,17 @@ pub async fn drop_offered(visit: Visit) -> Answer {
 }
 
 fn plan(backup: &Path, config: &Config) -> Result<Plan> {
-    Plan::check(backup, config, if config.on_box { Reach::All } else { Reach::Files })
+    let is_writable = |path: &Path| rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok();
+    let reach = match () {
+        () if config.on_box => Reach::All,
+        () if config.file.is_some() && is_writable(files::nearest(config.folder())) => Reach::Page,
+        () => Reach::Files,
+    };
+    Plan::check(backup, config, reach)
 }
 
 fn carry_out(plan: Plan, backup: &Path, config: &Config) -> Result<Value> {
-    let is_partial = plan.is_partial();
+    let (is_partial, has_settings) = (plan.is_partial(), plan.settings.is_some());
     let said = match config.on_box {
         false => plan.apply()?,
         true => {
@@ -140,7 +160,9 @@ fn carry_out(plan: Plan, backup: &Path, config: &Config) -> Result<Value> {
             [vec![said], plan.notes].concat()
         }
     };
-    Ok(json!({ "status": "ok", "message": said.join(" "), "is_partial": is_partial }))
+    Ok(
+        json!({ "status": "ok", "message": said.join(" "), "is_partial": is_partial, "has_settings": has_settings }),
+    )
 }
 
 pub async fn update(mut visit: Visit) -> Answer {
@@ -180,24 +202,29 @@ pub async fn add_model(mut visit: Visit) -> Answer {
 }
 
 pub async fn choose_model(visit: Visit) -> Answer {
-    let visit = &visit;
     let (config, name) = (&visit.server.config, visit.given("name"));
     if !is_name(name) || Store::of(config)?.find(name).is_err() {
         return Err(anyhow!("No such model is installed.").into());
     }
-    if !config.on_box {
+    if config.model_is_flag {
         return Err(
-            anyhow!("Put model = \"{name}\" into the configuration, and restart piwit.").into()
+            anyhow!("piwit was started with --model, which goes before any choice here.").into()
         );
     }
-    let _turn = turn(visit)?;
-    files::write(&inbox(config)?.join(inbox::MODEL), name.as_bytes())?;
-    done(format!("The box tests {name}, which can take minutes. Then log in again."))
+    if visit.given("anyway") != "true" {
+        return answer::consent(format!(
+            "The box answers nothing while it tests {name}, which can take minutes."
+        ));
+    }
+    let change = SettingsChange([("model".into(), name.into())].into());
+    settings::apply(change, visit).await
 }
 
 pub async fn remove_model(visit: Visit) -> Answer {
-    let visit = &visit;
-    let name = visit.given("name");
-    Store::of(&visit.server.config)?.remove(name, &in_use(visit))?;
-    done(format!("Removed {name}."))
+    let (store, name) = (Store::of(&visit.server.config)?, visit.given("name"));
+    let paths = store.files_of(name).into_iter().filter(|_| is_name(name));
+    let held =
+        paths.filter_map(|path| Some((path.clone(), std::fs::File::open(path).ok()?))).collect();
+    store.remove(name, &in_use(&visit))?;
+    visit.server.ways_back.offer_files(held)
 }

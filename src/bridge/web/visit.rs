@@ -66,18 +66,21 @@ impl Visit {
         } else {
             format!("{} MiB", limit >> 20)
         };
-        let too_large =
-            || Refusal(StatusCode::PAYLOAD_TOO_LARGE, format!("That is over the limit of {size}."));
+        let too_large = || {
+            Refusal::new(
+                StatusCode::PAYLOAD_TOO_LARGE,
+                format!("That is over the limit of {size}."),
+            )
+        };
         if self.body.size_hint().lower() > limit as u64 {
             return Err(too_large());
         }
         match timeout(BODY_PATIENCE, Limited::new(&mut self.body, limit).collect()).await {
             Ok(Ok(all)) => Ok(all.to_bytes()),
             Ok(Err(error)) if error.is::<http_body_util::LengthLimitError>() => Err(too_large()),
-            _ => Err(Refusal(
-                StatusCode::REQUEST_TIMEOUT,
-                "The request did not arrive whole.".into(),
-            )),
+            _ => {
+                Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, "The request did not arrive whole."))
+            }
         }
     }
 }

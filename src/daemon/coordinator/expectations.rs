@@ -2,7 +2,7 @@
 
 use crate::act::Step;
 use crate::home::{self, Action, House, Intent, IntentReport, State, Switching};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -19,14 +19,29 @@ struct Expectation {
 
 /// By the devices' ids. A later command takes the place of an earlier one.
 #[derive(Default)]
-pub struct Expectations(HashMap<String, Expectation>);
+pub struct Expectations {
+    open: HashMap<String, Expectation>,
+    /// The devices that have not reacted to their last command.
+    unmet: HashSet<String>,
+}
+
+/// What has come of a device's last command.
+#[derive(Clone, Copy, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Progress {
+    Awaited,
+    Unchanged,
+    /// It has reported the change, or none was to be expected.
+    Settled,
+}
 
 impl Expectations {
     /// Call it before the steps are sent.
     pub fn expect(&mut self, steps: &[Step], house: &House, now: Instant) {
         for (device, intent) in steps.iter().flat_map(Step::addressees) {
             let (before, switching) = (house.state(device), Switching::of(&device.domain));
-            self.0.remove(&device.id);
+            self.open.remove(&device.id);
+            self.unmet.remove(&device.id);
             let reports = device.state_keys().next().is_some() && switching != Switching::Start;
             if reports
                 && should_change(
@@ -37,19 +52,19 @@ impl Expectations {
             {
                 let has_motor = switching == Switching::OpenClose;
                 let due = now + if has_motor { PATIENCE_WITH_MOTORS } else { PATIENCE };
-                self.0.insert(device.id.clone(), Expectation { intent, before, due });
+                self.open.insert(device.id.clone(), Expectation { intent, before, due });
             }
         }
     }
 
     /// For the devices whose command has failed, which the reply has told already.
     pub fn give_up(&mut self, reports: &[IntentReport]) {
-        IntentReport::failures(reports).for_each(|id| drop(self.0.remove(id)));
+        IntentReport::failures(reports).for_each(|id| drop(self.open.remove(id)));
     }
 
     /// After a report under this key.
     pub fn review(&mut self, key: &str, house: &House) {
-        self.0.retain(|id, expected| {
+        self.open.retain(|id, expected| {
             house.home().device(id).is_some_and(|device| {
                 let is_changed = || {
                     house.state(device).is_some_and(|now| {
@@ -68,7 +83,16 @@ impl Expectations {
 
     /// Each device's id with the intent that has brought no change in time.
     pub fn overdue(&mut self, now: Instant) -> Vec<(String, Intent)> {
-        self.0.extract_if(|_, it| it.due <= now).map(|(id, it)| (id, it.intent)).collect()
+        let all = self.open.extract_if(|_, it| it.due <= now).map(|(id, it)| (id, it.intent));
+        all.inspect(|(id, _)| _ = self.unmet.insert(id.clone())).collect()
+    }
+
+    pub fn progress(&self, id: &str) -> Progress {
+        match (self.open.contains_key(id), self.unmet.contains(id)) {
+            (true, _) => Progress::Awaited,
+            (_, true) => Progress::Unchanged,
+            _ => Progress::Settled,
+        }
     }
 }
 

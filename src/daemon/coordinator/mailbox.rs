@@ -2,11 +2,10 @@
 
 use super::super::Shipment;
 use super::super::sessions::{Speaker, Utterance};
+use super::views::{Agenda, DeviceView};
 use crate::act::{Event, FoundNote, Order, Refusal};
 use crate::base::stores::Store;
-use crate::home::{
-    DeviceSource, Discovered, Intent, IntentReport, Outlet, OwnerFiles, Room, State, TimerView,
-};
+use crate::home::{DeviceSource, Discovered, Intent, IntentReport, Outlet, OwnerFiles, Room};
 use crate::library::Topic;
 use crate::understand::{Dialogue, News};
 use futures_util::future::BoxFuture;
@@ -34,9 +33,14 @@ pub enum Message {
     /// Another box of the group has acted on a request with this id.
     ActedElsewhere(String),
     RoomOf(String, oneshot::Sender<Option<String>>),
-    /// Asks for the state of the devices with these ids, and the bridge that has found each.
-    States(Vec<String>, oneshot::Sender<Vec<(Option<State>, Option<DeviceSource>)>>),
-    Timers(oneshot::Sender<Vec<TimerView>>),
+    /// Asks how the devices with these ids are.
+    Devices(Vec<String>, oneshot::Sender<Vec<DeviceView>>),
+    /// The answer also shows that the owner's files have been taken in.
+    Agenda(oneshot::Sender<Agenda>),
+    /// Asks what needs the device with this id, a title each.
+    DependingOn(String, oneshot::Sender<Vec<String>>),
+    /// Brings back the timer with this number, if that can be done.
+    Uncancel(u64),
     /// Somebody has seen the notices with these numbers.
     Seen(Vec<u64>),
     /// Asks what would stop working if the owner's files were these, a sentence each.

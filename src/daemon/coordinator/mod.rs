@@ -6,9 +6,11 @@
 mod expectations;
 mod mailbox;
 mod responses;
+mod views;
 mod watch;
 
 pub use mailbox::{FollowUp, Mailbox, Message, Opening, Ruling, Turn, mailbox};
+pub use views::DeviceView;
 
 use super::sessions::{Hearing, Sessions, Speaker, new_token};
 use super::storage::{Saved, Storage};
@@ -132,18 +134,20 @@ impl Coordinator {
                 drop(self.drive_gate(Event::ActedElsewhere { id }, None).await)
             }
             Message::RoomOf(device, reply) => drop(reply.send(self.rooms.get(&device).cloned())),
-            Message::States(ids, reply) => {
-                let (home, sources) = (self.house.home(), self.house.sources());
-                let of = |id: &String| {
-                    (
-                        home.device(id).and_then(|it| self.house.state(it)),
-                        sources.get(&**id).copied(),
-                    )
-                };
-                drop(reply.send(ids.iter().map(of).collect()))
+            Message::Devices(ids, reply) => drop(reply.send(self.device_views(&ids))),
+            Message::Agenda(reply) => {
+                self.catch_up().await;
+                self.share_home();
+                drop(reply.send(self.agenda()))
             }
-            Message::Timers(reply) => drop(reply.send(self.gate.timers(&self.daemon.clock.now()))),
-            Message::Seen(notices) => drop(self.drive_gate(Event::Seen(notices), None).await),
+            Message::DependingOn(id, reply) => drop(reply.send(self.depending_on(&id))),
+            Message::Uncancel(number) => {
+                drop(self.drive_gate(Event::Uncancelled(number), None).await)
+            }
+            Message::Seen(notices) => {
+                self.drive_gate(Event::Seen(notices.clone()), None).await;
+                lock(&self.daemon.health).forget_notices(&notices);
+            }
             Message::WouldBreak(files, reply) => drop(reply.send(self.would_break(&files).await)),
             Message::Save(store, bytes) => drop(self.storage.save(store, bytes).await),
         }

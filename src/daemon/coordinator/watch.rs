@@ -60,8 +60,8 @@ impl Coordinator {
         let notice = |it: &crate::act::Notice| json!({ "number": it.number, "speech": it.payload["speech"], "at": it.payload["at"] });
         let mut health = lock(&self.daemon.health);
         (health.running_timers, health.owed_ends) = (timers.len(), owed.len());
-        (health.notices, health.dropped_notices) =
-            (self.gate.unseen_notices().map(notice).collect(), self.gate.dropped_notices());
+        health.set_notices(self.gate.unseen_notices().map(notice).collect());
+        health.dropped_notices = self.gate.dropped_notices();
         drop(health);
         self.daemon.set_problem("owed", some_of(owed, " "));
     }

@@ -121,8 +121,9 @@ impl Stage {
         loop {
             let running = self
                 .daemon
-                .timers()
+                .inquire(crate::daemon::Message::Agenda)
                 .await
+                .map_or(Vec::new(), |it| it.timers)
                 .into_iter()
                 .filter(|timer| !timer.is_paused && timer.hindrance.is_none());
             let next = running.map(|timer| timer.seconds_left).fold(f64::INFINITY, f64::min);

@@ -1,6 +1,6 @@
 //! From an empty box to a switched light, with forms alone.
 
-use super::{MARKUP, start_with};
+use super::{MARKUP, file, start_with};
 use crate::support::zigbee::relay;
 use crate::support::*;
 use serde_json::json;
@@ -11,7 +11,6 @@ const TAB: &str = "\u{e004}";
 #[test]
 fn a_device_a_routine_a_schedule_and_an_intent_are_added_tried_and_taught() {
     let ((mut house, port), browser) = (start_with("", "# Ours.\n"), Browser::start());
-    let file = |house: &House, name| fs::read_to_string(house.shelf.state().join(name)).unwrap();
     browser.open(&format!("http://127.0.0.1:{port}/"));
     browser.await_text("#next-steps", "no devices yet");
     browser.look("first-run");
@@ -43,16 +42,12 @@ fn a_device_a_routine_a_schedule_and_an_intent_are_added_tried_and_taught() {
         house.client.publish("stat/lamp/RESULT", r#"{"POWER":"ON"}"#);
         browser.text("#rooms").contains("on · added here").then_some(())
     });
-    for (name, kind, topic) in [(MARKUP, "Lock", "side/set"), ("Desk Lamp", "Light", "desk/set")] {
+    for (name, kind, topic) in [(MARKUP, "lock", "side/set"), ("Desk Lamp", "light", "desk/set")] {
         browser.click("#add-device");
-        for (field, text) in [("name", name), ("domain", kind), ("preset", "Any"), ("topic", topic)]
-        {
-            browser.write(&format!("[name={field}]"), text);
-        }
-        if kind == "Lock" {
+        browser.fill(&[("name", name), ("preset", ""), ("kind", kind), ("topic", topic)]);
+        if kind == "lock" {
             browser.click("#try-off");
-            browser.await_text("#sheet-note", &format!("Shall I unlock {MARKUP}?"));
-            browser.click("#sheet-note button");
+            browser.agree(&format!("Shall I unlock {MARKUP}?"));
             assert_eq!(house.client.next("side/set").payload, "UNLOCK");
         }
         browser.click("#actions [type=submit]");
@@ -91,11 +86,12 @@ fn a_device_a_routine_a_schedule_and_an_intent_are_added_tried_and_taught() {
     browser.click("#actions [type=submit]");
     browser.await_closed_dialog();
     browser.click("#add-intent");
-    browser.click("#fields button");
+    browser.click("#add-value");
     for (field, text) in [
         ("name", "Feed fish"),
         ("examples", "feed the fish [5](pinches) pinches"),
         ("slot0", "pinches"),
+        ("max0", "9"),
         ("topic", "fish/set"),
     ] {
         browser.write(&format!("[name={field}]"), text);
@@ -104,11 +100,8 @@ fn a_device_a_routine_a_schedule_and_an_intent_are_added_tried_and_taught() {
     browser.click("#actions [type=submit]");
     browser.await_closed_dialog();
     house.actions();
-    until("the new intent", || {
-        browser.replace("#trial", "feed the fish 3 pinches\n");
-        browser.await_text("#trial-note", ".");
-        browser.text("#trial-note").contains("That would feed fish with 3 pinches").then_some(())
-    });
+    browser.write("#trial", "feed the fish 3 pinches\n");
+    browser.await_text("#trial-note", "That would feed fish with 3 pinches");
     browser.click("#add-schedule");
     browser.write("[name=command]", "bedtime");
     browser.click("[name=Friday]");
@@ -121,7 +114,10 @@ fn a_device_a_routine_a_schedule_and_an_intent_are_added_tried_and_taught() {
     browser.click("#taught button");
     browser.await_text("#taught", "Nothing yet.");
     assert_eq!(house.say_idly("fiat lux")["status"], "unknown");
-    assert_eq!(browser.run("return [document.images.length, document.title]"), json!([0, "piwit"]));
+    assert_eq!(
+        browser.run("return [document.images.length, document.title.split(' ').pop()]"),
+        json!([0, "piwit"])
+    );
 }
 
 #[test]
@@ -134,11 +130,11 @@ fn bridges_are_set_up_on_the_page_and_no_secret_comes_back() {
         browser.click("#actions [type=submit]");
         house.client.await_status("offline");
         house.client.await_status("online");
-        browser.await_text("#settings-note", "has restarted");
+        browser.await_text("#news", "Saved");
     };
     browser.click("#set-time");
-    browser.replace("[name=zone]", "Mars/Olympus\n");
-    browser.await_text("#sheet-note", "is no time zone");
+    browser.fill(&[("zone", "Mars/Olympus")]);
+    browser.await_refusal("zone", "is no time zone");
     browser.click("#actions .quiet");
     browser.await_text("#sheet-note", "By the box's clock it is now");
     browser.click("#sheet-close");
@@ -148,7 +144,7 @@ fn bridges_are_set_up_on_the_page_and_no_secret_comes_back() {
     save(&mut house);
     browser.click("a[href='#devices']");
     browser.await_text("#rooms", "from Zigbee2MQTT");
-    browser.click("#rooms button");
+    browser.click("#rooms .edit");
     browser.write("[name=area]", "Pantry");
     browser.click("[name=confirm]");
     browser.click("#actions [type=submit]");
@@ -158,7 +154,7 @@ fn bridges_are_set_up_on_the_page_and_no_secret_comes_back() {
     browser.click("a[href='#settings']");
     browser.click("#set-home_assistant");
     browser.write("[name=url]", &format!("127.0.0.1:{}", hub.port));
-    for (token, verdict) in [("wrong", "refuses the token"), (Hub::TOKEN, "takes the token")] {
+    for (token, verdict) in [("wrong", "refuses the token"), (Hub::TOKEN, "takes the log-in")] {
         browser.replace("[name=token]", token);
         browser.click("#actions .quiet");
         browser.await_text("#sheet-note", verdict);
@@ -174,7 +170,7 @@ fn bridges_are_set_up_on_the_page_and_no_secret_comes_back() {
         let (status, answer) = http(port, &ours(&format!("GET /api/{path}")), "");
         assert!(status == 200 && !answer.contains(Hub::TOKEN), "{answer}");
     }
-    for path in ["settings", "test-home-assistant"] {
+    for path in ["settings", "test-settings"] {
         let elsewhere = r#"{"home_assistant.url": "127.0.0.1:1"}"#;
         has(&http(port, &ours(&format!("POST /api/{path}")), elsewhere).1, "token again");
     }

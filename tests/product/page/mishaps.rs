@@ -32,10 +32,11 @@ fn a_question_that_has_ended_confirms_nothing_and_a_late_command_expires() {
     browser.click("a[href='#say']");
 
     // A minute passes at once.
-    browser.run("const wait = setTimeout; window.setTimeout = (work, ms) => wait(work, ms === 60000 ? 0 : ms)");
+    browser.run("const wait = setTimeout; window.setTimeout = (work, ms) => wait(work, ms > 55000 && ms <= 60000 ? 0 : ms)");
     browser.write("#words", "unlock the side door\n");
     browser.await_text("article", "Not answered in time, so nothing was done.");
-    browser.post("/refresh", json!({}));
+    browser.reload();
+    browser.click("#earlier");
     browser.await_text("#replies", "All right, I have done nothing.");
 
     ask();
@@ -63,7 +64,7 @@ fn each_file_is_saved_on_its_own_merits_and_the_page_tells_the_truth() {
     browser.await_text("#problems", "Mend that line.");
     browser.look("problem");
     browser.click("#problems button");
-    browser.await_text("#rooms", "Mend the file as text first");
+    browser.await_text("#devices-note", "Mend the file as text first");
     browser.click("#devices-view .editor summary");
     browser.await_text("#devices-view pre", "9\n10");
     browser.click(".save");
@@ -72,15 +73,15 @@ fn each_file_is_saved_on_its_own_merits_and_the_page_tells_the_truth() {
     browser.look("editor");
     browser.press("confirm = true");
     browser.double_tap(".save");
-    browser.await_text("#devices-view .editor .note", "Saved.");
+    browser.await_text("#news", "Saved.");
     browser.write("#devices-view textarea", "#");
-    assert_eq!(browser.text("#devices-view .editor .note"), "");
+    browser.click("#news button");
     browser.set_offline(true);
     browser.click(".save");
     browser.await_text("#devices-view .editor .note", "Save again when it is back.");
     browser.set_offline(false);
     browser.click(".save");
-    browser.await_text("#devices-view .editor .note", "Saved.");
+    browser.await_text("#news", "Saved.");
 
     // A folder with a table, and with a file that is not what it seems.
     let folder = house.shelf.state().join("shed");
@@ -88,10 +89,9 @@ fn each_file_is_saved_on_its_own_merits_and_the_page_tells_the_truth() {
     write(&folder, "fuses.csv", format!("Fuse,Rating,Feeds\n{rows}F301,16 A,Pottery kiln\n"));
     write(&folder, "plan.docx", "not a document");
     browser.drop(&folder);
-    browser.await_text(
-        "#documents-note.bad",
-        "Added 1 file. shed/plan.docx can't be read: corrupt: it is not what its ending says",
-    );
+    browser.await_text("#news", "Added 1 file of 2.");
+    browser.await_text("#not-added", "shed/plan.docx\nIt can't be read: corrupt");
+    browser.look("upload");
     browser.click("a[href='#say']");
     browser.write("#words", "Which fuse feeds the pottery kiln?\n");
     browser.click("article a");

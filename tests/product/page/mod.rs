@@ -1,7 +1,12 @@
 //! The page, in headless Chromium.
 
+mod answers;
+mod devices;
 mod first_run;
+mod forms;
 mod mishaps;
+mod settings;
+mod today;
 
 use crate::support::documents::pdf;
 use crate::support::*;
@@ -22,6 +27,16 @@ fn start_with(more: &str, devices: &str) -> (House, u16) {
     let mut house = House::new(&format!("[web]\nlisten = '127.0.0.1:{port}'\n{more}"), devices, "");
     house.start();
     (house, port)
+}
+
+fn open(port: u16, view: &str) -> Browser {
+    let browser = Browser::start();
+    browser.open(&format!("http://127.0.0.1:{port}/#{view}"));
+    browser
+}
+
+fn file(house: &House, name: &str) -> String {
+    std::fs::read_to_string(house.shelf.state().join(name)).unwrap()
 }
 
 /// Opens a page of another site that tries to have the box act, and waits until it has tried.
@@ -76,13 +91,13 @@ fn a_pdf_is_uploaded_asked_and_its_citation_followed() {
     browser.click("a[href='#say']");
     browser.write("#words", "unlock the side door\n");
     browser.await_text("article", "Shall I unlock Side Door?");
-    browser.click("article button");
+    browser.click("article .chips button");
     browser.await_text("article", "Unlocking Side Door.");
     assert_eq!(house.client.next("side/set").payload, "UNLOCK");
     browser.write("#words", "kitchen light off\n");
     browser.await_text("article", "Turning off Kitchen Light.");
     browser.click("article summary");
-    browser.await_text("article", "HassTurnOff");
+    browser.await_text("article", "Understood: turn off Kitchen Light");
     browser.write("#words", "How often should I descale the kettle?\n");
     browser.await_text("article .speech", "every eight weeks");
     browser.await_text("article a", "kettle.pdf, page 2");
@@ -99,9 +114,7 @@ fn a_pdf_is_uploaded_asked_and_its_citation_followed() {
     browser.click("#reader-close");
     browser.await_closed_dialog();
     browser.write("#words", "How many watts does the kettle draw?\n");
-    until("the nearest pages", || {
-        browser.run("return document.querySelector('article .pages img')?.naturalWidth").as_u64()
-    });
+    browser.await_text("article blockquote", "kettle.pdf, page");
     browser.look("unsure");
 
     // Markup in a document and in its name.
@@ -130,9 +143,8 @@ fn a_pdf_is_uploaded_asked_and_its_citation_followed() {
     );
 
     browser.click("a[href='#documents']");
-    browser.click("#shelf button");
-    browser.post("/alert/accept", json!({}));
-    browser.await_text("#documents-note", "Removed");
+    browser.click("#shelf .remove");
+    browser.await_text("#news", "Removed");
     assert_eq!(house.shelf.docs().read_dir().unwrap().count(), 2);
 
     house.say("is the side door locked?");

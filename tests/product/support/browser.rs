@@ -1,10 +1,14 @@
 use super::{PATIENCE, Process, free_port, until};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
+use std::cell::Cell;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 const ENTER: char = '\u{e007}';
+/// The page takes a click that comes sooner after another for the rest of a double tap.
+const BETWEEN_CLICKS: Duration = Duration::from_millis(520);
 /// Lists what is wrong with the page as it is shown.
 const FAULTS: &str = "
     const isSmall = (it) => it.checkVisibility() && Math.min(it.offsetWidth, it.offsetHeight) < 40;
@@ -19,6 +23,7 @@ const FAULTS: &str = "
 pub struct Browser {
     url: String,
     http: ureq::Agent,
+    last_click: Cell<Instant>,
     _driver: Process,
 }
 
@@ -42,8 +47,12 @@ impl Browser {
         flags.extend(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
         let http =
             ureq::Agent::config_builder().proxy(None).http_status_as_error(false).build().into();
-        let mut browser =
-            Self { url: format!("http://127.0.0.1:{port}/session"), http, _driver: driver };
+        let mut browser = Self {
+            url: format!("http://127.0.0.1:{port}/session"),
+            http,
+            last_click: Instant::now().into(),
+            _driver: driver,
+        };
         let session = browser.post(
             "",
             json!({"capabilities": {"alwaysMatch": {"goog:chromeOptions": {"args": flags}, "timeouts": {"script": PATIENCE.as_millis()}}}}),
@@ -82,11 +91,91 @@ impl Browser {
     }
 
     pub fn click(&self, selector: &str) {
+        std::thread::sleep(BETWEEN_CLICKS.saturating_sub(self.last_click.get().elapsed()));
         let element = self.element(selector);
         // ChromeDriver does not scroll to what is only behind a dialog's buttons.
         let script = format!("{}?.scrollIntoView({{ block: 'center' }})", first_shown(selector));
         self.run(&script);
         self.post(&(element + "/click"), json!({}));
+        self.last_click.set(Instant::now());
+    }
+
+    /// Says yes to a question that has these words.
+    pub fn agree(&self, words: &str) {
+        self.await_text("#question[open]", words);
+        self.click("#question .yes");
+    }
+
+    /// Fills in the open form, by its fields' names.
+    pub fn fill(&self, fields: &[(&str, &str)]) {
+        for (name, text) in fields {
+            let selector = format!("#sheet [name={name}]");
+            self.element(&selector);
+            self.run(&format!(
+                "const it = document.querySelector({selector:?}); it.value = {};
+                it.dispatchEvent(new Event('input', {{ bubbles: true }}))",
+                json!(text)
+            ));
+        }
+    }
+
+    /// Sends the open form, and waits until it is over and this is announced.
+    pub fn save(&self, news: &str) {
+        self.click("#actions [type=submit]");
+        self.await_text("#news", news);
+        self.await_closed_dialog();
+    }
+
+    /// Sends the open form, and waits until this field is marked, with these words.
+    pub fn await_refusal(&self, field: &str, words: &str) {
+        self.click("#actions [type=submit]");
+        self.await_text("#sheet-note.bad", words);
+        assert_eq!(
+            self.run("return document.querySelector('#sheet [aria-invalid=true]')?.name"),
+            field
+        );
+    }
+
+    pub fn value(&self, selector: &str) -> Value {
+        self.element(selector);
+        self.run(&format!("return {}.value", first_shown(selector)))
+    }
+
+    pub fn reload(&self) {
+        self.post("/refresh", json!({}));
+    }
+
+    /// Two taps that the page sees 200 ms apart, however long `between` takes. The second lands on
+    /// what `next` then finds, which is moved under the finger for it.
+    pub fn tap_twice(&self, first: &str, between: impl FnOnce(), next: &str) {
+        std::thread::sleep(BETWEEN_CLICKS.saturating_sub(self.last_click.get().elapsed()));
+        let middle = |selector: &str| {
+            self.element(selector);
+            let script = "it.scrollIntoView({ block: 'center' }); const at = it.getBoundingClientRect(); return [at.x + at.width / 2, at.y + at.height / 2]";
+            let at = self.run(&format!("const it = {}; {script}", first_shown(selector)));
+            [0, 1].map(|axis| at[axis].as_f64().unwrap())
+        };
+        let [x, y] = middle(first);
+        let began = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs_f64();
+        let tap = |timestamp: f64| {
+            for kind in ["mousePressed", "mouseReleased"] {
+                let event = json!({ "type": kind, "x": x, "y": y, "button": "left", "clickCount": 1, "timestamp": timestamp });
+                self.devtools("Input.dispatchMouseEvent", event);
+            }
+        };
+        tap(began);
+        between();
+        let [other_x, other_y] = middle(next);
+        let shift = |by: String| {
+            self.run(&format!(
+                "const it = {}; if (it) it.style.translate = '{by}'",
+                first_shown(next)
+            ))
+        };
+        shift(format!("{}px {}px", x - other_x, y - other_y));
+        tap(began + 0.2);
+        shift(String::new());
+        self.last_click.set(Instant::now());
     }
 
     /// A newline presses Enter. A file input takes a path.
@@ -138,6 +227,17 @@ impl Browser {
         self.devtools("Network.emulateNetworkConditions", conditions);
     }
 
+    pub fn set_zone(&self, zone: &str) {
+        self.devtools("Emulation.setTimezoneOverride", json!({ "timezoneId": zone }));
+    }
+
+    pub fn download_into(&self, folder: &Path) {
+        self.devtools(
+            "Page.setDownloadBehavior",
+            json!({ "behavior": "allow", "downloadPath": folder }),
+        );
+    }
+
     fn devtools(&self, command: &str, params: Value) -> Value {
         self.post("/goog/cdp/execute", json!({ "cmd": command, "params": params }))
     }
@@ -161,14 +261,20 @@ impl Browser {
 
     /// Checks that the page fits a desktop in light colours and a phone in dark ones, with buttons
     /// that a thumb can hit and nothing that axe-core finds serious. With `PIWIT_SCREENSHOTS`,
-    /// saves both there.
+    /// saves both there, and both in the other colours.
     pub fn look(&self, name: &str) {
         if self.run("return !window.axe") == true {
             let axe = std::env::var("PIWIT_TEST_AXE").expect("run the tests with scripts/test");
             self.run(&std::fs::read_to_string(axe).unwrap());
         }
+        let is_pictured = std::env::var_os("PIWIT_SCREENSHOTS").is_some();
+        let for_pictures =
+            [("dark-desktop", 1100, 720, "dark"), ("light-phone", 360, 700, "light")];
+        let for_pictures = for_pictures.into_iter().filter(|_| is_pictured);
         for (device, width, height, colours) in
             [("desktop", 1100, 720, "light"), ("phone", 360, 700, "dark")]
+                .into_iter()
+                .chain(for_pictures)
         {
             let screen = json!({"width": width, "height": height, "deviceScaleFactor": 1.5, "mobile": false});
             self.devtools("Emulation.setDeviceMetricsOverride", screen);
@@ -184,9 +290,11 @@ impl Browser {
     }
 }
 
-/// JavaScript for the first element that fits and is shown.
+/// JavaScript for the first element that fits, is shown and can be used.
 fn first_shown(selector: &str) -> String {
-    format!("[...document.querySelectorAll({selector:?})].find((it) => it.checkVisibility())")
+    format!(
+        "[...document.querySelectorAll({selector:?})].find((it) => it.checkVisibility() && !it.disabled)"
+    )
 }
 
 /// Shows where a failed test stood.

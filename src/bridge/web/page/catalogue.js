@@ -1,6 +1,8 @@
 // The devices and intents files: changed an entry at a time by the forms, or edited as text.
 
-import { $, call, once, post, report, tell } from "./common.js";
+import { agree, conclude, perform } from "./actions.js";
+import { $, button, call, once, post, tell } from "./common.js";
+import { finish } from "./sheet.js";
 
 const isEmpty = (value) => value === "" || value === false || value === undefined || value?.length === 0;
 
@@ -14,18 +16,12 @@ export function changes(before, after, path = []) {
   });
 }
 
-// The box asks first if something stored would stop working.
-async function withConsent(send) {
-  const reply = await send({});
-  if (!reply.question) return reply;
-  return confirm(reply.question) ? send({ anyway: true }) : { status: "error", error: { message: "Nothing has changed." } };
-}
-
-// `edit` has `changes`, and `is_new` or `removes` if that is so.
-export const saveEntry = (section, key, edit) => withConsent((consent) => post("entry", { section, key, ...edit }, consent));
+// `edit` has the entry's `section` and `key`, and its `changes`.
+export const saveEntry = (edit, name) => finish((query) => post("entry", edit, query), `Saved ${name}.`);
+export const remover = (edit, name) => button("Remove", () => finish((query) => post("entry", { ...edit, removes: true }, query), `Removed ${name}.`), { className: "quiet remove" });
 
 // Adds the text editor to a view. Returns what loads it, unless it holds an edit.
-export function editor(which, onSave) {
+export function editor(which) {
   const view = $("editor").content.firstElementChild.cloneNode(true);
   $(`${which}-view`).append(view);
   const [numbers, area, note, save, reload] = ["pre", "textarea", ".note", ".save", ".reload"].map((part) => view.querySelector(part));
@@ -48,7 +44,7 @@ export function editor(which, onSave) {
     const before = area.value;
     const reply = await call("GET", "catalogue", { which });
     area.disabled = save.disabled = Boolean(reply.error) && !revision;
-    if (reply.error) return report(note, reply);
+    if (reply.error) return tell(note, reply.error.message, true);
     if (area.value !== before) return;
     if (reply.text !== before) area.value = reply.text;
     [saved, revision] = [area.value, reply.revision];
@@ -57,25 +53,23 @@ export function editor(which, onSave) {
 
   save.onclick = once(async () => {
     const text = area.value;
-    const reply = await withConsent((consent) => call("PUT", "catalogue", { which, revision, ...consent }, text));
+    const reply = await perform((query) => call("PUT", "catalogue", { which, revision, ...query }, text));
+    if (reply.status === "declined") return;
     if (reply.error) {
       tell(note, reply.is_silence ? `${reply.error.message} Save again when it is back.` : `Not saved. ${reply.error.message}`, true);
       const line = reply.error.message.match(/, line (\d+):/)?.[1];
       return line && selectLine(Number(line));
     }
     [saved, revision] = [text, reply.revision];
-    tell(note, isEdited() ? "" : "Saved. It takes effect in a few seconds.");
-    onSave();
+    tell(note, "");
+    conclude(reply, "Saved.");
   });
-  reload.onclick = () => {
-    if (isEdited() && !confirm("Drop your changes?")) return;
+  reload.onclick = async () => {
+    if (isEdited() && !(await agree("Drop your changes?"))) return;
     tell(note, "");
     load();
   };
-  area.oninput = () => {
-    number();
-    if (!note.classList.contains("bad")) tell(note, "");
-  };
+  area.oninput = number;
   area.onscroll = () => {
     numbers.scrollTop = area.scrollTop;
   };

@@ -1,29 +1,39 @@
-// The documents: their list, and adding and removing them.
+// The documents: their list and a search, adding and removing them, and the corrections of their answers.
 
-import { $, button, call, count, draw, entry, joined, make, report, tell } from "./common.js";
-import { original } from "./reader.js";
+import { act, announce, perform } from "./actions.js";
+import { $, button, call, count, drawEach, drawList, entry, joined, make, once, post } from "./common.js";
+import { original, passage } from "./reader.js";
 
+const FOUND = 10;
 const MAX_UPLOAD = 32 << 20;
 const MAX_DROPPED_FILES = 5000;
 const STATES = { waiting: "waiting to be read", searchable: "searchable, still indexing", ready: "ready", skipped: "can't be read" };
 // A list has the box scan its folder, so a shelf at rest is asked for only at every so many rounds.
 const ROUNDS_AT_REST = 15;
 let offset = 0, isBusy = true;
-// What the last upload has sent and what has gone wrong, until each file has been read.
-let upload;
+// The files of the last upload, each with its name and how it stands.
+let upload = [];
+
+function row(file) {
+  const name = file.doc;
+  const size = joined(file.pages && count(file.pages, "page"), file.passages && count(file.passages, "passage"));
+  const mark = (left_out) => () => call("POST", "left-out", { name, left_out });
+  const [label, done] = file.excluded ? ["Include", `${name} answers again.`] : ["Leave out", `${name} is left out of answers.`];
+  const item = entry(
+    make("a", { href: original(file), target: "_blank" }, name),
+    joined(file.excluded ? "left out" : STATES[file.state], size, file.reason, file.warning),
+    !file.reason && button(label, () => act(mark(!file.excluded), done), { ariaLabel: `${label} ${name}`, className: "quiet mark" }),
+    button("Remove", () => act(() => call("DELETE", "documents", { name }), `Removed ${name}.`), { ariaLabel: `Remove ${name}`, className: "quiet remove" }),
+  );
+  return Object.assign(item, { className: file.reason ? "bad" : "" });
+}
 
 export async function showDocuments(round = 0) {
   if (!isBusy && round % ROUNDS_AT_REST) return;
   const reply = await call("GET", "documents", { offset });
-  if (reply.error) return draw($("shelf"), reply, () => [entry(reply.error.message)]);
-  isBusy = reply.documents.some((file) => ["waiting", "searchable"].includes(file.state));
-  function row(file) {
-    const size = joined(file.pages && count(file.pages, "page"), file.passages && count(file.passages, "passage"));
-    const link = make("a", { href: original(file), target: "_blank" }, file.doc);
-    const remove = button("Remove", () => removeDocument(file.doc), { ariaLabel: `Remove ${file.doc}` });
-    return Object.assign(entry(link, joined(STATES[file.state], size, file.reason, file.warning), remove), { className: file.reason ? "bad" : "" });
-  }
-  draw($("shelf"), reply.documents, () => (reply.total ? reply.documents.map(row) : [entry("No documents yet.")]));
+  isBusy = Boolean(reply.error) || reply.documents.some((file) => ["waiting", "searchable"].includes(file.state));
+  if (reply.error) return reply.is_silence || drawList("shelf", [], row, reply.error.message);
+  drawList("shelf", reply.documents, row, "No documents yet.");
   const next = offset + reply.documents.length < reply.total ? offset + reply.documents.length : 0;
   Object.assign($("more"), {
     hidden: !next && !offset,
@@ -33,48 +43,59 @@ export async function showDocuments(round = 0) {
       return showDocuments();
     },
   });
-  if (upload) sumUp(reply.documents.filter((file) => upload.sent.includes(file.doc)));
+  if (upload.length && upload.every((it) => it.isSent || it.trouble)) sumUp(reply.documents);
+  await showCorrections();
 }
 
-function sumUp(files) {
-  if (files.some((file) => file.state === "waiting")) return tell($("documents-note"), "Reading…");
-  const unreadable = files.filter((file) => file.reason).map((file) => `${file.doc} can't be read: ${file.reason}.`);
-  const troubles = [...upload.troubles, ...unreadable];
-  tell($("documents-note"), [`Added ${count(upload.sent.length - unreadable.length, "file")}.`, ...troubles].join(" "), troubles.length);
-  upload = null;
+async function showCorrections() {
+  const { corrections } = await call("GET", "corrections");
+  if (!corrections) return;
+  const latest = [...Map.groupBy(corrections, (it) => it.question).values()].map((all) => all.at(-1));
+  const forget = ({ question }) => button("Forget", () => act(() => call("DELETE", "corrections", { question }), `Forgot the correction for “${question}”.`), { ariaLabel: `Forget: ${question}` });
+  $("corrections").parentElement.hidden = !latest.length;
+  drawList("corrections", latest, (it) => entry(it.question, it.right ?? "One answer is withheld.", forget(it)));
 }
 
-async function removeDocument(name) {
-  if (!confirm(`Delete ${name} from the box?`)) return;
-  report($("documents-note"), await call("DELETE", "documents", { name }), `Removed ${name}.`);
-  showDocuments();
+// Once all have been read, says how many were added, and lists each of the others with its cause.
+function sumUp(listed) {
+  const files = upload.map((it) => ({ ...it, ...(it.isSent && listed.find((file) => file.doc === it.name)) }));
+  if (files.some((file) => file.state === "waiting")) return announce("Reading…", { stays: true });
+  const failed = files.filter((file) => file.trouble ?? file.reason);
+  drawEach($("not-added"), failed, (file) => entry(file.name, file.trouble ?? `It can't be read: ${file.reason}.`));
+  announce(`Added ${count(files.length - failed.length, "file")}${failed.length ? ` of ${files.length}` : ""}.`, { isBad: failed.length === files.length });
+  upload = [];
 }
 
 // Returns what went wrong, if anything.
 async function send(name, file) {
-  if (file.size > MAX_UPLOAD) return `${name} is over the limit of 32 MiB.`;
-  const put = (replace) => call("PUT", "documents", { name, replace }, file);
-  let reply = await put(false);
-  if (reply.error?.message.startsWith(`${name} exists`)) {
-    if (!confirm(`Replace ${name}?`)) return `${name} was left as it is.`;
-    reply = await put(true);
-  }
-  return reply.error?.message;
+  if (file.size > MAX_UPLOAD) return "It is over the limit of 32 MiB.";
+  const reply = await perform((query) => call("PUT", "documents", { name, ...query }, file));
+  return reply.status === "declined" ? "The old one was kept." : reply.error?.message;
 }
 
 // Takes pairs of a name and a file.
 async function sendAll(files) {
-  if (files.length > MAX_DROPPED_FILES) return tell($("documents-note"), `That is over ${MAX_DROPPED_FILES} files. Add them in parts.`, true);
-  const outcome = { sent: [], troubles: [] };
-  for (const [name, file] of files) {
-    tell($("documents-note"), `Sending ${name}…`);
-    const trouble = await send(name, file);
-    outcome[trouble ? "troubles" : "sent"].push(trouble ?? name);
+  if (files.length > MAX_DROPPED_FILES) return announce(`That is over ${MAX_DROPPED_FILES} files. Add them in parts.`, { isBad: true });
+  const added = files.map(([name]) => ({ name }));
+  upload.push(...added);
+  $("not-added").replaceChildren();
+  for (const [at, [name, file]] of files.entries()) {
+    announce(`Sending ${name}…`, { stays: true });
+    added[at].trouble = await send(name, file);
+    added[at].isSent = !added[at].trouble;
   }
-  upload = outcome;
-  tell($("documents-note"), outcome.troubles.join(" ") || "Reading…", outcome.troubles.length);
   await showDocuments();
+  // The box has gone, and can't tell how those that arrived have fared.
+  if (upload.length && upload.every((it) => it.trouble)) sumUp([]);
 }
+
+$("search").onsubmit = once(async () => {
+  const reply = await post("program", { text: $("query").value, limit: FOUND }, { topic: "search" });
+  const found = (reply.sources ?? []).map((source) => passage(source, [make("p", {}, source.context ?? source.quote)]));
+  $("found").replaceChildren(...(found.length ? found : [make("p", {}, reply.error?.message ?? "Nothing is found.")]));
+});
+$("query").oninput = () => $("query").value || $("found").replaceChildren();
+addEventListener("hashchange", () => upload.length || $("not-added").replaceChildren());
 
 // A dropped file, or all that are in a dropped folder, but for the hidden ones.
 async function filesOf(dropped) {
@@ -102,6 +123,6 @@ addEventListener("drop", async (event) => {
   try {
     await sendAll((await Promise.all(dropped.map(filesOf))).flat());
   } catch {
-    tell($("documents-note"), "The browser can't read what was dropped. Choose the files instead.", true);
+    announce("The browser can't read what was dropped. Choose the files instead.", { isBad: true });
   }
 });

@@ -1,18 +1,15 @@
 // Whether all is well and otherwise what to do, and what a new box still lacks.
 
-import { $, age, button, count, draw, drawList, entry, joined, make, tell } from "./common.js";
-import { addDevice } from "./devices.js";
-import { showNotices } from "./notices.js";
+import { act } from "./actions.js";
+import { $, age, button, capitalised, count, drawEach, drawList, entry, joined, make, plain, tell } from "./common.js";
+import { editDevice } from "./device-form.js";
 import { openSetting, setClock } from "./settings.js";
 import { teach } from "./teach.js";
 
 const go = (label, view) => () => button(label, () => location.assign(`#${view}`));
 const setting = (label, name) => () => button(label, () => openSetting(name));
-const clockButton = () => button("Set the clock", async (event) => {
-  const reply = await setClock();
-  if (reply.error) tell(event.target.closest("li").querySelector("small"), reply.error.message, true);
-});
-const STORES = ["timers", "notebook", "taught", "guesses", "bindings", "clock_settings", "names", "zigbee_list", "announcements", "accounts", "broker_accounts"];
+const clockButton = () => button("Set the clock", () => act(() => setClock()));
+const STORES = ["timers", "notebook", "taught", "guesses", "bindings", "clock_settings", "names", "zigbee_list", "announcements", "accounts", "log_ins", "corrections", "broker_accounts"];
 const UNSAVED = ["If it can't be written, make room on the card. If it can't be read, restore a backup.", go("Upkeep", "upkeep")];
 // What to do about each part's problem, and the button that leads there.
 const ADVICE = {
@@ -40,10 +37,13 @@ const TIME_SOURCES = {
 };
 
 // Each with its text, what to do, and perhaps a button.
-function problemsOf({ health }) {
+function problemsOf({ health, knows_time, box_problems }) {
+  const told = Object.values(health.problems);
   const missing = health.commands?.not_found;
   return [
-    ...Object.entries(health.problems).map(([part, text]) => [text, ...(ADVICE[part] ?? ["If this stays, restart the box."])]),
+    ...Object.entries(health.problems).map(([part, text]) => [capitalised(plain(text)), ...(ADVICE[part] ?? ["If this stays, restart the box."])]),
+    ...box_problems.filter((line) => !told.some((text) => line.includes(text))).map((line) => [capitalised(plain(line)), "The box found this at its start.", go("Upkeep", "upkeep")]),
+    !knows_time && !health.problems.clock && ["The box doesn't know the time.", ...ADVICE.clock],
     missing && [`The devices file adds to devices that were not found: ${missing.join(", ")}`, ...ADVICE.marks],
     health.throttled && ["The processor is too hot, and slows down.", "Give it a heat sink, a fan or more air."],
     health.under_voltage && ["The power supply is too weak.", "Use Raspberry Pi's own, with a short cable."],
@@ -66,15 +66,16 @@ function showFirstRun({ devices, health, knows_time }) {
   const hasDocuments = !health.documents || health.documents.files > 0;
   const isNew = !devices || !health.counts.ok;
   $("first-run").hidden = knows_time && (devices ? hasDocuments || !isNew : false);
-  draw($("next-steps"), [devices, hasDocuments, knows_time], () => [
+  const steps = () => [
     !knows_time && entry("The box doesn't know the time.", "Schedules need it.", clockButton()),
     ...(devices ? [entry(`It has ${count(devices, "device")}.`, "Give each a room, and try it.", go("Devices", "devices")())] : [
-      entry("It has found no devices yet.", "Add one by its MQTT topic: Tasmota, Shelly or any other.", button("Add a device", addDevice)),
+      entry("It has found no devices yet.", "Add one by its MQTT topic: Tasmota, Shelly or any other.", button("Add a device", () => editDevice())),
       entry("Do you use Zigbee2MQTT?", "Its devices come by themselves.", setting("Connect", "zigbee2mqtt")()),
       entry("Do you use Home Assistant?", "What you expose to Assist comes by itself.", setting("Connect", "home_assistant")()),
     ]),
     !hasDocuments && entry("Add a manual, and ask it questions.", "You can drop it anywhere on this page.", go("Documents", "documents")()),
-  ]);
+  ];
+  drawEach($("next-steps"), [[devices, hasDocuments, knows_time]], () => make("ul", { className: "list" }, ...steps()));
 }
 
 // `reply` has no `health` if the box is silent.
@@ -91,10 +92,9 @@ export function showHealth(reply) {
   tell($("verdict"), problems.length ? `${count(problems.length, "thing")} to see to.` : verdict, problems.length);
   $("learning").hidden = !reply.is_learning;
   $("logout").hidden = !reply.has_password;
-  showNotices(reply.notices);
   showFirstRun(reply);
   if ($("health-view").hidden || getSelection().toString()) return;
-  draw($("problems"), problems, () => problems.map(([text, advice, lead]) => entry(text, advice, lead?.())));
+  drawEach($("problems"), problems, ([text, advice, lead]) => entry(text, advice, lead?.()));
   const figures = {
     Model: health.model,
     "Up for": age(health.uptime_s),
@@ -104,14 +104,14 @@ export function showHealth(reply) {
     Documents: joined(String(health.documents?.files ?? 0), health.documents?.unread && `${health.documents.unread} unread`),
     Time: reply.knows_time ? `${reply.time}, from ${TIME_SOURCES[health.time_source]}` : "not known",
     Version: health.version,
-    ...(health.exam && { Exam: health.exam.summary }),
   };
   $("figures").replaceChildren(...Object.entries(figures).map(([name, value]) => make("div", {}, make("dt", {}, name), make("dd", {}, value))));
+  tell($("exam"), health.exam ? `Exam: ${health.exam.summary}` : "");
   $("plots").replaceChildren(
     plot("Latest replies", reply.latencies, "ms", "none yet"),
     plot("Temperature, up to 2 hours", reply.temperatures, "°C", "no sensor"),
   );
   const misses = reply.misses.reverse().map((miss) => ({ ...miss, age_s: miss.age_s < 60 ? "just now" : `${age(miss.age_s)} ago` }));
-  const lesson = (text) => button("Teach", () => teach(text, () => {}), { ariaLabel: `Teach: ${text}` });
+  const lesson = (text) => button("Teach", () => teach(text), { ariaLabel: `Teach: ${text}` });
   drawList("misses", misses, (miss) => entry(miss.text, joined(miss.why, miss.age_s), miss.was_said && lesson(miss.text)), "None.");
 }

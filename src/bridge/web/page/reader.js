@@ -3,15 +3,15 @@
 import { $, call, make, openDialog } from "./common.js";
 
 // What a note or a correction has in place of a document's name.
-const NO_FILE = ["(notes)", "(corrections)"];
+const NO_FILE = { "(notes)": "From your notes", "(corrections)": "Your correction" };
 
-const place = ({ doc, page, heading }) => [doc, page && `page ${page}`, heading].filter(Boolean).join(", ");
+export const place = ({ doc, page, heading }) => [doc, page && `page ${page}`, heading].filter(Boolean).join(", ");
 const hasPicture = ({ doc, page }) => page && /\.pdf$/i.test(doc);
 export const original = ({ doc, page }) => `document?${new URLSearchParams({ name: doc })}${page ? `#page=${page}` : ""}`;
 
 // Nothing, if the page can't be drawn.
-async function picture(source, size) {
-  const reply = await call("POST", "picture", { name: source.doc, page: source.page, size }, source.quote);
+async function picture(source) {
+  const reply = await call("POST", "picture", { name: source.doc, page: source.page, heading: source.heading ?? "" }, source.quote);
   if (reply.error) return "";
   function mark([left, top, width, height]) {
     const span = make("span", {});
@@ -23,30 +23,19 @@ async function picture(source, size) {
   return make("div", { className: "page" }, image, ...reply.marks.map(mark));
 }
 
-// They are asked for one at a time, since the box queues only a few pictures.
-let thumbnails = Promise.resolve();
-
-// The links under a reply. An unsure one shows its nearest pages.
-export function citations(reply) {
-  // Of the quotes from one place, the first is the best.
-  const sources = [...Map.groupBy(reply.sources ?? [], place).values()].map(([first]) => first).filter(({ doc }) => !NO_FILE.includes(doc));
-  function link(source, label) {
-    const onclick = (event) => {
-      event.preventDefault();
-      read(source);
-    };
-    return make("a", { href: original(source), onclick }, label);
-  }
-  if (reply.answer) return sources.map((source) => link(source, place(source)));
-  function thumbnail(source) {
-    const element = link(source, place({ ...source, heading: null }));
-    thumbnails = thumbnails.then(async () => element.prepend(await picture(source, "small")));
-    return element;
-  }
-  const pages = sources.filter(hasPicture).map(thumbnail);
-  const others = sources.filter((source) => !hasPicture(source)).map((source) => link(source, `Nearest: ${place(source)}`));
-  return pages.length ? [make("div", { className: "pages" }, ...pages), ...others] : others;
+function link(source) {
+  if (NO_FILE[source.doc]) return make("small", {}, NO_FILE[source.doc]);
+  const onclick = (event) => {
+    event.preventDefault();
+    read(source);
+  };
+  return make("a", { href: original(source), onclick, className: "citation" }, place(source));
 }
+
+// The links under an answer. Of the quotes from one place, the first is the best.
+export const citations = (reply) => [...Map.groupBy(reply.sources, place).values()].map(([first]) => link(first));
+// A passage to read where it is, with the link to its place.
+export const passage = (source, parts) => make("blockquote", {}, ...parts, link(source));
 
 function paragraphs(passages) {
   const all = [];
@@ -69,12 +58,13 @@ async function read(source) {
   $("picture").replaceChildren("…");
   $("excerpt").replaceChildren();
   openDialog($("reader"));
-  const text = call("POST", "excerpt", { name: source.doc, page: source.page ?? "" }, source.quote);
-  const [reply, page] = await Promise.all([text, hasPicture(source) ? picture(source, "large") : ""]);
+  const text = call("POST", "excerpt", { name: source.doc, page: source.page ?? "", heading: source.heading ?? "" }, source.quote);
+  const [reply, page] = await Promise.all([text, hasPicture(source) ? picture(source) : ""]);
   if (shown !== source) return;
   $("picture").replaceChildren(page);
   $("excerpt").replaceChildren(reply.error?.message ?? "", ...paragraphs(reply.passages ?? []));
-  $("reader").querySelector(page ? ".page span" : "mark")?.scrollIntoView({ block: "center" });
+  // A scan has no words to mark in its picture.
+  $("reader").querySelector(".page span, mark")?.scrollIntoView({ block: "center" });
 }
 
 $("reader-close").onclick = () => $("reader").close();

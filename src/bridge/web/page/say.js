@@ -1,95 +1,119 @@
-// Commands and questions, and their replies.
+// Commands and questions, their replies, and what came of them.
 
-import { $, button, call, count, draw, joined, make } from "./common.js";
-import { citations } from "./reader.js";
+import { answerOf, reasons } from "./answers.js";
+import { $, button, call, drawEach, make, pause, post, refresh, settling } from "./common.js";
+import { correct } from "./correct.js";
 import { teach } from "./teach.js";
 
 const MAX_REPLIES = 20;
+const MAX_RESULTS = 50;
 // As long as the gate keeps a question open.
 const QUESTION_LIFE_MS = 60_000;
 // After a command's time is up, the box gets this long to say so itself.
 const MARGIN_MS = 2000;
-// Takes the place of a token once we have ended a question that the box may still have open.
-const NO_QUESTION = "none";
+const LOOK_EVERY_MS = 700;
+// Longer than the box waits for the slowest device.
+const MAX_LOOKS = 150;
 
-const kept = JSON.parse(sessionStorage.getItem("say")) ?? { session: `page:${crypto.getRandomValues(new Uint32Array(4)).join("-")}`, turns: [] };
-// The card whose buttons are shown, its token, and the run of the box that asked.
+const newSession = () => `page:${crypto.getRandomValues(new Uint32Array(4)).join("-")}`;
+const kept = JSON.parse(sessionStorage.getItem("say")) ?? { session: newSession(), turns: [] };
+const keep = () => sessionStorage.setItem("say", JSON.stringify(kept));
+// The turn whose question is open, its buttons and its timer.
 let question;
-// What goes with the next words.
-let token = kept.turns.at(-1)?.reply.status === "ok" || !kept.turns.length ? undefined : NO_QUESTION;
 let box = {};
 // The requests that have no reply yet.
 const waiting = new Set();
 
+// With a `why`, it has ended unanswered. The box may still have it open, so its session is left.
 function endQuestion(why) {
-  clearTimeout(question?.timer);
-  question?.row.replaceWith(why ? make("p", { className: "note" }, why) : "");
-  if (question?.token) token = NO_QUESTION;
+  if (!question) return;
+  clearTimeout(question.timer);
+  question.row.replaceWith(why ? make("p", { className: "note" }, why) : "");
+  Object.assign(question.turn, { asked: null, note: why });
+  if (why) kept.session = newSession();
   question = null;
+  keep();
 }
 
-function ask(card, reply) {
-  const answers = reply.confirmation ? ["Yes", "No"] : reply.choices;
-  // A yes that was refused has not ended a question that the box still has open.
-  const isNewStart = reply.status === "ok" || reply.question || token !== NO_QUESTION;
-  if (isNewStart && (!reply.error || reply.stage)) token = reply.confirmation;
-  if (!answers?.length) return;
-  const choose = (word) => button(word, () => say(word), { className: word === "Yes" ? "" : "quiet" });
-  const row = make("div", { className: "row wrap chips" }, ...answers.map(choose));
+function ask(card, turn) {
+  const { reply, asked } = turn;
+  const choose = (word) => settling(button(word, () => say(word), { className: word === "Yes" ? "" : "quiet" }));
+  const row = make("div", { className: "row wrap chips" }, ...(reply.confirmation ? ["Yes", "No"] : (reply.choices ?? [])).map(choose));
   card.querySelector(".speech").after(row);
-  const timer = setTimeout(() => endQuestion("Not answered in time, so nothing was done."), QUESTION_LIFE_MS);
-  question = { row, timer, token: reply.confirmation, instance: box.health?.instance };
+  const timer = setTimeout(() => endQuestion("Not answered in time, so nothing was done."), asked.at + QUESTION_LIFE_MS - Date.now());
+  question = { turn, row, timer };
 }
 
 async function say(text) {
-  const confirmation = token;
+  const confirmation = question?.turn.reply.confirmation;
   endQuestion();
-  const card = addCard(text);
+  const [card, turn] = [addCard(text), { text, reply: { status: "error", speech: "The page was left before the reply came." } }];
+  kept.turns = [...kept.turns, turn].slice(-MAX_REPLIES);
+  keep();
   const request = { stop: new AbortController(), sent: Date.now() };
   waiting.add(request);
   const reply = await call("POST", "say", {}, JSON.stringify({ text, session: kept.session, confirmation }), request.stop.signal);
   waiting.delete(request);
   const speech = reply.is_silence ? "The box doesn't answer. A command that it has not yet carried out expires." : reply.speech;
-  fill(card, text, { ...reply, speech });
-  if (card === $("replies").firstChild) ask(card, reply);
-  kept.turns = [...kept.turns, { text, reply: { ...reply, speech, intents: null, results: reply.results?.slice(0, 50) } }].slice(-MAX_REPLIES);
-  sessionStorage.setItem("say", JSON.stringify(kept));
+  if (reply.is_silence) {
+    // These words may have been a no, and the question still be open.
+    kept.session = newSession();
+    if (!confirmation) $("words").value ||= text;
+  }
+  turn.reply = { ...reply, speech, intents: null, results: reply.results?.slice(0, MAX_RESULTS) };
+  turn.asked = reply.status === "clarify" && turn === kept.turns.at(-1) && { at: Date.now(), instance: box.health?.instance };
+  keep();
+  fill(card, turn);
+  refresh();
+  follow(card, turn);
 }
 
 function addCard(text) {
   const card = make("article", {}, make("small", {}, text), make("p", { className: "speech" }, "…"));
   $("replies").prepend(card);
   $("replies").children[MAX_REPLIES]?.remove();
+  $("earlier").hidden = $("replies").children.length < 2;
   return card;
 }
 
-function fill(card, text, reply) {
+function fill(card, turn) {
+  const { text, reply } = turn;
   card.dataset.status = reply.status;
-  card.querySelector(".speech").textContent = reply.speech ?? reply.error.message;
-  card.append(...citations(reply));
+  card.querySelector(".speech").replaceWith(...answerOf(reply));
+  if (turn.note) card.querySelector(".speech").after(make("p", { className: "note" }, turn.note));
+  if (turn.asked) ask(card, turn);
+  if (turn.outcome) showOutcome(card, turn.outcome);
   if (!reply.stage) return;
   const why = reasons(reply);
-  const taught = (done) => lesson.replaceWith(make("p", { className: "note" }, done));
-  const lesson = button(reply.status === "unknown" ? "Teach" : "Wrong? Teach", () => teach(text, taught), { className: "quiet teach" });
+  const lesson = button(reply.status === "unknown" ? "Teach a command" : "Wrong? Teach", () => teach(text), { className: "quiet teach" });
+  const correction = reply.sources && button(reply.answer ? "Wrong?" : "Give the answer", () => correct(text, reply), { className: "quiet correct" });
+  if (correction || reply.status === "unknown") card.append(make("div", { className: "row wrap" }, correction, reply.status === "unknown" && lesson));
+  if (reply.status !== "unknown") why.append(lesson);
   card.append(why);
-  if (reply.status === "unknown") why.before(lesson);
-  else why.append(lesson);
 }
 
-function reasons(reply) {
-  const percent = (share) => `${Math.round(share * 100)}%`;
-  const slots = ({ slots }) => Object.entries(slots ?? {}).map(([name, value]) => `${name} = ${value}`).join(", ");
-  const lines = [
-    ...(reply.results ?? []).slice(0, 50).map((done) => joined(done.intent, done.target, slots(done), done.outcome.replace("_", " "), done.reason)),
-    reply.answer && `${reply.style === "computed" ? "Worked out" : "Quoted"}, ${percent(reply.confidence)} sure`,
-    ...(reply.answer ? [] : reply.candidates ?? []).filter((candidate) => candidate.combined >= 0.005).map((candidate) => joined(
-      `Read “${candidate.heard}” as ${candidate.reading}: ${percent(candidate.combined)}`,
-      candidate.model !== undefined && `classifier ${percent(candidate.fast)}, model ${percent(candidate.model)}`,
-    )),
-  ];
-  const stage = reply.stage === "model" ? `model, ${count(reply.usage.tokens, "token")}` : "without the model";
-  const list = make("ul", {}, ...lines.filter(Boolean).map((line) => make("li", {}, line)));
-  return make("details", {}, make("summary", {}, joined("Why", `${reply.ms} ms`, stage)), list);
+function showOutcome(card, { text, isBad }) {
+  card.querySelector(".outcome")?.remove();
+  card.querySelector(".speech").after(make("p", { className: `outcome note${isBad ? " bad" : ""}` }, text));
+  if (isBad) card.dataset.status = "error";
+}
+
+// Shows on a card whether its devices have done as they were told.
+async function follow(card, turn) {
+  const ids = [...new Set((turn.reply.results ?? []).filter((it) => it.outcome === "sent" && it.target).map((it) => it.target))];
+  for (let looks = 0; ids.length && looks < MAX_LOOKS; looks++, await pause(LOOK_EVERY_MS)) {
+    const { devices } = await post("progress", ids);
+    if (!devices) continue;
+    const names = (progress) => devices.filter((it) => it.progress === progress).map((it) => it.name).join(", ");
+    if (names("awaited")) {
+      showOutcome(card, { text: `Waiting for ${names("awaited")}…` });
+      continue;
+    }
+    const states = devices.filter((it) => it.state).map((it) => `${it.name} is ${it.state}.`).join(" ");
+    turn.outcome = names("unchanged") ? { text: `${names("unchanged")} did not report a change.`, isBad: true } : { text: states };
+    keep();
+    return showOutcome(card, turn.outcome);
+  }
 }
 
 // Takes in each answer to the regular question on the box's health, and each silence.
@@ -100,21 +124,21 @@ export function noteHealth(reply) {
     return;
   }
   box = reply;
-  if (question && question.instance !== reply.health.instance) endQuestion("The box has restarted, so nothing was done.");
+  if (question && question.turn.asked.instance !== reply.health.instance) endQuestion("The box has restarted, so nothing was done.");
   // An example only fills the field, since a tap should not switch a device by surprise.
   const offer = (example) => button(example, () => {
     $("words").value = example;
     $("words").focus();
   });
-  const examples = $("replies").firstChild ? [] : reply.examples;
-  draw($("examples"), examples, () => examples.map(offer));
+  drawEach($("examples"), $("replies").firstChild ? [] : reply.examples, offer);
 }
-
-export const forgetReplies = () => sessionStorage.removeItem("say");
 
 $("say-form").onsubmit = (event) => {
   event.preventDefault();
   say($("words").value);
   $("words").value = "";
 };
-for (const { text, reply } of kept.turns) fill(addCard(text), text, reply);
+$("earlier").onclick = () => {
+  $("earlier").textContent = $("replies").classList.toggle("all") ? "Only the last reply" : "Earlier replies";
+};
+for (const turn of kept.turns) fill(addCard(turn.text), turn);

@@ -1,8 +1,9 @@
 // The bridges, the time zone and privacy. A secret goes to the box, and never comes back.
 
 import { showAccounts } from "./accounts.js";
-import { $, button, call, draw, entry, make, post, report, tell } from "./common.js";
-import { closeSheet, input, isTicked, openSheet, sheetNote, text, tick } from "./sheet.js";
+import { announce } from "./actions.js";
+import { $, button, call, drawEach, entry, make, post } from "./common.js";
+import { control, finish, input, isTicked, openSheet, text, tick, trial } from "./sheet.js";
 
 const browserZone = () => Intl.DateTimeFormat().resolvedOptions().timeZone;
 const about = (words) => make("p", {}, words);
@@ -10,7 +11,6 @@ const secret = (name, label, isSet, hint) =>
   input(name, label, "", { type: "password", autocomplete: "new-password", placeholder: isSet ? "Stays as it is" : "", hint });
 // A secret that is left blank stays as it is.
 const typed = (key, name) => (text(name) ? { [key]: text(name) } : {});
-const homeAssistant = () => ({ "home_assistant.url": text("url") || null, ...typed("home_assistant.token", "token") });
 const PRIVACY = {
   "service.log_requests": "Write what is said into the log",
   "service.publish_escalated": "Publish what is not understood on MQTT, for other programs",
@@ -20,7 +20,7 @@ const PRIVACY = {
 // An `offer` is taken only by a box that has no better time.
 export const setClock = (offer = false) => post("clock", { unix: Date.now() / 1000, zone: browserZone() }, { offer });
 
-// Each has a title, how it now is, its fields, the settings that those give, and perhaps a button.
+// Each has a title, how it now is, its fields, the settings that those give, and perhaps a test or a button.
 const SETTINGS = {
   zigbee2mqtt: {
     title: "Zigbee2MQTT",
@@ -40,11 +40,8 @@ const SETTINGS = {
       input("url", "Address", now["home_assistant.url"], { placeholder: "http://homeassistant.local:8123", hint: "Leave it blank to disconnect." }),
       secret("token", "Token", now["home_assistant.token"], "In Home Assistant, as an administrator: your profile, Security, Long-lived access tokens."),
     ],
-    values: homeAssistant,
-    button: () => button("Test", async () => {
-      tell(sheetNote, "Trying…");
-      report(sheetNote, await post("test-home-assistant", homeAssistant()));
-    }),
+    values: () => ({ "home_assistant.url": text("url") || null, ...typed("home_assistant.token", "token") }),
+    isTested: true,
   },
   discovery: {
     title: "Devices that announce themselves",
@@ -64,6 +61,10 @@ const SETTINGS = {
       secret("password", "Password", now["mqtt.password"]),
     ],
     values: () => ({ "mqtt.broker": text("broker") || null, "mqtt.username": text("user") || null, ...typed("mqtt.password", "password") }),
+    isTested: true,
+    fit: () => {
+      control("user").required = Boolean(text("password"));
+    },
   },
   wyoming: {
     title: "Voice through Home Assistant",
@@ -80,7 +81,7 @@ const SETTINGS = {
     fields: (now) => [input("zone", "Time zone", now.time_zone ?? browserZone(), { suggestions: Intl.supportedValuesOf("timeZone") }),
       input("server", "Time server", now.time_server, { placeholder: "pool.ntp.org", hint: "Blank: the box asks only your router, Home Assistant, the broker's host and this browser." })],
     values: () => ({ time_zone: text("zone") || null, time_server: text("server") || null }),
-    button: () => button("Set the clock from this browser", async () => report(sheetNote, await setClock())),
+    button: () => trial("Set the clock from this browser", () => setClock()),
   },
   privacy: {
     title: "Privacy",
@@ -92,27 +93,20 @@ const SETTINGS = {
 
 export async function openSetting(name) {
   const [setting, reply] = [SETTINGS[name], await call("GET", "settings")];
-  if (reply.error) {
-    location.hash = "settings";
-    return report($("settings-note"), reply);
-  }
-  async function save() {
-    const saved = await post("settings", setting.values());
-    if (!report(sheetNote, saved, "")) return;
-    closeSheet();
-    report($("settings-note"), saved);
-  }
-  openSheet(setting.title, setting.fields(reply.values), ["Save and restart", save], setting.button?.());
+  if (reply.error) return announce(reply.error.message, { isBad: true });
+  openSheet({
+    title: setting.title,
+    fields: setting.fields(reply.values),
+    fit: setting.fit,
+    submit: ["Save and restart", () => finish((query) => post("settings", setting.values(), query), `Saved: ${setting.title}.`)],
+    buttons: [setting.isTested && trial("Test", () => post("test-settings", setting.values())), setting.button?.()],
+  });
 }
-
-let instance;
 
 export async function showSettings() {
   const reply = await call("GET", "settings");
-  if (reply.error) return reply.is_silence || report($("settings-note"), reply);
-  if (instance && instance !== reply.instance) tell($("settings-note"), "The box has restarted with these settings.");
-  instance = reply.instance;
-  showAccounts();
-  const row = ([name, it]) => entry(it.title, it.state(reply.values) || "Off", button("Change", () => openSetting(name), { id: `set-${name}`, ariaLabel: `Change: ${it.title}` }));
-  draw($("settings"), reply.values, () => Object.entries(SETTINGS).map(row));
+  if (reply.error) return reply.is_silence || drawEach($("settings"), [reply.error.message], (text) => entry(text));
+  const row = ([name, title, state]) => entry(title, state, button("Change", () => openSetting(name), { id: `set-${name}`, ariaLabel: `Change: ${title}` }));
+  drawEach($("settings"), Object.entries(SETTINGS).map(([name, it]) => [name, it.title, it.state(reply.values) || "Off"]), row);
+  await showAccounts();
 }

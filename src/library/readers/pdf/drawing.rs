@@ -4,9 +4,9 @@ use super::super::xml::{self, Node};
 use super::{child, poppler};
 use crate::language::text::fold;
 use anyhow::{Context, Result, ensure};
-use std::collections::HashSet;
 use std::io::Read;
 use std::path::Path;
+use std::{cmp::Reverse, collections::HashSet};
 
 /// Someone waits for it. A Pi 4 takes a few seconds over a page of photographs, by estimate.
 const MAX_CPU_SECONDS: u64 = 20;
@@ -25,8 +25,14 @@ pub struct Drawing {
 /// A word without case and punctuation, and its left, top, right and bottom in points.
 type Placed = (String, [f32; 4]);
 
-/// `pixels` is the length of the picture's longer side.
-pub fn draw_page(path: &Path, page: u32, pixels: u32, quote: &str) -> Result<Drawing> {
+/// `pixels` is the length of the picture's longer side. `heading` is what the quote stands under.
+pub fn draw_page(
+    path: &Path,
+    page: u32,
+    pixels: u32,
+    quote: &str,
+    heading: &str,
+) -> Result<Drawing> {
     let output = |program, flags: &[&str], last: &[&str]| {
         let mut command = poppler::on_pages(program, page, page);
         let read = |output: std::io::BufReader<_>| {
@@ -53,7 +59,10 @@ pub fn draw_page(path: &Path, page: u32, pixels: u32, quote: &str) -> Result<Dra
         [left / width, top / height, (right - left) / width, (bottom - top) / height]
             .map(|it| it * scale)
     };
-    Ok(Drawing { marks: lines(quoted(&words, quote)).into_iter().map(share).collect(), png })
+    Ok(Drawing {
+        marks: lines(quoted(&words, quote, heading)).into_iter().map(share).collect(),
+        png,
+    })
 }
 
 fn plain(word: &str) -> String {
@@ -87,9 +96,17 @@ fn words(xml: &str) -> (Vec<Placed>, f32) {
 
 /// The words that stand in a row as in the quote, at the place that has the most of them. A
 /// table's row is quoted with its column heads in between, so shorter runs are tried for that.
-fn quoted<'a>(words: &'a [Placed], quote: &str) -> Vec<&'a Placed> {
-    let quote: Vec<_> =
-        quote.split_whitespace().map(plain).filter(|word| !word.is_empty()).collect();
+/// Of places that are alike, it is the first after the heading.
+fn quoted<'a>(words: &'a [Placed], quote: &str, heading: &str) -> Vec<&'a Placed> {
+    let [quote, heading] = [quote, heading]
+        .map(|text| Vec::from_iter(text.split_whitespace().map(plain).filter(|it| !it.is_empty())));
+    let is_heading = |run: &[Placed]| run.iter().map(|it| &it.0).eq(&heading);
+    let start = words.windows(heading.len().max(1)).position(is_heading).unwrap_or(0);
+    // The rows of a table lie close together, so the whole quote in a row goes first.
+    let is_whole = |at: &usize| words[*at..].iter().take(quote.len()).map(|it| &it.0).eq(&quote);
+    if let Some(at) = (start..words.len()).chain(0..start).find(is_whole) {
+        return words[at..at + quote.len()].iter().collect();
+    }
     let with_runs_of = |length: usize| {
         let runs: HashSet<Vec<_>> = quote.windows(length).map(|run| run.iter().collect()).collect();
         let is_quoted = |(_, run): &(usize, &[Placed])| {
@@ -106,7 +123,7 @@ fn quoted<'a>(words: &'a [Placed], quote: &str) -> Vec<&'a Placed> {
         let gap = if length == 1 { 2 } else { MAX_GAP_WORDS };
         marked
             .chunk_by(|a, b| b - a <= gap)
-            .max_by_key(|place| place.len())
+            .max_by_key(|place| (place.len(), place[0] >= start, Reverse(place[0])))
             .unwrap_or_default()
             .to_vec()
     };
@@ -129,4 +146,20 @@ fn lines(words: Vec<&Placed>) -> Vec<[f32; 4]> {
         goes_on
     });
     boxes
+}
+
+#[test]
+fn of_two_rows_with_one_remedy_the_one_under_the_heading_is_marked() {
+    let page = "No heat Fuse blown Replace the fuse No light Fuse blown Replace the fuse Noise";
+    let placed = |(at, word)| (plain(word), [at as f32; 4]);
+    let words = Vec::from_iter(page.split(' ').enumerate().map(placed));
+    let marked = |heading| {
+        Vec::from_iter(
+            quoted(&words, "Fuse blown | Replace the fuse", heading).iter().map(|it| it.1[0] as u8),
+        )
+    };
+    assert_eq!(
+        (marked("No heat"), marked("No light")),
+        (vec![2, 3, 4, 5, 6], vec![9, 10, 11, 12, 13])
+    );
 }
