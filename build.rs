@@ -2,6 +2,10 @@
 //!
 //! `llama-cpp-sys-2` has built one copy, and the others are built here from the same source. Each
 //! gets symbols of its own, and `engine::cpu` picks one at start-up.
+//!
+//! That is why the crate's version is exact. The engine also uses its internals: ggml's two
+//! `ggml_cpu_extra_*` functions and `ggml_backend_buffer_clear` (wrapped at link time), its barrier
+//! and job counter, and `llama_model::get_tensor`.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs, process::Command};

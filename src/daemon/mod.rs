@@ -3,6 +3,11 @@
 //! Each request is a task that runs `stages::serve`. It has the `model_thread` do what needs a
 //! model, through the `queue`. The devices, the sessions, the gate and the timers belong to one
 //! task, the `coordinator`, which stages and bridges reach by messages.
+//!
+//! A request borrows its session's `Dialogue` for one turn, after the session's earlier requests.
+//! What happens meanwhile is kept as `News`, and joins it when it is given back. An outlet takes
+//! only a `Delivery`, which only `act` can make. Commands, questions and `generate` have a KV cache
+//! each.
 
 mod clock;
 mod commands;

@@ -1,4 +1,7 @@
 //! The models in the state folder: which there are, and how they get there.
+//!
+//! The embedder is all-MiniLM-L6-v2 because e5-small-v2 ranks passages hardly better, and has twice
+//! the layers.
 
 pub mod choice;
 mod convert;

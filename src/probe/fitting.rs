@@ -1,5 +1,8 @@
 //! Fits a probe in short steps, between requests. What the model has read is kept in the cache,
 //! so a restart goes on where it stopped.
+//!
+//! The model reads about 3,200 model-labelled sentences, from `src/language/en/pairs/`. Three
+//! layers are tried, and the best by five-fold cross-validation is kept.
 
 use super::pairs::{self, Line};
 use super::regression::Standardised;

@@ -1,4 +1,7 @@
 //! What only `say` has to tell apart: commands, questions for the documents, and a yes or a no.
+//!
+//! A question that reads as one on a device goes to the documents first if it has words that the
+//! examples lack. They are never asked about a present state or a command.
 
 use super::Referral;
 use super::decide::Decision;

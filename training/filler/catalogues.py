@@ -1,4 +1,22 @@
-"""Reads the filler's catalogues. docs/training.md describes their format."""
+"""Reads the filler's catalogues, in catalogues/.
+
+The filler reads a question such as "What is the city (text) to find hotels?" with the slot's description, and
+then the text, and marks the words that give the value.
+
+    ==
+    tool find_hotels | Search for hotels in a city
+      city! text | Where to search
+      sort enum(price,rating) | Order of the results
+    find_hotels: somewhere in [city: Leeds], [sort=price: cheapest first]
+    -: book me a train to Leeds
+
+`==` opens a catalogue. `record` in place of `tool` stands for a document's fields. `!` marks a required
+parameter, `[]` after its type an array, and `-` a request for none of the tools. The `label` entries only
+serve to fit the weights in src/classify.rs.
+
+The base is tinyroberta-squad2 because, after 8,000 examples, it marks 0.58 of the held-out arguments exactly,
+and all-MiniLM-L6-v2 0.20. A cosine chooses the tool, since neither learns that as well.
+"""
 
 import re
 from collections.abc import Iterator

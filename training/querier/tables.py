@@ -1,4 +1,23 @@
-"""Reads the querier's tables with their questions. docs/training.md describes their format."""
+"""Reads the querier's tables with their questions, in tables/.
+
+The querier reads a question with a table's columns and the conditions that piwit offers, and marks the
+operation, the conditions that hold, and each word that is left over. prepare.py asks some again with a value
+gone, or the columns in another order.
+
+    == barn/feed
+    Date,Feed,Bags,Paid
+    2026-03-01,Oats,4,yes
+    --
+    how many bags of [oats|Feed = Oats] [last year|Date in] => total of Bags
+    when did we last buy {barley} => latest of Date show Date
+    how much does a pony eat => none
+
+Square brackets have the words of a condition, and braces those that the table knows nothing of. OPERATIONS
+and TEST list the operations and the tests.
+
+Without a table, it tells a question from "next step" or a correction. A line in talk/ is a purpose, a colon
+and the words, with `<the thing>`, `[a fact]`, and `||` before a second question.
+"""
 
 import csv
 import re

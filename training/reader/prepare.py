@@ -4,6 +4,32 @@ piwit itself reads the documents and finds the blocks for each question, so the 
 what it will be given. A block is right if it holds one of the question's places.
 """
 
+# The data, beside this file:
+#
+# - questions/NAME.txt: questions on the document of that name. About a fifth of all questions are near
+#   misses, which their document does not answer.
+# - shelves/SITE.txt: a site's notes, each after a line `== PATH`, and after `== questions` the questions that
+#   any of them may answer.
+# - documents/: six manuals, 30 notes and sheets, and 22 articles, all written for this.
+# - manuals.tsv: where the real manuals are published, with their checksums.
+#
+# A line is a question, and then each place that answers it. A place in a PDF starts with its page.
+#
+#     how heavy is it | 12: Weight 4.5 kg
+#     how do i drain it | 7: Switch off and ... refit the plug | 19: Drain it monthly
+#     what goes with it | 3: In the box ~ spare seals
+#     how loud is it | -
+#
+# `...` joins the first and the last words of an answer, and `~` those of a stretch that has the answer
+# somewhere. A question whose place piwit can't find is left out, and counted as lost. An example's flag says
+# that the answer takes a whole list.
+#
+# The held-out questions are easier than the blind set, since each is asked of its own shelf, but their near
+# misses are harder. A right block comes first for 0.78 of them after 16 questions, and for 0.82 after 640 as
+# after all, so more of this kind only help the confidence. Lists of synonyms and units would add 0.01 to the
+# share of right answers, and tinyroberta-squad2 as a second reader 0.03. Further features add nothing, nor
+# does training that model in this one's place, or the embedder's query side.
+
 import argparse
 import csv
 import hashlib
@@ -82,7 +108,7 @@ class Document:
         return [range(at, at + 1) for at in has_all if set(wanted) & set(words(self.passages[at].text))][:2]
 
     def places(self, written: str) -> list[Place]:
-        """See docs/training.md for how a place is written."""
+        """See the top of this file for how a place is written."""
         numbered = re.fullmatch(r"(\d+): (.*)", written) if self.passages[0].page else None
         page, phrase = (int(numbered[1]), numbered[2]) if numbered else (None, written)
         first, *rest = re.split(r" (\.\.\.|~) ", phrase, maxsplit=1)

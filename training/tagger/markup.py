@@ -1,4 +1,24 @@
-"""Reads the tagger's sentences. docs/training.md describes how they are marked."""
+"""Reads the tagger's sentences, in sentences/.
+
+The tagger gives each word a tag (request, aside, name, place, value, time, condition, correction, text or
+part), marks where each request opens, and leans to a built-in intent. prepare.py makes 24 variations of each
+sentence, with other names, asides and punctuation.
+
+    it's like a cave in here, [TurnOn: get the {room:stairs} {light:spots} on]
+    [Brightness: {light:lamp} to {value:twenty} {fix:sorry} {value:sixty}]
+    Gran used to leave the {thermostat:heating} on all August
+
+A request stands in square brackets, with its intent's heading in home.toml, or else `FollowUp`, `Dictated`,
+`Foreign` or `Other`. All else is an aside. The marks are:
+
+- `light`, `fan`, `appliance`, `speaker` and the other nouns of kinds.toml: a device, by what it is. Devices
+  and rooms are marked in asides too.
+- `room`, `value`, `time`: a place; a number, colour or mode; when, or for how long.
+- `if`, `fix`: a condition; the words that open a correction.
+- `text`: the speaker's own words. Each item for a list is marked by itself.
+- `part`: a part or setting that no intent is for.
+- `skip`: idle words within a request.
+"""
 
 import re
 import tomllib

@@ -2,6 +2,21 @@
 //!
 //! What a subcommand prints is meant for the owner: its unit keeps it, and `report` puts it into
 //! `status.txt`.
+//!
+//! The initramfs chooses the slot, since Debian's kernel has no `tryboot`. RAUC sets it through
+//! `/usr/lib/piwit/slots`. The units are in `image/root`:
+//!
+//! - `piwit-card` checks, grows and mounts the data partition. It never formats.
+//! - `piwit-setup` applies the settings. The boot partition is writable only while a file changes.
+//! - `piwit-keeper` gives the broker its accounts, and renews the certificate, by the latest date
+//!   that the box has seen.
+//! - `piwit-inbox` and `piwit-stick@` copy files. Each gets its name only when it is whole.
+//! - `piwit-self-test` tests the model, before piwit starts.
+//! - `piwit-trial` keeps a new system if piwit has passed that and started, or else restarts the
+//!   box.
+//! - `piwit-upkeep` restores a backup, changes the model, or has RAUC install an update.
+//! - `piwit-report` writes `status.txt` when it would differ. In a boot's first 3 minutes, only
+//!   `online` or a new problem replaces the last boot's.
 
 mod acl;
 mod boot;

@@ -1,4 +1,7 @@
 //! Where statements of different ages answer a question: which of them holds.
+//!
+//! Two statements are rivals only if they are close in meaning, and the reader takes both for
+//! answers.
 
 use super::ranking::Candidate;
 use crate::language::Period;

@@ -1,4 +1,6 @@
 //! A PDF's pieces of text with their places and fonts, from Poppler's `pdftohtml`.
+//!
+//! Its XML has the font sizes and positions that `pdftotext` drops.
 
 use super::super::marks;
 use super::super::xml::{self, Node};
