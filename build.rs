@@ -4,7 +4,7 @@
 //! gets symbols of its own, and `engine::cpu` picks one at start-up.
 //!
 //! That is why the crate's version is exact. The engine also uses its internals: ggml's two
-//! `ggml_cpu_extra_*` functions and `ggml_backend_buffer_clear` (wrapped at link time), its barrier
+//! `ggml_cpu_extra_*` functions and two of its buffers' (wrapped at link time), its barrier
 //! and job counter, and `llama_model::get_tensor`.
 
 use std::path::{Path, PathBuf};
@@ -39,6 +39,7 @@ fn main() {
     }
     // These calls go to src/engine/pages.rs.
     println!("cargo:rustc-link-arg=-Wl,--wrap=ggml_backend_buffer_clear");
+    println!("cargo:rustc-link-arg=-Wl,--wrap=ggml_backend_buffer_set_usage");
     let theirs = PathBuf::from(env::var("DEP_LLAMA_ROOT").expect("llama-cpp-sys-2 sets its root"));
     let out = PathBuf::from(env::var("OUT_DIR").expect("cargo gives a build folder"));
     let cache = fs::read_to_string(theirs.join("build/CMakeCache.txt")).expect("a CMake cache");

@@ -57,11 +57,14 @@ pub fn server(certificate: &Path, key: &Path) -> Result<Arc<ServerConfig>> {
     let chain = chain.ok().filter(|chain| !chain.is_empty());
     let chain = chain.with_context(|| format!("{certificate} has no PEM certificate"))?;
     let secret = PrivateKeyDer::from_pem_slice(secret.as_bytes()).ok();
-    let secret = secret.with_context(|| format!("{key} has no PEM key without a passphrase"))?;
+    let secret = secret.with_context(|| {
+        format!("{key} has no PEM key without a passphrase; `key` names the file that has it")
+    })?;
     let config = ServerConfig::builder_with_provider(provider())
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
         .with_single_cert(chain, secret)
+        .ok()
         .with_context(|| format!("{key} is not the key of {certificate}"))?;
     Ok(config.into())
 }

@@ -48,6 +48,7 @@ pub fn measure(config: &Config, plan: &Plan, report: &mut Value) -> Result<()> {
             "read": { "tokens": plan.read, "per_s": rounded(reading) },
             "write": { "tokens": plan.write, "per_s": rounded(writing) },
         });
+        report["rates"]["write"]["mb"] = rounded(models.model.bytes_per_token() as f64 / 1e6);
         if let Some(bandwidth) = report.pointer("/bandwidth/gb_s").and_then(Value::as_f64) {
             let reached = writing * models.model.bytes_per_token() as f64 / 1e9;
             report["bandwidth"]["writing_gb_s"] = rounded(reached);
@@ -78,7 +79,7 @@ impl Bench {
     /// Adds the likeliest token, one pass each, so that no repetition can flatter the figure.
     fn write(&mut self, tokens: &mut Vec<Token>) -> Result<Duration> {
         let (token, took) =
-            timed(|| Ok(largest(&self.context.logits(tokens, &mut Pace::default())?)))?;
+            timed(|| Ok(largest(&self.context.likely_logits(tokens, &mut Pace::default())?)))?;
         tokens.push(token);
         Ok(took)
     }

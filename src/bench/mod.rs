@@ -1,10 +1,13 @@
 //! Measures this box: the engine alone, and then whole requests. docs/performance.md has the method.
 
 mod bandwidth;
+mod clients;
 mod embedding;
 mod engine;
+mod interfaces;
 mod report;
 mod requests;
+mod samples;
 
 pub use report::tables;
 
@@ -37,6 +40,8 @@ pub enum Part {
     Ladder,
     /// Start-up, commands and questions
     Requests,
+    /// Each kind of request over MQTT, the page and the command line; only if it is named
+    Interfaces,
     /// Tokens of the documents' passages embedded in a second; only if it is named
     Embedding,
 }
@@ -59,6 +64,10 @@ pub struct Plan {
     /// How often each timed step and each client's request is repeated
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..=1000))]
     rounds: u16,
+    /// The inputs that the interfaces are timed on
+    #[arg(long, value_name = "SIZE,...", value_delimiter = ',', default_value = "small,large")]
+    #[arg(value_parser = samples::SIZES.map(|size| size.name))]
+    sizes: Vec<String>,
     /// The documents whose passages are embedded [default: the configured ones]
     #[arg(long, value_name = "DIR")]
     docs: Option<PathBuf>,
@@ -98,6 +107,9 @@ pub fn run(config: &Config, plan: &Plan) -> Result<Value> {
     }
     if plan.has(Part::Requests) {
         report["peak_mb"]["service"] = peak_of(|| requests::measure(config, plan, &mut report))?;
+    }
+    if plan.only.contains(&Part::Interfaces) {
+        report["interfaces"] = interfaces::measure(config, plan)?;
     }
     if plan.only.contains(&Part::Embedding) {
         report["embedding"] = embedding::measure(config, plan)?;

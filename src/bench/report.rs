@@ -5,13 +5,15 @@ use crate::terminal::table::table;
 use serde_json::Value;
 
 const PERCENTILES: [&str; 4] = ["samples", "p50", "p95", "p99"];
+const INTERFACES: [&str; 3] = ["mqtt", "page", "command_line"];
 /// A line is left out if the report lacks its figure.
-const LINES: [(&str, &str, &str); 19] = [
+const LINES: [(&str, &str, &str); 20] = [
     ("Loading the model", "/start_ms/load", "ms"),
     ("Restart with warm caches", "/start_ms/warm", "ms"),
     ("Reading", "/rates/read/per_s", "tokens/s"),
     ("  in the daemon's batches", "/batches/per_s", "tokens/s"),
     ("Writing", "/rates/write/per_s", "tokens/s"),
+    ("  weights read for each", "/rates/write/mb", "MB"),
     ("Embedding", "/embedding/per_s", "tokens/s"),
     ("Memory bandwidth", "/bandwidth/gb_s", "GB/s"),
     ("  reached in writing", "/bandwidth/writing_gb_s", "GB/s"),
@@ -62,6 +64,17 @@ pub fn tables(report: &Value) -> String {
             rows,
         ));
     }
+    for (size, kinds) in report["interfaces"].as_object().into_iter().flatten() {
+        let median = |figures: &Value, interface: &str| {
+            (interface.to_owned(), flat(&figures[interface], "ms")["p50"].take())
+        };
+        let rows = kinds.as_object().into_iter().flatten();
+        let rows = rows.map(|(kind, it)| {
+            (kind.as_str(), Value::from_iter(INTERFACES.map(|name| median(it, name))))
+        });
+        parts.push(table(&format!("Median ms, {size}"), &INTERFACES, rows));
+    }
+    parts.retain(|part| !part.is_empty());
     parts.join("\n\n")
 }
 

@@ -7,6 +7,7 @@ use crate::understand::Bindings;
 
 /// Something stored that can't work.
 pub struct Broken {
+    pub title: String,
     /// The heading of its routine, if it is a step.
     pub routine: Option<String>,
     /// What it is and why, in a sentence or two.
@@ -21,8 +22,11 @@ pub fn broken(journal: &Journal, bindings: &Bindings, home: &Home, now: &Moment)
         let missing = Vec::from_iter(missing.map(|need| need.label().to_owned()));
         let text =
             Message::Broken { title: &title, missing: &missing, problem: problem.as_deref() };
-        (!missing.is_empty() || problem.is_some())
-            .then(|| Broken { routine, text: text.to_string() })
+        (!missing.is_empty() || problem.is_some()).then(|| Broken {
+            text: text.to_string(),
+            title: title.clone(),
+            routine,
+        })
     };
     journal
         .dependents(home, now)

@@ -37,7 +37,7 @@ pub mod watchdog;
 
 pub use clock::{Clock, TimeSource, Told};
 pub use contents::{contents, empty};
-pub use coordinator::{DeviceView, Message};
+pub use coordinator::{Agenda, DeviceView, Message};
 pub use documents::Documents;
 pub use escalation::Upstream;
 pub use examination::Examiner;

@@ -33,7 +33,7 @@ struct Shallow {
 
 impl Context {
     pub fn new(model: &Rc<Model>, capacity: usize) -> Result<Self> {
-        let tap = Rc::new(Tap::new(model.head.as_ref()));
+        let tap = Rc::new(Tap::default());
         let raw = Raw::new(model, |params| {
             tap.attach(params);
             params.n_ctx = capacity as u32;
@@ -63,6 +63,11 @@ impl Context {
     /// The logits for the token that follows `tokens`.
     pub fn logits(&mut self, tokens: &[Token], pace: &mut Pace) -> Result<Vec<f32>> {
         self.predict(tokens, Output::All, pace)
+    }
+
+    /// The same, for only the likely tokens. The others may have minus infinity.
+    pub fn likely_logits(&mut self, tokens: &[Token], pace: &mut Pace) -> Result<Vec<f32>> {
+        self.predict(tokens, Output::Likely(Vec::new()), pace)
     }
 
     /// The logits of the allowed tokens alone, in their order.
@@ -126,8 +131,8 @@ impl Context {
             let size = if pace.gives_way() { self.batch } else { BatchSize::FASTEST };
             let batch = &entries[done..][..size.take(entries.len() - done)];
             let start = Instant::now();
-            let needs_head = batch.iter().any(|entry| entry.output == Output::All);
-            self.tap.skip_head(!needs_head && self.model().source.is_unchanged());
+            let outputs = batch.iter().map(|entry| entry.output.clone());
+            self.tap.expect(outputs.filter(|it| *it != Output::None).collect());
             self.raw.decode(batch).inspect_err(|_| self.clear())?;
             self.batch.learn(batch.len(), start.elapsed());
             pace.usage.tokens += batch.len();
@@ -142,17 +147,7 @@ impl Context {
     /// Gives `take` the outputs of the batch that has just been evaluated.
     fn hand_over(&self, batch: &[Entry], mut take: impl FnMut(usize, &[f32])) -> Result<()> {
         let outputs = batch.iter().enumerate().filter(|(_, entry)| entry.output != Output::None);
-        if outputs.clone().next().is_none() {
-            return Ok(());
-        }
-        let states = self.tap.take_states();
-        for (number, (index, entry)) in outputs.enumerate() {
-            if let (Output::Only(tokens), Some(head), Some(state)) =
-                (&entry.output, &self.model().head, states.get(number))
-            {
-                take(index, &head.logits(&self.model().source, state, tokens)?);
-                continue;
-            }
+        for (index, entry) in outputs {
             // SAFETY: this entry was an output of the last batch, so its row of logits is valid
             // until the next batch, and `take` can't keep it.
             let all = unsafe {

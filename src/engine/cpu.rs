@@ -28,7 +28,6 @@ macro_rules! backends {
 
 backends! {
     register = "ggml_backend_cpu_reg"() -> sys::ggml_backend_reg_t;
-    type_traits = "ggml_get_type_traits_cpu"(sys::ggml_type) -> *const sys::ggml_type_traits_cpu;
     new_pool = "ggml_threadpool_new"(*mut sys::ggml_threadpool_params) -> ggml_threadpool_t;
     free_pool = "ggml_threadpool_free"(ggml_threadpool_t);
     barrier = "ggml_barrier"(ggml_threadpool_t);
@@ -88,11 +87,6 @@ pub fn choose_kernels(kernels: Kernels) {
 
 pub fn kernels() -> Kernels {
     *WANTED.get_or_init(Kernels::default)
-}
-
-/// Whether batches go through our panel kernel, which needs the weights as the file has them.
-pub(super) fn multiplies_by_panels() -> bool {
-    kernels() == Kernels::Piwit && super::kernels::panels::is_available()
 }
 
 thread_local! {

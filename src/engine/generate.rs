@@ -1,12 +1,35 @@
 //! Free writing.
 
-use super::context::shared_len;
 use super::raw::{Entry, Output};
 use super::{Context, Pace, Token};
 use anyhow::Result;
+use std::collections::VecDeque;
 
 /// With the token before them, these make two of the kernels' tiles.
 const MAX_GUESSES: usize = 7;
+/// With no more tokens allowed, working them all out reads less than estimating the rest.
+const FEW_ALLOWED: usize = 1024;
+
+/// What a pass has found out about the tokens after the next, in case these are as guessed.
+#[derive(Default)]
+pub struct Foresight {
+    /// The length of the text that the guesses follow.
+    start: usize,
+    /// Each with the logits for the token after it.
+    guesses: VecDeque<(Token, Vec<f32>)>,
+}
+
+impl Foresight {
+    /// The logits after `tokens`, if what has been added to them was guessed.
+    fn take(&mut self, tokens: &[Token]) -> Option<Vec<f32>> {
+        let added = tokens.get(std::mem::replace(&mut self.start, tokens.len())..)?;
+        let mut logits = None;
+        for token in added {
+            logits = Some(self.guesses.pop_front().filter(|(guess, _)| guess == token)?.1);
+        }
+        logits
+    }
+}
 
 #[derive(Debug)]
 pub struct Generated {
@@ -16,10 +39,65 @@ pub struct Generated {
 }
 
 impl Context {
-    /// Writes the likeliest tokens until the turn ends, `enough` says so, or `limit` are written.
+    /// The logits of the likely tokens after `tokens`, and minus infinity for those that `barred`
+    /// marks. It may be empty.
     ///
-    /// Where it is repeating a part of the prompt, the tokens that follow there are checked in the
-    /// same pass. Rounding aside, that changes only how long it takes.
+    /// Where the text is repeating an earlier part, the tokens that follow there are read in the same
+    /// pass, and kept in `foresight`, which must go with one growing text. Rounding aside, that changes
+    /// only how long it takes.
+    pub fn likely(
+        &mut self,
+        tokens: &[Token],
+        barred: &[bool],
+        foresight: &mut Foresight,
+        pace: &mut Pace,
+    ) -> Result<Vec<f32>> {
+        // Foresight knew of no bar, so it may lack the best of what is allowed.
+        let is_usable = |logits: &Vec<f32>| barred.get(largest(logits) as usize) != Some(&true);
+        let mut logits = match foresight.take(tokens).filter(is_usable) {
+            Some(logits) => logits,
+            None => self.look_ahead(tokens, barred, foresight, pace)?,
+        };
+        for (logit, _) in logits.iter_mut().zip(barred).filter(|(_, is_barred)| **is_barred) {
+            *logit = f32::NEG_INFINITY;
+        }
+        Ok(logits)
+    }
+
+    fn look_ahead(
+        &mut self,
+        tokens: &[Token],
+        barred: &[bool],
+        foresight: &mut Foresight,
+        pace: &mut Pace,
+    ) -> Result<Vec<f32>> {
+        foresight.guesses.clear();
+        let allowed =
+            (0..).zip(barred).filter(|(_, is_barred)| !**is_barred).map(|(token, _)| token);
+        let allowed = Vec::from_iter(allowed.take(FEW_ALLOWED + 1));
+        if (1..=FEW_ALLOWED).contains(&allowed.len()) {
+            let mut logits = vec![f32::NEG_INFINITY; barred.len()];
+            for (token, logit) in allowed.iter().zip(self.logits_of(tokens, &allowed, pace)?) {
+                logits[*token as usize] = logit;
+            }
+            return Ok(logits);
+        }
+        // A recurrent model can't take a wrong guess back.
+        let room = if self.model().is_recurrent() { 0 } else { self.room_after(tokens.len()) };
+        let guesses = guess(tokens, room);
+        let mut entries = self.rewind_to_predict(tokens, Output::Likely(barred.into()))?;
+        let entry = |(position, token): (_, &Token)| {
+            Entry::in_trunk(position, *token, Output::Likely(Vec::new()))
+        };
+        entries.extend((tokens.len()..).zip(guesses).map(entry));
+        let mut all = VecDeque::new();
+        self.run(&entries, pace, |_, logits| all.push_back(logits.to_vec()))?;
+        let logits = all.pop_front().unwrap_or_default();
+        foresight.guesses.extend(guesses.iter().copied().zip(all));
+        Ok(logits)
+    }
+
+    /// Writes the likeliest tokens until the turn ends, `enough` says so, or `limit` are written.
     pub fn generate(
         &mut self,
         prompt: &[Token],
@@ -29,35 +107,17 @@ impl Context {
     ) -> Result<Generated> {
         let model = self.model().clone();
         let (mut tokens, mut bytes) = (prompt.to_vec(), Vec::new());
-        let (mut ended, mut stopped) = (false, limit == 0);
-        while !stopped {
-            let left = prompt.len() + limit - tokens.len();
-            // A recurrent model can't take a wrong guess back.
-            let room = if model.is_recurrent() {
-                0
-            } else {
-                (left - 1).min(self.room_after(tokens.len()))
-            };
-            let guesses = guess(&tokens, room).to_vec();
-            let mut entries = self.rewind_to_predict(&tokens, Output::All)?;
-            let entry =
-                |(position, token): (_, &Token)| Entry::in_trunk(position, *token, Output::All);
-            entries.extend((tokens.len()..).zip(&guesses).map(entry));
-            let mut likeliest = Vec::new();
-            self.run(&entries, pace, |_, logits| likeliest.push(largest(logits)))?;
-
-            for &token in &likeliest[..=shared_len(&likeliest, &guesses)] {
-                ended = model.vocab().ends_turn(token);
-                if !ended {
-                    tokens.push(token);
-                    bytes.extend(model.vocab().bytes(token));
-                }
-                stopped = ended
-                    || enough(&String::from_utf8_lossy(&bytes))
-                    || tokens.len() == prompt.len() + limit;
-                if stopped {
-                    break;
-                }
+        let (mut ended, foresight) = (false, &mut Foresight::default());
+        for _ in 0..limit {
+            let token = largest(&self.likely(&tokens, &[], foresight, pace)?);
+            ended = model.vocab().ends_turn(token);
+            if ended {
+                break;
+            }
+            tokens.push(token);
+            bytes.extend(model.vocab().bytes(token));
+            if enough(&String::from_utf8_lossy(&bytes)) {
+                break;
             }
         }
         Ok(Generated { text: String::from_utf8_lossy(&bytes).into_owned(), ended })

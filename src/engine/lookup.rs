@@ -7,6 +7,7 @@ use anyhow::Result;
 use std::cell::RefCell;
 use std::ffi::{CStr, c_char};
 
+pub(super) const HEAD: &CStr = c"output.weight";
 pub(super) const TABLE: &CStr = c"token_embd.weight";
 
 unsafe extern "C" {
@@ -36,7 +37,7 @@ impl Lookup {
         let start = header.tensor(TABLE)?.1.start;
         // SAFETY: the model is loaded and was not mapped, and nothing has used the table yet.
         unsafe {
-            get_tensor(model, super::head::HEAD.as_ptr()).as_ref()?;
+            get_tensor(model, HEAD.as_ptr()).as_ref()?;
             let table = get_tensor(model, TABLE.as_ptr()).as_ref()?;
             if !sys::ggml_backend_buffer_is_host(table.buffer) {
                 return None;

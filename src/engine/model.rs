@@ -1,7 +1,7 @@
 //! A loaded GGUF file.
 
-use super::{c_path, cpu, gguf::Header, head::Head, heartbeat, lookup::Lookup, sys, vocab::Vocab};
-use super::{source::Source, sweep::Sweep};
+use super::{c_path, cpu, gguf::Header, heartbeat, lookup::Lookup, sys, vocab::Vocab};
+use super::{hook::LIKELY_ROWS, packing, source::Source, sweep::Sweep};
 use anyhow::{Context as _, Result};
 use sha2::{Digest, Sha256};
 use std::ffi::{CStr, c_void};
@@ -12,7 +12,6 @@ pub struct Model {
     pub(super) raw: NonNull<sys::llama_model>,
     pub(super) threads: i32,
     pub(super) source: Source,
-    pub(super) head: Option<Head>,
     pub(super) lookup: Option<Lookup>,
     id: String,
 }
@@ -40,7 +39,7 @@ impl Model {
             // A mapping would stay in memory beside the repacked weights, and would turn a file
             // that is written over into a crash.
             params.load_mode = sys::LLAMA_LOAD_MODE_NONE;
-            params.use_extra_bufts = !cpu::multiplies_by_panels();
+            params.use_extra_bufts = cpu::kernels() == cpu::Kernels::Ggml;
             params.progress_callback = Some(tensor_loaded);
             params.progress_callback_user_data = (&raw const sweep).cast_mut().cast();
             sys::llama_model_load_from_file(name.as_ptr(), params)
@@ -48,9 +47,12 @@ impl Model {
         let (raw, header) = side_by_side(load, || early.unwrap_or_else(|| Header::read(path)));
         let raw = NonNull::new(raw).with_context(cpu::take_error)?;
         let id = hex::encode(&Sha256::digest(identity)[..8]);
-        let mut model = Self { raw, threads, source, head: None, lookup: None, id };
+        let mut model = Self { raw, threads, source, lookup: None, id };
         let header = header?;
-        model.head = Head::new(&header);
+        if cpu::kernels() == cpu::Kernels::Piwit {
+            // SAFETY: the model has just been read.
+            unsafe { packing::pack(raw.as_ptr(), model.threads()) };
+        }
         // SAFETY: the model was read as the header says and owns the result, and `Raw::decode` fetches.
         model.lookup = unsafe { Lookup::new(raw.as_ptr(), &header) };
         drop(header);
@@ -66,8 +68,14 @@ impl Model {
     /// The bytes of weights that writing one token reads.
     pub fn bytes_per_token(&self) -> u64 {
         // SAFETY: the model is loaded.
-        let all = unsafe { sys::llama_model_size(self.raw.as_ptr()) };
-        all - self.lookup.as_ref().map_or(0, Lookup::bytes) as u64
+        let (all, head) =
+            unsafe { (sys::llama_model_size(self.raw.as_ptr()), packing::head(self.raw.as_ptr())) };
+        let spared = head.and_then(|head| {
+            let kernel = packing::kernel_of(head).filter(|it| it.estimate.is_some())?;
+            let rows = head.ne[1] as f64 * kernel.layout.share_of_bulk() - LIKELY_ROWS as f64;
+            Some((rows * head.nb[1] as f64) as u64)
+        });
+        all - self.lookup.as_ref().map_or(0, Lookup::bytes) as u64 - spared.unwrap_or(0)
     }
 
     pub fn threads(&self) -> usize {

@@ -1,4 +1,4 @@
-//! Keeps memory that holds only zeros from taking up any, until it is written to.
+//! Advice to the system on the pages of ggml's buffers: none for zeros, and huge ones for weights.
 
 use super::sys;
 
@@ -36,6 +36,31 @@ unsafe extern "C" fn __wrap_ggml_backend_buffer_clear(
             0 => (),
             length if value == 0 => give_back(start, length),
             length => start.write_bytes(value, length),
+        }
+    }
+}
+
+/// llama.cpp names each buffer's use before it fills it, and build.rs points that call here. Every
+/// token reads all the weights, and with small pages it would miss the TLB at each of them.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __wrap_ggml_backend_buffer_set_usage(
+    buffer: sys::ggml_backend_buffer_t,
+    usage: sys::ggml_backend_buffer_usage,
+) {
+    unsafe extern "C" {
+        fn __real_ggml_backend_buffer_set_usage(
+            _: sys::ggml_backend_buffer_t,
+            _: sys::ggml_backend_buffer_usage,
+        );
+    }
+    // SAFETY: the buffer is one allocation, and this advice changes none of its bytes.
+    unsafe {
+        __real_ggml_backend_buffer_set_usage(buffer, usage);
+        let length = sys::ggml_backend_buffer_get_size(buffer);
+        if usage == sys::GGML_BACKEND_BUFFER_USAGE_WEIGHTS && length > 0 {
+            let start = sys::ggml_backend_buffer_get_base(buffer);
+            let before = start.align_offset(libc::sysconf(libc::_SC_PAGESIZE) as usize).min(length);
+            libc::madvise(start.add(before), length - before, libc::MADV_HUGEPAGE);
         }
     }
 }

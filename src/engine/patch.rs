@@ -1,6 +1,6 @@
 //! Changes a loaded model's weights in memory. Its file stays as it is.
 
-use super::{Model, gguf::Header, lookup::get_tensor, sys};
+use super::{Model, gguf::Header, lookup::get_tensor, packing, sys};
 use anyhow::{Context, Result, ensure};
 use std::ffi::CString;
 
@@ -41,6 +41,9 @@ impl Model {
                 width,
                 std::ptr::null(),
             );
+            if let Some(kernel) = packing::kernel_of(tensor) {
+                kernel.layout.pack(&mut bytes, tensor.nb[1]);
+            }
             sys::ggml_backend_tensor_set(
                 std::ptr::from_ref(tensor).cast_mut(),
                 bytes.as_ptr().cast(),

@@ -17,8 +17,10 @@ pub(super) struct Entry {
 pub(super) enum Output {
     None,
     All,
-    /// Those of these tokens, in this order. A pass with no `All` skips the rest of the head.
+    /// Those of these tokens, in this order. A pass with no `All` skips most of the head.
     Only(Vec<Token>),
+    /// Those of the likely tokens, among all that are not marked as barred. Others may be minus infinity.
+    Likely(Vec<bool>),
 }
 
 impl Entry {

@@ -19,7 +19,7 @@ impl Source {
         Ok(Self { stamp: stamp(&file)?, file })
     }
 
-    pub fn is_unchanged(&self) -> bool {
+    fn is_unchanged(&self) -> bool {
         stamp(&self.file).is_ok_and(|stamp| stamp == self.stamp)
     }
 

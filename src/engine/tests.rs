@@ -75,38 +75,68 @@ fn a_token_tree_gives_what_single_steps_give() {
 
 #[test]
 fn a_few_rows_of_the_head_give_the_logits_of_the_whole() {
-    let (models, folder, pace) = (models(), tempfile::tempdir().unwrap(), &mut Pace::default());
-    let file = folder.path().join("copy.gguf");
-    std::fs::copy(Store::new(&models.state_dir).find("smollm2-135m").unwrap(), &file).unwrap();
-    let mut context = Context::new(&Model::load(&file, 2).unwrap().into(), 256).unwrap();
+    let (models, pace) = (models(), &mut Pace::default());
+    let mut context = Context::new(&models.model, 256).unwrap();
     let prompt = prompt(&models, "Name a colour.", "");
     let allowed = [models.model.vocab().len() as Token - 1, 0, 7000];
-    // The first pass runs in full, and shows that the next ones need not.
-    for _ in 0..2 {
-        context.read(&prompt, pace).unwrap();
-        let few = context.logits_of(&prompt, &allowed, pace).unwrap();
-        let all = context.logits(&prompt, pace).unwrap();
-        assert!(
-            allowed
-                .iter()
-                .zip(few)
-                .all(|(token, logit)| (all[*token as usize] - logit).abs() < 1e-3)
-        );
-    }
-    let before = context.logits_of(&prompt, &allowed, pace).unwrap();
-    let file = std::fs::File::options().write(true).open(file).unwrap();
-    let (length, changed) =
-        file.metadata().map(|about| (about.len(), about.modified().unwrap())).unwrap();
-    file.set_len(0).unwrap();
-    file.set_len(length).unwrap();
-    let after = context.logits_of(&prompt, &allowed, pace).unwrap();
-    assert!(
-        before.iter().zip(after).all(|(a, b)| (a - b).abs() < 1e-3),
-        "a changed file is not used"
+    context.read(&prompt, pace).unwrap();
+    let all = context.logits(&prompt, pace).unwrap();
+    assert_eq!(
+        context.logits_of(&prompt, &allowed, pace).unwrap(),
+        allowed.map(|it| all[it as usize])
     );
-    // With the change hidden, its zeros show that the rows come from the file.
-    file.set_modified(changed).unwrap();
-    assert_eq!(context.logits_of(&prompt, &allowed, pace).unwrap(), [0.0; 3]);
+}
+
+/// SmolLM2-135M as Q4_K_M has no Q6_K head, since its width is no multiple of 256. The twin has.
+#[test]
+#[ignore = "takes minutes; PIWIT_MODEL names a GGUF file with a Q6_K head"]
+fn the_likely_rows_hold_the_likeliest_token() {
+    const STEPS: usize = 5000;
+    const STEPS_A_TEXT: usize = 100;
+    let model =
+        std::rc::Rc::new(Model::load(std::env::var("PIWIT_MODEL").unwrap().as_ref(), 2).unwrap());
+    let (chat, pace) = (Chat::new(&model).unwrap(), &mut Pace::default());
+    let mut context = Context::new(&model, 512).unwrap();
+    // The project's own sentences, as prompts for free writing.
+    let mut asked = include_str!("../../README.md")
+        .lines()
+        .chain(include_str!("../../CHANGELOG.md").lines())
+        .filter(|it| (60..400).contains(&it.len()));
+    let (mut steps, mut same, mut random) = (0, 0, fastrand::Rng::with_seed(0));
+    while steps < STEPS {
+        let task = random
+            .choice([
+                "Explain this",
+                "Write a story about this",
+                "Put this into JSON",
+                "Say this in French",
+            ])
+            .unwrap();
+        let text = format!("{task}: {}", asked.next().unwrap());
+        let mut tokens = chat.prompt(&[(Role::User, text)], false, "").unwrap();
+        let (start, mut picks) = (tokens.len(), Vec::new());
+        while picks.len() < STEPS_A_TEXT
+            && !picks.last().is_some_and(|it| model.vocab().ends_turn(*it))
+        {
+            picks.push(largest(&context.likely_logits(&tokens, pace).unwrap()));
+            tokens.extend(picks.last());
+        }
+        // A token's products don't depend on its batch, so the whole head can take them all at once.
+        let mut entries = context.rewind_to_predict(&tokens[..start], raw::Output::All).unwrap();
+        entries.extend(
+            (start..tokens.len() - 1)
+                .map(|at| raw::Entry::in_trunk(at, tokens[at], raw::Output::All)),
+        );
+        steps += picks.len();
+        let mut picks = picks.into_iter();
+        context
+            .run(&entries, pace, |_, logits| {
+                same += usize::from(picks.next() == Some(largest(logits)))
+            })
+            .unwrap();
+    }
+    println!("the same token in {same} of {steps} steps");
+    assert!(same * 1000 >= steps * 999);
 }
 
 /// The bytes of a file that are in the page cache.
@@ -117,7 +147,7 @@ fn cached(file: &std::path::Path) -> u64 {
 }
 
 #[test]
-fn short_of_memory_only_the_head_stays_cached() {
+fn short_of_memory_only_the_table_of_embeddings_stays_cached() {
     let (models, pace) = (models(), &mut Pace::default());
     // Not the system's temporary folder, which may be in memory. Only written pages can be dropped.
     let copy = tempfile::NamedTempFile::new_in(&models.state_dir).unwrap();

@@ -3,7 +3,7 @@
 use super::closing;
 use super::sampler::Sampler;
 use super::schema::{Shape, invalid};
-use crate::engine::{Context, Model, Pace, ThoughtMarks, Token};
+use crate::engine::{Context, Foresight, Model, Pace, ThoughtMarks, Token};
 use anyhow::{Result, ensure};
 use std::rc::Rc;
 
@@ -14,6 +14,7 @@ pub struct Writing<'a, 'p> {
     context: &'a mut Context,
     model: Rc<Model>,
     tokens: Vec<Token>,
+    foresight: Foresight,
     sampler: Sampler,
     pace: &'a mut Pace<'p>,
     /// A token may end within a character.
@@ -30,14 +31,15 @@ impl<'a, 'p> Writing<'a, 'p> {
     ) -> Self {
         let (model, decoder) =
             (context.model().clone(), encoding_rs::UTF_8.new_decoder_without_bom_handling());
-        Self { context, model, tokens, sampler, pace, decoder, text: String::new() }
+        let foresight = Foresight::default();
+        Self { context, model, tokens, foresight, sampler, pace, decoder, text: String::new() }
     }
 
     /// A thought that runs past its budget is closed for the model.
     pub fn think(&mut self, marks: &ThoughtMarks, budget: usize) -> Result<String> {
         let mut thought = Vec::new();
         for _ in 0..budget {
-            let Some(token) = self.next(|_| true)? else { break };
+            let Some(token) = self.next(&[])? else { break };
             thought.extend(self.model.vocab().bytes(token));
             if let Some(before) = thought.strip_suffix(ThoughtMarks::END.as_bytes()) {
                 thought.truncate(before.len());
@@ -54,7 +56,7 @@ impl<'a, 'p> Writing<'a, 'p> {
         let model = self.model.clone();
         let vocab = model.vocab();
         for _ in 0..limit {
-            let Some(token) = self.next(|_| true)? else { return Ok((self.text, true)) };
+            let Some(token) = self.next(&[])? else { return Ok((self.text, true)) };
             let is_lead = self.text.is_empty() && vocab.bytes(token).trim_ascii().is_empty();
             match is_lead || vocab.is_markup(token) {
                 true => self.tokens.push(token),
@@ -111,7 +113,10 @@ impl<'a, 'p> Writing<'a, 'p> {
             let may_end = allows(shape.end);
             let token = match closer {
                 Some(closer) => Some(closer),
-                None => self.next(|token| allows(token) || may_end && vocab.ends_turn(token))?,
+                None => {
+                    let is_allowed = |token| allows(token) || may_end && vocab.ends_turn(token);
+                    self.next(&Vec::from_iter((0..vocab.len() as Token).map(|it| !is_allowed(it))))?
+                }
             };
             let Some(token) = token else { break };
             matcher.consume_token(token as u32).map_err(invalid)?;
@@ -121,11 +126,8 @@ impl<'a, 'p> Writing<'a, 'p> {
     }
 
     /// None if the model ends its turn.
-    fn next(&mut self, allows: impl Fn(Token) -> bool) -> Result<Option<Token>> {
-        let mut logits = self.context.logits(&self.tokens, self.pace)?;
-        for (_, logit) in (0..).zip(&mut logits).filter(|(token, _)| !allows(*token)) {
-            *logit = f32::NEG_INFINITY;
-        }
+    fn next(&mut self, barred: &[bool]) -> Result<Option<Token>> {
+        let logits = self.context.likely(&self.tokens, barred, &mut self.foresight, self.pace)?;
         Ok(Some(self.sampler.pick(logits)).filter(|token| !self.model.vocab().ends_turn(*token)))
     }
 

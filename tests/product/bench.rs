@@ -50,6 +50,36 @@ fn a_report_has_every_figure() {
 }
 
 #[test]
+fn each_kind_of_request_is_timed_through_each_interface() {
+    warm_up();
+    let (broker, shelf) = (Broker::running(), documents::Shelf::new());
+    let settings =
+        write(&shelf.state(), "piwit.toml", format!("mqtt.broker = '127.0.0.1:{}'", broker.port));
+    let mut bench = piwit(&[
+        "bench",
+        "--only",
+        "interfaces",
+        "--sizes",
+        "small",
+        "--rounds",
+        "1",
+        "--config",
+        &settings,
+    ]);
+    let report = json(&mut bench)["interfaces"]["small"].take();
+    assert_eq!(report.as_object().unwrap().len(), 10, "{report}");
+    for interface in ["mqtt", "page", "command_line"] {
+        assert!(
+            ["command", "follow_up", "search"]
+                .iter()
+                .all(|kind| report[kind][interface]["ok"] == 1),
+            "{report}"
+        );
+    }
+    assert!(report["writing"]["mqtt"]["ms"]["p50"].as_f64() > Some(0.0), "{report}");
+}
+
+#[test]
 fn the_twin_has_minicpm5s_size_and_fits_a_gigabyte() {
     let state = tempfile::tempdir().unwrap();
     let twin = || {

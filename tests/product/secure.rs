@@ -55,6 +55,7 @@ fn the_page_takes_a_certificate_and_its_renewal_and_plain_http_only_leads_there(
     let (status, answer) = http(plain, "GET /anything HTTP/1.1\r\nHost: box.local:81", "");
     assert_eq!(status, 307);
     has(&answer, &format!("location: https://box.local:{port}/\r\n"));
+    assert_eq!(http(port, "GET /api/health HTTP/1.1\r\nHost: box.local", "").0, 307);
     let (status, answer) =
         http(plain, "POST /api/session HTTP/1.1\r\nHost: box\r\nX-Piwit: 1", "tulip");
     assert!(status == 405 && !answer.contains("set-cookie"), "{answer}");

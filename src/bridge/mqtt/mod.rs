@@ -13,7 +13,7 @@ mod states;
 mod subscriptions;
 mod topics;
 
-pub use options::{options, test};
+pub use options::{as_client, options, test};
 pub use topics::Topics;
 
 use super::{mqtt_discovery::Announcements, zigbee2mqtt::Zigbee2mqtt};

@@ -27,7 +27,7 @@ pub fn options(config: &Config) -> Result<MqttOptions> {
     Ok(options)
 }
 
-fn as_client(id: String, config: &Config) -> Result<MqttOptions> {
+pub fn as_client(id: String, config: &Config) -> Result<MqttOptions> {
     let mqtt = &config.mqtt;
     let mut options = MqttOptions::new(id, (mqtt.broker.host.as_str(), mqtt.broker.port));
     let mut network = NetworkOptions::new();

@@ -38,10 +38,7 @@ pub fn device(edit: &EntryEdit, entry: &Value, before: &Value, home: &Home) -> R
         let mut rivals = home.devices().iter().filter(is_rival);
         if let Some(other) = rivals.find(|it| it.names().any(|known| is_same(known, name))) {
             let advice = "Choose another name, or give each its own room.";
-            return Err(in_field(
-                field,
-                format!("{} is called “{name}” already. {advice}", other.name),
-            ));
+            return Err(in_field(field, format!("“{name}” is taken, by {}. {advice}", other.name)));
         }
     }
 

@@ -27,13 +27,13 @@ fn entries(visit: &Visit) -> impl Future<Output = anyhow::Result<Value>> + use<>
 pub async fn list(visit: Visit) -> Answer {
     let (file, taught) = (entries(&visit).await, taught(&visit)?);
     let section = |name| file.iter().find_map(|file| file.get(name).cloned()).unwrap_or(json!({}));
-    let timers = visit.daemon.inquire(daemon::Message::Agenda).await.map(|it| it.timers);
+    let agenda = visit.daemon.inquire(daemon::Message::Agenda).await;
     Ok(answer::json(&json!({
         "status": "ok",
         "routines": section("routines"),
         "intents": section("intents"),
         "no_forms": file.as_ref().err().map(ToString::to_string),
-        "timers": Value::from_iter(timers.iter().flatten().map(today::timer)),
+        "timers": agenda.as_ref().map_or(json!([]), today::timers),
         "instance": visit.daemon.instance,
         "taught": blocking(move || Ok(taught.all())).await?,
     })))

@@ -86,8 +86,9 @@ impl Server {
         let site = Site { server: Arc::new(self), daemon };
         tokio::spawn(site.server.clone().sample());
         tokio::spawn(accounts::watch(site.clone()));
+        let signpost = signpost::router(site.clone());
         if let Some(plain) = plain {
-            let router = signpost::router(site.clone());
+            let router = signpost.clone();
             tokio::spawn(super::accept(plain, move |stream, address| {
                 Some(serve(stream, address, router.clone()))
             }));
@@ -95,9 +96,17 @@ impl Server {
         let router = routes::router(site.clone());
         super::accept(listener, |stream, address| {
             let tls = site.server.certificate.as_ref().map(Certificate::acceptor);
-            let router = router.clone();
+            let (router, signpost) = (router.clone(), signpost.clone());
             Some(async move {
                 let Some(tls) = tls else { return serve(stream, address, router).await };
+                // A browser that is given only a host and a port tries plain HTTP.
+                let mut first = [0];
+                let Ok(Ok(_)) = timeout(HEADER_PATIENCE, stream.peek(&mut first)).await else {
+                    return;
+                };
+                if first[0].is_ascii_alphabetic() {
+                    return serve(stream, address, signpost).await;
+                }
                 if let Ok(Ok(stream)) = timeout(HEADER_PATIENCE, tls.accept(stream)).await {
                     serve(stream, address, router).await;
                 }

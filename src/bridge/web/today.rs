@@ -2,7 +2,8 @@
 
 use super::Visit;
 use super::answer::{self, Answer};
-use crate::daemon::{self, Body, MAX_REQUEST_BYTES, Operation, Reply, Request};
+use crate::daemon::dependents::Broken;
+use crate::daemon::{self, Agenda, Body, MAX_REQUEST_BYTES, Operation, Reply, Request};
 use crate::home::{Action, Control, Intent, TimerView};
 use crate::language::Message;
 use anyhow::{Context, anyhow};
@@ -13,10 +14,12 @@ use serde_json::{Value, json};
 const MAX_ITEM_BYTES: usize = 200;
 const STOPPING: &str = "piwit is stopping.";
 
-pub fn timer(it: &TimerView) -> Value {
+fn timer(it: &TimerView, broken: &[Broken]) -> Value {
+    let title = Message::TimerTitle(it).to_string();
     json!({
+        "problem": broken.iter().find(|it| it.title == title).map(|it| &it.text),
         "number": it.number,
-        "title": Message::TimerTitle(it).to_string(),
+        "title": title,
         "text": Message::TimerStatus(it).to_string(),
         "is_by_clock": it.appointment.is_some(),
         "is_paused": it.is_paused,
@@ -24,11 +27,15 @@ pub fn timer(it: &TimerView) -> Value {
     })
 }
 
+pub fn timers(agenda: &Agenda) -> Value {
+    agenda.timers.iter().map(|it| timer(it, &agenda.broken)).collect()
+}
+
 pub async fn agenda(visit: Visit) -> Answer {
     let agenda = visit.daemon.inquire(daemon::Message::Agenda).await.context(STOPPING)?;
     Ok(answer::json(&json!({
         "status": "ok",
-        "timers": Value::from_iter(agenda.timers.iter().map(timer)),
+        "timers": timers(&agenda),
         "lists": Vec::from_iter(&agenda.lists),
         "instance": visit.daemon.instance,
     })))

@@ -10,7 +10,7 @@ mod views;
 mod watch;
 
 pub use mailbox::{FollowUp, Mailbox, Message, Opening, Ruling, Turn, mailbox};
-pub use views::DeviceView;
+pub use views::{Agenda, DeviceView};
 
 use super::sessions::{Hearing, Sessions, Speaker, new_token};
 use super::storage::{Saved, Storage};

@@ -2,6 +2,7 @@
 
 use super::Coordinator;
 use super::expectations::Progress;
+use crate::daemon::dependents::Broken;
 use crate::home::{Control, DeviceSource, Need, State, TimerView};
 use indexmap::IndexMap;
 
@@ -16,6 +17,7 @@ pub struct DeviceView {
 pub struct Agenda {
     /// With schedules, reminders and periods, the nearest first.
     pub timers: Vec<TimerView>,
+    pub broken: Vec<Broken>,
     pub lists: IndexMap<String, Vec<String>>,
 }
 
@@ -34,7 +36,8 @@ impl Coordinator {
     pub(super) fn agenda(&self) -> Agenda {
         let mut timers = self.gate.timers(&self.daemon.clock.now());
         timers.sort_by(|a, b| a.seconds_left.total_cmp(&b.seconds_left));
-        Agenda { timers, lists: self.gate.notebook.lists().clone() }
+        let broken = self.broken(self.house.home());
+        Agenda { timers, broken, lists: self.gate.notebook.lists().clone() }
     }
 
     /// The titles of what is stored for later and needs the device with this id.

@@ -29,7 +29,7 @@ impl Coordinator {
         }
     }
 
-    fn broken(&self, home: &Home) -> Vec<dependents::Broken> {
+    pub(super) fn broken(&self, home: &Home) -> Vec<dependents::Broken> {
         dependents::broken(
             &self.gate.journal,
             &self.storage.bindings,

@@ -1,8 +1,8 @@
 //! ggml's fused attention, on our kernel.
 
-use super::super::kernels::Half;
-use super::super::kernels::attention::{Attention, QUERIES, Rows, STEP, is_available};
 use super::{Kernel, Tensor, Thread, holds, row, share, sys};
+use piwit_kernels::Half;
+use piwit_kernels::attention::{Attention, QUERIES, Rows, STEP, is_available};
 use std::slice;
 
 pub(super) fn kernel(

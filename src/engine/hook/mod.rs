@@ -8,6 +8,9 @@ mod panels;
 #[cfg(target_arch = "aarch64")]
 mod products;
 mod rows;
+mod shortlist;
+
+pub(super) use shortlist::LIKELY_ROWS;
 
 use super::cpu::{self, Kernels, backend};
 use super::sys::{self, ggml_tensor as Tensor};
@@ -62,26 +65,14 @@ unsafe fn kernel_for(op: &Tensor) -> Option<Kernel> {
     let sources = std::array::from_fn(|number| unsafe { op.src[number].as_ref() });
     match op.op {
         _ if cpu::kernels() == Kernels::Ggml => None,
-        sys::GGML_OP_MUL_MAT => product_kernel(op, sources[0]?, sources[1]?),
+        sys::GGML_OP_MUL_MAT | sys::GGML_OP_GET_ROWS => {
+            let kernel = panels::kernel(op, sources[0]?);
+            #[cfg(target_arch = "aarch64")]
+            let kernel = kernel.or_else(|| products::kernel(op, sources[0]?, sources[1]?));
+            kernel
+        }
         sys::GGML_OP_FLASH_ATTN_EXT => attention::kernel(op, sources),
         sys::GGML_OP_NORM | sys::GGML_OP_UNARY => rows::kernel(op, sources[0]?),
-        _ => None,
-    }
-}
-
-fn product_kernel(op: &Tensor, weights: &Tensor, batch: &Tensor) -> Option<Kernel> {
-    // The second parameter asks for special treatment.
-    let is_plain = op.op_params[1] == 0
-        && holds::<f32>(batch, sys::GGML_TYPE_F32)
-        && batch.ne[2] == 1
-        && weights.ne[2] == 1;
-    match backend().name {
-        _ if !is_plain => None,
-        _ if cpu::multiplies_by_panels() => panels::kernel(weights, batch),
-        #[cfg(target_arch = "aarch64")]
-        "neon" => {
-            panels::kernel_without_sdot(weights, batch).or_else(|| products::kernel(weights, batch))
-        }
         _ => None,
     }
 }
@@ -99,7 +90,7 @@ fn row<T>(tensor: &Tensor, row: usize, plane: usize) -> *mut T {
 /// core that is busy with something else holds nobody up.
 ///
 /// # Safety
-/// All threads must call this, once in an operation.
+/// All threads must call this. If they do so again in one operation, a barrier must come between.
 unsafe fn share(thread: &Thread, jobs: usize) -> impl Iterator<Item = usize> {
     let (ggml, pool) = (backend(), thread.pool);
     // SAFETY: the pool lives while its threads run, and the counter is atomic.

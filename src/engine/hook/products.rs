@@ -1,11 +1,18 @@
 //! ggml's matrix products, on our kernels for a Cortex-A72.
 
-use super::super::kernels::products::{self, PANEL, Weights};
-use super::{Kernel, Tensor, Thread, row, share, sys};
+use super::{Kernel, Tensor, Thread, backend, holds, row, share, sys};
+use piwit_kernels::products::{self, PANEL, Weights};
 use std::{ffi::c_int, slice};
 
-pub(super) fn kernel(weights: &Tensor, batch: &Tensor) -> Option<Kernel> {
+pub(super) fn kernel(op: &Tensor, weights: &Tensor, batch: &Tensor) -> Option<Kernel> {
+    // The second parameter asks for special treatment.
+    let is_plain = op.op == sys::GGML_OP_MUL_MAT
+        && op.op_params[1] == 0
+        && holds::<f32>(batch, sys::GGML_TYPE_F32)
+        && batch.ne[2] == 1
+        && weights.ne[2] == 1;
     match weights.type_ {
+        _ if !is_plain || backend().name != "neon" => None,
         sys::GGML_TYPE_Q4_K => product_of::<products::Q4K>(weights, batch),
         sys::GGML_TYPE_Q6_K => product_of::<products::Q6K>(weights, batch),
         sys::GGML_TYPE_Q4_0 => product_of::<products::Q4_0>(weights, batch),

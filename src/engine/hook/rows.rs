@@ -1,7 +1,7 @@
 //! ggml's GELU and layer normalisation, on our loops.
 
-use super::super::kernels::{attention, rows};
 use super::{Kernel, Tensor, Thread, holds, row, sys};
+use piwit_kernels::{attention, rows};
 use std::{ffi::c_int, ptr, slice};
 
 pub(super) fn kernel(op: &Tensor, source: &Tensor) -> Option<Kernel> {

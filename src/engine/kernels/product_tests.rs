@@ -1,6 +1,6 @@
 //! Each product against plain arithmetic, on seeded random cases. `scripts/test` runs them in QEMU.
 
-use super::panels;
+use super::panels::{Input, Kernel, Quant, STRIP_WIDTH, Task};
 #[cfg(target_arch = "aarch64")]
 use super::products;
 use fastrand::Rng;
@@ -30,6 +30,11 @@ fn q6_k(block: &[u8], at: usize) -> f64 {
     let low = block[64 * half + at % 64] >> (run / 2 * 4) & 15;
     let top = block[128 + 32 * half + at % 32] >> (2 * run) & 3;
     half_at(block, 208) * f64::from(block[192 + at / 16] as i8) * (f64::from(low | top << 4) - 32.0)
+}
+
+/// The top two bits of each weight, with the others half-way.
+fn q6_k_rough(block: &[u8], at: usize) -> f64 {
+    q6_k(&[&[0x88; 128], &block[128..]].concat(), at)
 }
 
 fn q4_0(block: &[u8], at: usize) -> f64 {
@@ -75,6 +80,7 @@ fn rounded(values: &[f32]) -> impl Iterator<Item = f64> {
     values.iter().map(move |value| f64::from(step(*value)) * f64::from(top) / 127.0)
 }
 
+#[derive(Clone, Copy)]
 struct Layout {
     weight: fn(&[u8], usize) -> f64,
     /// A block's bytes, and its weights.
@@ -89,11 +95,13 @@ const Q6_K: Layout = Layout { weight: q6_k, size: 210, width: 256, scales: &[208
 const Q4_0: Layout = Layout { weight: q4_0, size: 18, width: 32, scales: &[0] };
 const Q8_0: Layout = Layout { weight: q8_0, size: 34, width: 32, scales: &[0] };
 
-/// Takes rows and tokens of so many blocks, and gives each row's product with each token.
-type Multiply = fn(&[u8], &[f32], usize) -> Vec<Vec<f32>>;
-
-/// The kernel rounds `group` of a token's values together, and takes rows in multiples of `panel`.
-fn check_product(layout: Layout, group: usize, panel: usize, multiply: Multiply) {
+/// `multiply` takes rows, in multiples of `panel`, and tokens of so many blocks. It gives each row's
+/// product with each token.
+fn check_product(
+    layout: Layout,
+    panel: usize,
+    multiply: impl Fn(&[u8], &[f32], usize) -> Vec<Vec<f32>>,
+) {
     let Layout { weight, size, width, scales } = layout;
     for seed in 0..CASES {
         let random = &mut Rng::with_seed(seed);
@@ -108,7 +116,7 @@ fn check_product(layout: Layout, group: usize, panel: usize, multiply: Multiply)
             let row: Vec<_> =
                 row.iter().flat_map(|block| (0..width).map(|at| weight(block, at))).collect();
             for (token, got) in batch.chunks(blocks * width).zip(results) {
-                let terms = token.chunks(group).flat_map(rounded).zip(&row).map(|(a, b)| a * b);
+                let terms = token.chunks(width).flat_map(rounded).zip(&row).map(|(a, b)| a * b);
                 let (wanted, bulk) =
                     terms.fold((0.0, 0.0), |(sum, bulk), term| (sum + term, bulk + term.abs()));
                 assert!(
@@ -131,38 +139,53 @@ fn by_rows<W: products::Weights>(bytes: &[u8], batch: &[f32], blocks: usize) -> 
     results
 }
 
-fn by_panels<F: panels::Format>(bytes: &[u8], batch: &[f32], blocks: usize) -> Vec<Vec<f32>> {
-    let (values, groups) = (batch.as_chunks().0, blocks * F::GROUPS);
-    let tokens = values.len() / groups;
-    // SAFETY: the test has asked `is_available`, if the format needs that.
-    let input = |at| unsafe { panels::input::<F>(&values[at % tokens * groups + at / tokens]) };
-    let (inputs, mut results) = (Vec::from_iter((0..values.len()).map(input)), Vec::new());
-    for panel in bytes.chunks(panels::PANEL * blocks * F::BYTES) {
-        let mut sums = vec![[f32::NAN; panels::PANEL]; tokens];
-        // SAFETY: as above.
-        unsafe { panels::multiply::<F>(panel, &inputs, &mut sums) };
-        results.extend((0..panels::PANEL).map(|row| sums.iter().map(|sums| sums[row]).collect()));
-    }
-    results
+fn check_panels(layout: Layout, kernel: &Kernel, multiply: fn(Task)) {
+    let (rows, size, width) = (kernel.layout.rows, layout.size, layout.width);
+    check_product(layout, rows, |bytes, batch, blocks| {
+        let (tokens, mut inputs) = (batch.chunks(blocks * width), Vec::new());
+        for strip in 0..(blocks * width).div_ceil(STRIP_WIDTH) {
+            for token in tokens.clone() {
+                let mut input = Input::default();
+                (kernel.round)(token.chunks(STRIP_WIDTH).nth(strip).unwrap(), &mut input);
+                inputs.push(input);
+            }
+        }
+        let (mut packed, mut row, mut results) =
+            (bytes.to_vec(), vec![0; blocks * size], Vec::new());
+        kernel.layout.pack(&mut packed, row.len());
+        for (number, wanted) in bytes.chunks(row.len()).enumerate() {
+            kernel.layout.unpack_row(&packed, number, &mut row);
+            assert_eq!(row, wanted);
+        }
+        for panel in packed.chunks(rows * row.len()) {
+            let mut sums = vec![f32::NAN; rows * tokens.len()];
+            multiply(Task { panel, next: panel.as_ptr(), inputs: &inputs, sums: &mut sums });
+            results.extend((0..rows).map(|row| sums.chunks(rows).map(|sums| sums[row]).collect()));
+        }
+        results
+    });
 }
 
 #[test]
 #[cfg(target_arch = "aarch64")]
 fn the_products_for_a_cortex_a72_match() {
-    check_product(Q4_K, 256, 1, by_rows::<products::Q4K>);
-    check_product(Q6_K, 256, 1, by_rows::<products::Q6K>);
-    check_product(Q4_0, 32, 1, by_rows::<products::Q4_0>);
-    check_product(Q8_0, 32, 1, by_rows::<products::Q8_0>);
-    check_product(Q8_0, panels::GROUP, panels::PANEL, by_panels::<panels::Q8_0WithoutDot>);
+    check_product(Q4_K, 1, by_rows::<products::Q4K>);
+    check_product(Q6_K, 1, by_rows::<products::Q6K>);
+    check_product(Q4_0, 1, by_rows::<products::Q4_0>);
+    check_product(Q8_0, 1, by_rows::<products::Q8_0>);
 }
 
-/// An older CPU can't run them, so `scripts/test` has QEMU be a Cortex-A76 too.
+/// Each that this CPU can run. `scripts/test` has QEMU be a Cortex-A76 too.
 #[test]
 fn the_products_by_panels_match() {
-    if panels::is_available() {
-        check_product(Q4_K, panels::GROUP, panels::PANEL, by_panels::<panels::Q4K>);
-        check_product(Q6_K, panels::GROUP, panels::PANEL, by_panels::<panels::Q6K>);
-        check_product(Q4_0, panels::GROUP, panels::PANEL, by_panels::<panels::Q4_0>);
-        check_product(Q8_0, panels::GROUP, panels::PANEL, by_panels::<panels::Q8_0>);
+    for (quant, layout) in
+        [(Quant::Q4K, Q4_K), (Quant::Q6K, Q6_K), (Quant::Q4_0, Q4_0), (Quant::Q8_0, Q8_0)]
+    {
+        for kernel in Kernel::all(quant) {
+            check_panels(layout, kernel, kernel.multiply);
+            if let Some(estimate) = kernel.estimate {
+                check_panels(Layout { weight: q6_k_rough, ..layout }, kernel, estimate);
+            }
+        }
     }
 }

@@ -27,7 +27,7 @@ pub fn reply(reply: &TimerReply) -> String {
                 (Some(name), length) => format!("Started the {name} timer for {length}."),
                 (None, length) => format!("Started a timer for {length}."),
             };
-            let caveat = " I have no link for that, so I will only pass it on as an event.";
+            let caveat = " I can't reach that myself, so I will only tell your other programs.";
             started + if *only_as_event { caveat } else { "" }
         }
         TimerReply::Status(timers) if !timers.is_empty() => statuses(timers),

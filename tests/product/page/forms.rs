@@ -15,9 +15,9 @@ fn a_device_that_could_not_work_is_not_saved_and_a_removed_one_comes_back() {
         (
             &[("name", "kitchen light"), ("topic", "b")],
             "name",
-            "Kitchen Light is called “kitchen light” already",
+            "“kitchen light” is taken, by Kitchen Light",
         ),
-        (&[("name", "Spot"), ("aliases", "side door")], "aliases", "Side Door is called"),
+        (&[("name", "Spot"), ("aliases", "side door")], "aliases", "by Side Door"),
         (&[("aliases", ""), ("topic", "")], "topic", "Without its topic"),
         (&[("topic", "a/#")], "topic", "not a plain MQTT topic"),
         (&[("topic", "spot"), ("channel", "0")], "channel", "counts its outputs from 1"),
@@ -66,6 +66,8 @@ fn a_device_that_could_not_work_is_not_saved_and_a_removed_one_comes_back() {
     browser.look("question");
     browser.agree("After this change");
     browser.await_text("#news", "Removed Pendant.");
+    browser.click("a[href='#intents']");
+    browser.await_text("#timers .bad", "needs Pendant");
     other.click("#actions [type=submit]");
     other.await_text("#sheet-note", "removed meanwhile");
     browser.click("#news .undo");

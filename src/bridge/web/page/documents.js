@@ -10,7 +10,7 @@ const MAX_DROPPED_FILES = 5000;
 const STATES = { waiting: "waiting to be read", searchable: "searchable, still indexing", ready: "ready", skipped: "can't be read" };
 // A list has the box scan its folder, so a shelf at rest is asked for only at every so many rounds.
 const ROUNDS_AT_REST = 15;
-let offset = 0, isBusy = true;
+let offset = 0, isBusy = true, listed;
 // The files of the last upload, each with its name and how it stands.
 let upload = [];
 
@@ -34,6 +34,10 @@ export async function showDocuments(round = 0) {
   isBusy = Boolean(reply.error) || reply.documents.some((file) => ["waiting", "searchable"].includes(file.state));
   if (reply.error) return reply.is_silence || drawList("shelf", [], row, reply.error.message);
   drawList("shelf", reply.documents, row, "No documents yet.");
+  // What was found may have been removed or left out.
+  const names = JSON.stringify(reply.documents.map((file) => [file.doc, file.excluded]));
+  if (names !== listed) $("found").replaceChildren();
+  listed = names;
   const next = offset + reply.documents.length < reply.total ? offset + reply.documents.length : 0;
   Object.assign($("more"), {
     hidden: !next && !offset,
@@ -57,8 +61,8 @@ async function showCorrections() {
 }
 
 // Once all have been read, says how many were added, and lists each of the others with its cause.
-function sumUp(listed) {
-  const files = upload.map((it) => ({ ...it, ...(it.isSent && listed.find((file) => file.doc === it.name)) }));
+function sumUp(shelf) {
+  const files = upload.map((it) => ({ ...it, ...(it.isSent && shelf.find((file) => file.doc === it.name)) }));
   if (files.some((file) => file.state === "waiting")) return announce("Reading…", { stays: true });
   const failed = files.filter((file) => file.trouble ?? file.reason);
   drawEach($("not-added"), failed, (file) => entry(file.name, file.trouble ?? `It can't be read: ${file.reason}.`));
@@ -89,9 +93,13 @@ async function sendAll(files) {
   if (upload.length && upload.every((it) => it.trouble)) sumUp([]);
 }
 
+const marked = (text, quote) => text.split(quote).flatMap((part, at) => (at ? [make("mark", {}, quote), part] : [part]));
+
 $("search").onsubmit = once(async () => {
   const reply = await post("program", { text: $("query").value, limit: FOUND }, { topic: "search" });
-  const found = (reply.sources ?? []).map((source) => passage(source, [make("p", {}, source.context ?? source.quote)]));
+  // Several sentences of one block may be found.
+  const blocks = Map.groupBy(reply.sources ?? [], (source) => source.context ?? source.quote);
+  const found = [...blocks].map(([block, [best]]) => passage(best, [make("p", {}, ...marked(block, best.quote))]));
   $("found").replaceChildren(...(found.length ? found : [make("p", {}, reply.error?.message ?? "Nothing is found.")]));
 });
 $("query").oninput = () => $("query").value || $("found").replaceChildren();

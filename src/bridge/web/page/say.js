@@ -139,6 +139,6 @@ $("say-form").onsubmit = (event) => {
   $("words").value = "";
 };
 $("earlier").onclick = () => {
-  $("earlier").textContent = $("replies").classList.toggle("all") ? "Only the last reply" : "Earlier replies";
+  $("earlier").textContent = $("replies").classList.toggle("all") ? "Show only the last reply" : "Show earlier replies";
 };
 for (const turn of kept.turns) fill(addCard(turn.text), turn);

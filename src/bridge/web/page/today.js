@@ -43,13 +43,14 @@ setInterval(countDown, 1000);
 // Draws timers and schedules, each with its Cancel.
 export function drawTimers(id, timers, instance, none) {
   ends = new Map(timers.map((it) => [it.number, { left: it.seconds_left, at: !it.is_paused && Date.now() + it.seconds_left * 1000 }]));
-  function row({ number, title, text }) {
+  function row({ number, title, text, problem }) {
     const clock = make("time", {});
     clock.dataset.timer = number;
     const cancel = () => act((query) => call("DELETE", "timer", { number, instance, ...query }), `Cancelled ${title.replace(/^T/, "t")}.`);
-    return entry(text ?? title, !text && clock, button("Cancel", cancel, { ariaLabel: `Cancel: ${title}` }));
+    const item = entry(problem ?? text ?? title, !text && clock, button("Cancel", cancel, { ariaLabel: `Cancel: ${title}` }));
+    return Object.assign(item, { className: problem ? "bad" : "" });
   }
-  drawList(id, timers.map(({ number, title, text, is_by_clock }) => ({ number, title, text: is_by_clock ? text : undefined, instance })), row, none);
+  drawList(id, timers.map(({ number, title, text, problem, is_by_clock }) => ({ number, title, problem, text: is_by_clock ? text : undefined, instance })), row, none);
   countDown();
 }
 

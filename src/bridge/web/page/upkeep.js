@@ -43,6 +43,8 @@ function takeFile(id, path, question) {
     if (question && !(await agree(question(file.name)))) return;
     // The file waits on the box, so it is not sent again after a yes.
     const reply = await send(path, file);
+    // What could be undone belongs to the time before.
+    if (!reply.error) $("news").replaceChildren();
     conclude(reply.consent ? await call((await agree(reply.consent)) ? "POST" : "DELETE", path) : reply);
   };
 }

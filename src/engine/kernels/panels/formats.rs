@@ -1,127 +1,127 @@
-//! How each of ggml's formats is unpacked, for many rows at once. A lane holds four bytes of one
-//! row, so shifts and masks on whole lanes take the bit fields apart.
+//! How each of ggml's formats is taken apart, for many rows at once. A lane holds four bytes of one
+//! row, so shifts and masks on whole lanes separate the bit fields.
 
-use super::Unpacked;
-use super::lanes::{self, LANES, Words, and, float, half, multiply, or, shift_left, shift_right};
+use super::{lanes::Lanes, layout::Block};
+use std::ops::Range;
 
 const NIBBLES: u32 = 0x0f0f_0f0f;
 
-/// One of ggml's blocks of weights.
-pub trait Format {
-    const BYTES: usize;
-    /// How many groups of weights a block holds.
-    const GROUPS: usize;
-    /// 2 where each half of a group has a scale of its own.
-    const PARTS: usize = 1;
-    /// The byte that stands for a weight of zero.
-    const ZERO: i32 = 0;
+/// One of ggml's blocks. A weight is `scale × factor × (byte - ZERO) - minimum`, and the block's
+/// first half is its scale.
+pub trait Format: 'static {
+    /// Which of its bytes are its bulk, its other words, and its halves.
+    const PLANES: [Range<usize>; 3];
+    /// Its groups of 32 weights.
+    const GROUPS: usize = 1;
+    /// The runs of weights that have a factor of their own: one or two a group, or else none.
+    const PARTS: usize = 0;
+    const ZERO: i8 = 0;
     const HAS_MINIMUM: bool = false;
-    /// Whether it is multiplied by the instruction that `is_available` asks for.
-    #[cfg(target_arch = "aarch64")]
-    const NEEDS_DOT: bool = true;
+    /// Whether its weights are signed bytes, which need no taking apart.
+    const IS_BYTES: bool = false;
+    const READS_BULK: bool = true;
 
-    fn unpack(blocks: Blocks, groups: &mut [Unpacked]);
-}
-
-/// One block of each of `LANES` rows.
-pub struct Blocks<'a> {
-    /// From the first row's block on.
-    pub bytes: &'a [u8],
-    pub row_bytes: usize,
-}
-
-impl Blocks<'_> {
-    /// The four words from byte `at` on.
+    /// Whether the byte for a weight of zero reaches `dot` as another.
     #[inline(always)]
-    fn words(&self, at: usize) -> [Words; 4] {
-        let bytes = &self.bytes[at..][..(LANES - 1) * self.row_bytes + 16];
-        let mut rows = [&[0; 16]; LANES];
-        for (number, row) in rows.iter_mut().enumerate() {
-            // SAFETY: `bytes` ends with the last row's sixteen.
-            *row = unsafe { &*bytes.as_ptr().add(number * self.row_bytes).cast() };
-        }
-        lanes::transpose(rows)
+    fn is_offset<L: Lanes>() -> bool {
+        !L::IS_CENTRED && (Self::ZERO != 0 || Self::IS_BYTES && !L::TAKES_SIGNED_BYTES)
+    }
+
+    /// A group's `word`th four weights, as the CPU's `dot` takes them.
+    fn bytes<L: Lanes>(block: &Block<L>, group: usize, word: usize, vector: usize) -> L::Words;
+
+    fn factor<L: Lanes>(_: &Block<L>, _part: usize, _vector: usize) -> L::Words {
+        unreachable!("it has no parts")
+    }
+
+    fn minimum<L: Lanes>(_: &Block<L>, _group: usize, _vector: usize) -> L::Floats {
+        unreachable!("it has no minimum")
     }
 }
 
 #[inline(always)]
-fn byte(words: Words, number: usize) -> Words {
-    and(shift_right(words, 8 * number as u32), 0xff)
+fn nibbles<L: Lanes>(words: L::Words, is_high: bool) -> L::Words {
+    if is_high { L::high_nibbles(words) } else { L::and(words, NIBBLES) }
 }
 
-/// Eight groups of four-bit weights, each with a six-bit scale and minimum.
+/// Eight groups of four-bit weights, each with a six-bit factor and minimum.
 pub struct Q4K;
 
-impl Format for Q4K {
-    const BYTES: usize = 144;
-    const GROUPS: usize = 8;
-    const HAS_MINIMUM: bool = true;
-
+impl Q4K {
+    /// A group's factor (`which` is 0) or minimum (1). The last four groups have their low bits in
+    /// the third word, and their top bits above those of the first four.
     #[inline(always)]
-    fn unpack(blocks: Blocks, groups: &mut [Unpacked]) {
-        let [halves, scales, minimums, late] = blocks.words(0);
-        let (scale, minimum) = (half(halves), half(shift_right(halves, 16)));
-        let (scales, minimums) = (six_bits(scales, late), six_bits(minimums, shift_right(late, 4)));
-        for (at, group) in groups[..8].iter_mut().enumerate() {
-            group.scales[0] = multiply(scale, float(byte(scales[at / 4], at % 4)));
-            group.minimum = multiply(minimum, float(byte(minimums[at / 4], at % 4)));
-        }
-        // Each 32 bytes hold one group in their low nibbles, and the next in their high ones.
-        for (pair, [even, odd]) in groups[..8].as_chunks_mut().0.iter_mut().enumerate() {
-            for side in 0..2 {
-                for (at, packed) in blocks.words(16 + 32 * pair + 16 * side).iter().enumerate() {
-                    even.words[4 * side + at] = and(*packed, NIBBLES);
-                    odd.words[4 * side + at] = and(shift_right(*packed, 4), NIBBLES);
-                }
-            }
-        }
+    fn six_bits<L: Lanes>(block: &Block<L>, which: usize, group: usize, vector: usize) -> L::Words {
+        let early = block.rest(which, vector);
+        let four = if group < 4 {
+            early
+        } else {
+            let tops = L::and(L::shift_right(early, 2), 0x3030_3030);
+            L::or(nibbles::<L>(block.rest(2, vector), which == 1), tops)
+        };
+        L::and(L::shift_right(four, group as u32 % 4 * 8), 0x3f)
     }
 }
 
-/// Q4_K's scales or minimums for the first four groups, and for the others. Those have their low
-/// bits in `late`, and their top bits above the first four.
-#[inline(always)]
-fn six_bits(early: Words, late: Words) -> [Words; 2] {
-    [and(early, 0x3f3f_3f3f), or(and(late, NIBBLES), and(shift_right(early, 2), 0x3030_3030))]
-}
-
-/// Sixteen runs of sixteen six-bit weights, each with an eight-bit scale.
-pub struct Q6K;
-
-impl Format for Q6K {
-    const BYTES: usize = 210;
+impl Format for Q4K {
+    const PLANES: [Range<usize>; 3] = [16..144, 4..16, 0..4];
     const GROUPS: usize = 8;
-    const PARTS: usize = 2;
-    const ZERO: i32 = 32;
+    const PARTS: usize = 8;
+    const HAS_MINIMUM: bool = true;
+
+    /// Each eight words hold one group in their low nibbles, and the next in their high ones.
+    #[inline(always)]
+    fn bytes<L: Lanes>(block: &Block<L>, group: usize, word: usize, vector: usize) -> L::Words {
+        nibbles::<L>(block.bulk(group / 2 * 8 + word, vector), group % 2 == 1)
+    }
 
     #[inline(always)]
-    fn unpack(blocks: Blocks, groups: &mut [Unpacked]) {
-        // The block's last two bytes.
-        let scale = half(shift_right(blocks.words(194)[3], 16));
-        for (pair, scales) in blocks.words(192).into_iter().enumerate() {
-            for at in 0..4 {
-                // At the top of its lane, a byte's sign is the lane's.
-                let raised = float(and(shift_left(scales, 24 - 8 * at as u32), 0xff00_0000));
-                let signed = multiply(raised, lanes::splat(1.0 / (1 << 24) as f32));
-                groups[2 * pair + at / 2].scales[at % 2] = multiply(scale, signed);
-            }
+    fn factor<L: Lanes>(block: &Block<L>, part: usize, vector: usize) -> L::Words {
+        Self::six_bits(block, 0, part, vector)
+    }
+
+    #[inline(always)]
+    fn minimum<L: Lanes>(block: &Block<L>, group: usize, vector: usize) -> L::Floats {
+        L::multiply(block.half(1, vector), L::float(Self::six_bits(block, 1, group, vector)))
+    }
+}
+
+/// Sixteen runs of sixteen six-bit weights, each with an eight-bit factor. `IS_ROUGH` reads only the
+/// top two bits of a weight, and takes the others for half-way.
+pub struct Q6K<const IS_ROUGH: bool>;
+
+impl<const IS_ROUGH: bool> Format for Q6K<IS_ROUGH> {
+    const PLANES: [Range<usize>; 3] = [0..128, 128..208, 208..210];
+    const GROUPS: usize = 8;
+    const PARTS: usize = 16;
+    const ZERO: i8 = 32;
+    const READS_BULK: bool = !IS_ROUGH;
+
+    /// Of each four groups, the first and third share eight words of nibbles, as do the second and
+    /// fourth. All four share eight words of top bits.
+    #[inline(always)]
+    fn bytes<L: Lanes>(block: &Block<L>, group: usize, word: usize, vector: usize) -> L::Words {
+        let (four, number) = (group / 4, group % 4);
+        let lowest = if IS_ROUGH { 8 } else { 0 } - if L::IS_CENTRED { Self::ZERO } else { 0 };
+        let mut table = [0; 16];
+        for (nibble, entry) in (0..).zip(&mut table) {
+            *entry = 16 * (nibble >> (number % 2 * 2) & 3) + lowest;
         }
-        // Of each four groups, the first and third share 32 bytes of nibbles, as do the second and
-        // fourth. All four share 32 bytes of top bits.
-        for (four, groups) in groups[..8].as_chunks_mut::<4>().0.iter_mut().enumerate() {
-            for side in 0..2 {
-                let start = 64 * four + 16 * side;
-                let nibbles = [blocks.words(start), blocks.words(start + 32)];
-                let tops = blocks.words(128 + 32 * four + 16 * side);
-                for (number, group) in groups.iter_mut().enumerate() {
-                    for at in 0..4 {
-                        let low = shift_right(nibbles[number % 2][at], number as u32 / 2 * 4);
-                        let top = shift_left(shift_right(tops[at], 2 * number as u32), 4);
-                        group.words[4 * side + at] = or(and(low, NIBBLES), and(top, 0x3030_3030));
-                    }
-                }
-            }
+        let tops =
+            L::look_up(table, nibbles::<L>(block.rest(8 * four + word, vector), number >= 2));
+        if IS_ROUGH {
+            return tops;
         }
+        L::or(
+            tops,
+            nibbles::<L>(block.bulk(16 * four + number % 2 * 8 + word, vector), number >= 2),
+        )
+    }
+
+    #[inline(always)]
+    fn factor<L: Lanes>(block: &Block<L>, part: usize, vector: usize) -> L::Words {
+        let raised = L::shift_left(block.rest(16 + part / 4, vector), 24 - part as u32 % 4 * 8);
+        L::shift_right_signed(raised, 24)
     }
 }
 
@@ -129,17 +129,14 @@ impl Format for Q6K {
 pub struct Q4_0;
 
 impl Format for Q4_0 {
-    const BYTES: usize = 18;
-    const GROUPS: usize = 1;
-    const ZERO: i32 = 8;
+    const PLANES: [Range<usize>; 3] = [2..18, 0..0, 0..2];
+    const ZERO: i8 = 8;
 
     #[inline(always)]
-    fn unpack(blocks: Blocks, groups: &mut [Unpacked]) {
-        groups[0].scales[0] = half(blocks.words(0)[0]);
-        for (at, packed) in blocks.words(2).into_iter().enumerate() {
-            groups[0].words[at] = and(packed, NIBBLES);
-            groups[0].words[4 + at] = and(shift_right(packed, 4), NIBBLES);
-        }
+    fn bytes<L: Lanes>(block: &Block<L>, _: usize, word: usize, vector: usize) -> L::Words {
+        const CENTRED: [i8; 16] = [-8, -7, -6, -5, -4, -3, -2, -1, 0, 1, 2, 3, 4, 5, 6, 7];
+        let bytes = nibbles::<L>(block.bulk(word % 4, vector), word >= 4);
+        if L::IS_CENTRED { L::look_up(CENTRED, bytes) } else { bytes }
     }
 }
 
@@ -147,33 +144,13 @@ impl Format for Q4_0 {
 pub struct Q8_0;
 
 impl Format for Q8_0 {
-    const BYTES: usize = 34;
-    const GROUPS: usize = 1;
-    const ZERO: i32 = if lanes::TAKES_SIGNED_WEIGHTS { 0 } else { 128 };
+    const PLANES: [Range<usize>; 3] = [2..34, 0..0, 0..2];
+    const IS_BYTES: bool = true;
 
     #[inline(always)]
-    fn unpack(blocks: Blocks, groups: &mut [Unpacked]) {
-        groups[0].scales[0] = half(blocks.words(0)[0]);
-        for side in 0..2 {
-            for (at, bytes) in blocks.words(2 + 16 * side).into_iter().enumerate() {
-                groups[0].words[4 * side + at] = lanes::xor(bytes, Self::ZERO as u32 * 0x0101_0101);
-            }
-        }
-    }
-}
-
-/// Q8_0 on a Cortex-A72.
-#[cfg(target_arch = "aarch64")]
-pub struct Q8_0WithoutDot;
-
-#[cfg(target_arch = "aarch64")]
-impl Format for Q8_0WithoutDot {
-    const BYTES: usize = Q8_0::BYTES;
-    const GROUPS: usize = Q8_0::GROUPS;
-    const NEEDS_DOT: bool = false;
-
-    #[inline(always)]
-    fn unpack(blocks: Blocks, groups: &mut [Unpacked]) {
-        Q8_0::unpack(blocks, groups);
+    fn bytes<L: Lanes>(block: &Block<L>, _: usize, word: usize, vector: usize) -> L::Words {
+        // Where weights must be unsigned, they are raised by 128.
+        let bytes = block.bulk(word, vector);
+        if L::TAKES_SIGNED_BYTES { bytes } else { L::xor(bytes, 0x8080_8080) }
     }
 }

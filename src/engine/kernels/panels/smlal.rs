@@ -1,25 +1,53 @@
 //! The inner loop of the panel kernel for Q8_0 on a Cortex-A72, which has no `sdot`.
 
-use super::lanes::{self, Words};
-use super::{Input, PANEL, Unpacked};
+use super::strips::{Packed, Strip};
+use super::tiles::Ahead;
+use super::{Input, Task, formats::Q8_0, lanes::Lanes, layout::VECTORS, neon::Neon};
 use std::arch::{aarch64::*, asm};
 
-/// Adds one group's products with every token. The group's weights stay in registers meanwhile.
+type Plain = Neon<false>;
+type Words = <Plain as Lanes>::Words;
+/// The tokens whose strips stay in L1 while each block passes.
+const TOKENS: usize = 32;
+
+pub fn multiply(task: Task) {
+    let tokens = task.sums.len() / (VECTORS * Plain::COUNT);
+    let mut ahead = Ahead::new::<Plain, Q8_0>(&task, tokens.div_ceil(TOKENS));
+    task.sums.fill(0.0);
+    let sums = task.sums.as_chunks_mut().0.as_chunks_mut().0;
+    for (number, inputs) in task.inputs.chunks_exact(tokens).enumerate() {
+        let strip = Packed::<Q8_0>::new::<Plain>(task.panel, number);
+        for (inputs, sums) in inputs.chunks(TOKENS).zip(sums.chunks_mut(TOKENS)) {
+            ahead.step::<Plain>();
+            (0..strip.blocks).for_each(|block| sweep(&strip, block, inputs, sums));
+        }
+    }
+}
+
+/// Adds one block's products with these tokens. The block's weights stay in registers meanwhile.
 #[inline(never)]
-pub fn sweep(weights: [&Unpacked; 2], inputs: &[Input], results: &mut [[f32; PANEL]]) {
-    let [first, second] = weights.map(|it| (it.words, it.scales[0]));
+fn sweep(
+    strip: &impl Strip<Plain>,
+    block: usize,
+    inputs: &[Input],
+    results: &mut [[[f32; 4]; VECTORS]],
+) {
+    let half = |half: usize, vector| four!(|word| strip.weights(block, 0, 4 * half + word, vector));
+    let (early, late) = ([half(0, 0), half(0, 1)], [half(1, 0), half(1, 1)]);
+    let scales = [strip.scale(block, 0), strip.scale(block, 1)];
     for (input, results) in inputs.iter().zip(results) {
-        let words = spread(&input.bytes[0]);
-        let sums = [start(&first.0[..4], words), start(&second.0[..4], words)];
-        let words = spread(&input.bytes[1]);
-        let sums = [add(sums[0], &first.0[4..], words), add(sums[1], &second.0[4..], words)];
-        let results = results.as_chunks_mut().0;
-        for (at, scales) in [first.1, second.1].into_iter().enumerate() {
+        let words = spread(&input.bytes[block][0]);
+        let sums = [start(&early[0], words), start(&early[1], words)];
+        let words = spread(&input.bytes[block][1]);
+        let sums = [add(sums[0], &late[0], words), add(sums[1], &late[1], words)];
+        for (at, results) in results.iter_mut().enumerate() {
             // SAFETY: NEON.
             let dots = unsafe { vreinterpretq_u32_s32(vpaddq_s32(sums[at][0], sums[at][1])) };
-            let dots = lanes::multiply(lanes::float(dots), scales);
-            results[at] =
-                lanes::values(lanes::add_scaled(lanes::load(&results[at]), dots, input.scale));
+            let dots = Plain::multiply(Plain::float(dots), scales[at]);
+            Plain::store(
+                Plain::add_scaled(Plain::load(results), dots, input.scales[block]),
+                results,
+            );
         }
     }
 }

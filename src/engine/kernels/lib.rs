@@ -1,8 +1,5 @@
-//! Our own kernels. `products` and `attention` use only what a Cortex-A72 has: no `sdot`, and no
-//! fp16 arithmetic. `panels` is for newer CPUs.
-//!
-//! They work on ggml's data as it stands, and know nothing else of ggml. So `tests/kernels` can
-//! build them for aarch64 without building llama.cpp.
+//! Our own kernels. `panels` multiplies by weights on every CPU. `products` is faster than that on a
+//! Cortex-A72, which has no `sdot`. They know ggml's formats of data, and nothing else of ggml.
 //!
 //! Every aarch64 Linux has NEON, but Rust asks for `unsafe` around its intrinsics unless a function
 //! is marked with the feature, and such a function can't be forced inline. "NEON" in a safety
