@@ -1,4 +1,4 @@
-# A tag such as v0.1.0 makes a draft release. The secret PIWIT_SIGNING_KEY holds the signing key's file.
+# A tag such as v0.2.0 makes a draft release. The secret PIWIT_SIGNING_KEY holds the signing key's file.
 name: Release
 on:
   push:

@@ -1,6 +1,6 @@
 //! Sentence embeddings from a BERT model.
 
-use super::{Model, Pace, Token, encoder::Encoder, encoder::MAX_TEXTS};
+use super::{Model, Pace, Token, encoder::Encoder};
 use anyhow::Result;
 use std::{ops::Range, rc::Rc};
 
@@ -60,27 +60,13 @@ impl Embedder {
         pace: &mut Pace,
     ) -> Result<Vec<Embedding>> {
         let texts = Vec::from_iter(sentences.iter().map(|words| self.tokenize(words.as_ref())));
-        let (mut embeddings, width) = (Vec::new(), self.encoder.model().width());
-        while embeddings.len() < texts.len() {
-            pace.pause()?;
-            let (mut batch, mut room) = (Vec::new(), MAX_TOKENS);
-            for text in texts[embeddings.len()..].iter().take(MAX_TEXTS) {
-                let Some(left) = room.checked_sub(text.tokens.len()) else { break };
-                batch.push(&text.tokens[..]);
-                room = left;
-            }
-            let states = self.encoder.states(&batch)?;
-            let mut rest = &states[..];
-            for text in &texts[embeddings.len()..][..batch.len()] {
-                let rows;
-                (rows, rest) = rest.split_at(text.tokens.len() * width);
-                let of_word =
-                    |at: &Range<usize>| mean(&rows[at.start * width..at.end * width], width);
-                let words = text.places.iter().map(of_word).collect();
-                embeddings.push(Embedding { sentence: mean(rows, width), words });
-            }
-        }
-        Ok(embeddings)
+        let (tokens, width) =
+            (Vec::from_iter(texts.iter().map(|it| &it.tokens[..])), self.encoder.model().width());
+        self.encoder.map(&tokens, pace, |number, rows| {
+            let of_word = |at: &Range<usize>| mean(&rows[at.start * width..at.end * width], width);
+            let words = texts[number].places.iter().map(of_word).collect();
+            Embedding { sentence: mean(rows, width), words }
+        })
     }
 
     /// Each word of a text of any length, as it is read after a query.

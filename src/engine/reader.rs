@@ -3,9 +3,12 @@
 
 use super::{Model, Pace, Token, dot, encoder::Encoder};
 use anyhow::Result;
+use std::ops::Range;
 
 /// Enough for a question and a block of 80 words. A longer window costs more for each token.
 const MAX_TOKENS: usize = 176;
+/// About five blocks. By estimate they take a Pi 4 a quarter of a second, which a command may have to wait.
+const PASS_TOKENS: usize = 2 * MAX_TOKENS;
 const MAX_QUERY_TOKENS: usize = 40;
 const MAX_SUBJECT_TOKENS: usize = 24;
 
@@ -41,18 +44,30 @@ pub struct Reading {
 
 impl Reader {
     pub fn new(model: Model, heads: Heads) -> Result<Self> {
-        Ok(Self { encoder: Encoder::new(&model.into(), MAX_TOKENS)?, heads })
+        Ok(Self { encoder: Encoder::new(&model.into(), PASS_TOKENS)?, heads })
     }
 
-    /// `subject` is what the option's parts stand under.
+    /// Each option has its parts, and the subject that they stand under.
     pub fn read(
+        &self,
+        query: &str,
+        options: &[(String, Vec<String>)],
+        pace: &mut Pace,
+    ) -> Result<Vec<Reading>> {
+        let texts = Vec::from_iter(
+            options.iter().map(|(subject, parts)| self.tokenize(query, subject, parts)),
+        );
+        let tokens = Vec::from_iter(texts.iter().map(|(tokens, _)| &tokens[..]));
+        self.encoder.map(&tokens, pace, |number, states| self.reading(states, &texts[number].1))
+    }
+
+    /// Also gives the place of each part.
+    fn tokenize(
         &self,
         query: &str,
         subject: &str,
         parts: &[String],
-        pace: &mut Pace,
-    ) -> Result<Reading> {
-        pace.pause()?;
+    ) -> (Vec<Token>, Vec<Range<usize>>) {
         let (model, Encoder { start, end, .. }) = (self.encoder.model(), &self.encoder);
         let tokenize = |text: &str| model.vocab().tokenize(text, false, false);
         let mut tokens = vec![*start];
@@ -68,20 +83,22 @@ impl Reader {
         tokens.push(*end);
         // The second half of the vocabulary holds each token as a part of the second text.
         tokens[second..].iter_mut().for_each(|token| *token += (model.vocab().len() / 2) as Token);
+        (tokens, places)
+    }
 
-        let states = self.encoder.states(&[&tokens])?;
+    fn reading(&self, states: &[f32], places: &[Range<usize>]) -> Reading {
         let (states, Heads { pooler, fit, flag, pick }) =
-            (Vec::from_iter(states.chunks(model.width())), &self.heads);
+            (Vec::from_iter(states.chunks(self.encoder.model().width())), &self.heads);
         let mean = |rows: &[&[f32]]| match rows.len() {
             0 => f32::NEG_INFINITY,
             count => rows.iter().flat_map(|row| pick.apply(row)).sum::<f32>() / count as f32,
         };
         let pooled = Vec::from_iter(pooler.apply(states[0]).map(f32::tanh));
-        Ok(Reading {
+        Reading {
             fit: fit.apply(&pooled).sum(),
             flag: flag.apply(states[0]).sum(),
-            picks: places.into_iter().map(|place| mean(&states[place])).collect(),
-        })
+            picks: places.iter().map(|place| mean(&states[place.clone()])).collect(),
+        }
     }
 }
 

@@ -216,10 +216,10 @@ impl Answerer {
         pace: &mut Pace,
     ) -> Result<Vec<Candidate<'a>>> {
         let numbers = numbers::Asked::in_question(&search.question);
-        let (question, mut read) = (numbers.marked(&search.question), Vec::new());
-        for block in blocks::gather(search, bounds.rules_out, index)? {
-            let mut reading =
-                self.reader.read(&question, &block.subject(), &block.parts(&numbers), pace)?;
+        let (blocks, mut read) = (blocks::gather(search, bounds.rules_out, index)?, Vec::new());
+        let options = Vec::from_iter(blocks.iter().map(|it| (it.subject(), it.parts(&numbers))));
+        let readings = self.reader.read(&numbers.marked(&search.question), &options, pace)?;
+        for (block, mut reading) in blocks.into_iter().zip(readings) {
             let ruled_out = reading.picks.iter_mut().zip(&block.may_answer).filter(|it| !it.1);
             ruled_out.for_each(|(pick, _)| *pick = f32::NEG_INFINITY);
             read.push((block, reading));
