@@ -94,7 +94,7 @@ fn the_likely_rows_hold_the_likeliest_token() {
     const STEPS: usize = 5000;
     const STEPS_A_TEXT: usize = 100;
     let model =
-        std::rc::Rc::new(Model::load(std::env::var("PIWIT_MODEL").unwrap().as_ref(), 2).unwrap());
+        std::rc::Rc::new(Model::load(std::env::var("PIWIT_MODEL").unwrap().as_ref(), 1).unwrap());
     let (chat, pace) = (Chat::new(&model).unwrap(), &mut Pace::default());
     let mut context = Context::new(&model, 512).unwrap();
     // The project's own sentences, as prompts for free writing.

@@ -146,7 +146,7 @@ impl<'a> Product<'a> {
 
 /// A row by its number among those of all planes.
 fn nth_row<T>(tensor: &Tensor, number: usize) -> *mut T {
-    let [_, rows, planes, _] = tensor.ne.map(|it| it as usize);
+    let (rows, planes) = (tensor.ne[1] as usize, tensor.ne[2] as usize);
     if number < rows {
         return row(tensor, number, 0);
     }

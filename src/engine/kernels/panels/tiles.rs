@@ -19,14 +19,21 @@ pub struct Ahead {
 }
 
 impl Ahead {
+    /// Those that are read of a strip.
+    #[inline(always)]
+    fn lines<L: Lanes, F: Format>() -> usize {
+        let bytes =
+            Packed::<F>::OTHER_BYTES + if F::READS_BULK { Packed::<F>::BULK_BYTES } else { 0 };
+        (VECTORS * L::COUNT * Packed::<F>::BLOCKS * bytes).div_ceil(CACHE_LINE)
+    }
+
     #[inline(always)]
     pub fn new<L: Lanes, F: Format>(task: &Task, steps_a_strip: usize) -> Self {
         let (bulk, others) = (Packed::<F>::BULK_BYTES, Packed::<F>::OTHER_BYTES);
         let skipped = if F::READS_BULK { 0 } else { bulk };
-        let strip_bytes = VECTORS * L::COUNT * Packed::<F>::BLOCKS * (bulk + others - skipped);
         Self {
             address: task.next.wrapping_add(task.panel.len() / (bulk + others) * skipped),
-            lines_a_step: strip_bytes.div_ceil(CACHE_LINE).div_ceil(steps_a_strip),
+            lines_a_step: Self::lines::<L, F>().div_ceil(steps_a_strip),
         }
     }
 
@@ -42,13 +49,31 @@ impl Ahead {
 pub fn multiply<L: Lanes, F: Format>(task: Task) {
     let tokens = task.sums.len() / (VECTORS * L::COUNT);
     task.sums.fill(0.0);
-    // For writing, the steps between the tiles count, and constants make them short.
+    // Writing is bound by memory. Asked for in one burst, a strip's lines would stall the core, so
+    // each group asks for its share.
     if tokens == 1 {
-        let mut ahead = Ahead::new::<L, F>(&task, 1);
+        let Ahead { mut address, lines_a_step: lines } = Ahead::new::<L, F>(&task, 1);
         for (number, input) in task.inputs.as_chunks::<1>().0.iter().enumerate() {
-            let strip = Packed::<F>::new::<L>(task.panel, number);
-            ahead.step::<L>();
-            tile::<L, F, 1>(&strip, strip.blocks, input, task.sums);
+            let (strip, sums) = (&Packed::<F>::new::<L>(task.panel, number), &mut *task.sums);
+            L::enter(
+                #[inline(always)]
+                move || {
+                    add_strip::<L, F, 1>(
+                        strip,
+                        strip.blocks,
+                        input,
+                        sums,
+                        #[inline(always)]
+                        |group| {
+                            let lines = Ahead::lines::<L, F>();
+                            for line in group * lines / STRIP..(group + 1) * lines / STRIP {
+                                L::prefetch(address.wrapping_add(line * CACHE_LINE));
+                            }
+                        },
+                    );
+                },
+            );
+            address = address.wrapping_add(lines * CACHE_LINE);
         }
         return;
     }
@@ -113,17 +138,18 @@ fn tile<L: Lanes, F: Format, const COUNT: usize>(
 ) {
     L::enter(
         #[inline(always)]
-        move || add_strip::<L, F, COUNT>(strip, blocks, inputs, results),
+        move || add_strip::<L, F, COUNT>(strip, blocks, inputs, results, |_| ()),
     );
 }
 
-/// Adds a strip's products with `COUNT` tokens to their sums.
+/// Adds a strip's products with `COUNT` tokens to their sums. `before` gets the number of each group.
 #[inline(always)]
 fn add_strip<L: Lanes, F: Format, const COUNT: usize>(
     strip: &impl Strip<L>,
     blocks: usize,
     inputs: &[Input; COUNT],
     results: &mut [f32],
+    before: impl Fn(usize),
 ) {
     /// Runs `$step` for each token and each vector of rows.
     macro_rules! each {
@@ -142,6 +168,7 @@ fn add_strip<L: Lanes, F: Format, const COUNT: usize>(
     if F::PARTS == 0 {
         each!(|t, v| sums[t][v] = L::load(&results[place(t, v)..]));
         for block in 0..blocks.min(STRIP) {
+            before(block);
             let mut dots = zeros;
             start::<L, F, COUNT>(&mut dots, inputs, block);
             add_half::<L, F, COUNT>(&mut dots, strip, inputs, [block, 0, 0]);
@@ -157,6 +184,9 @@ fn add_strip<L: Lanes, F: Format, const COUNT: usize>(
         let (mut dots, mut totals) = (zeros, zeros);
         let halves_a_part = 2 * STRIP / F::PARTS;
         unrolled!(for half in [0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15] {
+            if half.is_multiple_of(2) {
+                before(half / 2);
+            }
             let part = half / halves_a_part;
             if half.is_multiple_of(halves_a_part) {
                 start::<L, F, COUNT>(&mut dots, inputs, part);
