@@ -27,7 +27,10 @@ fn broker(config: &Config) -> Option<BrokerStatus> {
 
 /// Tells health of the broker's accounts.
 pub async fn watch(Site { server, daemon }: Site) {
-    while server.config.on_box {
+    if !server.config.on_box {
+        return;
+    }
+    loop {
         let status = broker(&server.config).unwrap_or_default();
         let advice = status.plain_owner_clients.map(|clients| {
             let step = match &clients[..] {

@@ -94,7 +94,8 @@ pub async fn change_list(mut visit: Visit) -> Answer {
     }
     let Change { list, item, is_done } = visit.json().await?;
     let fits = |text: &str| (1..=MAX_ITEM_BYTES).contains(&text.trim().len());
-    if !is_done && !(fits(&list) && fits(&item)) {
+    let may_be_added = fits(&list) && fits(&item);
+    if !is_done && !may_be_added {
         return Err(anyhow!("An item, and a list's name, has 1 to {MAX_ITEM_BYTES} bytes.").into());
     }
     let action = if is_done { Action::ListCompleteItem } else { Action::ListAddItem };

@@ -165,7 +165,7 @@ fn add_strip<L: Lanes, F: Format, const COUNT: usize>(
     let place = |token: usize, vector: usize| (token * VECTORS + vector) * L::COUNT;
     let zeros = [[L::splat_word(0); VECTORS]; COUNT];
     let mut sums = [[L::float(L::splat_word(0)); VECTORS]; COUNT];
-    if F::PARTS == 0 {
+    if F::GROUPS == 1 {
         each!(|t, v| sums[t][v] = L::load(&results[place(t, v)..]));
         for block in 0..blocks.min(STRIP) {
             before(block);
