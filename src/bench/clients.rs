@@ -4,16 +4,19 @@ use super::{samples::Kind, timed};
 use crate::bridge::mqtt;
 use crate::config::Config;
 use anyhow::{Context, Result, ensure};
-use rumqttc::{Connection, Event, Packet, PublishOptions, QoS};
+use rumqttc::{ConnectionError, Event, Packet, PublishOptions, QoS};
 use serde_json::Value;
 use std::io::Write;
 use std::net::SocketAddr;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
+use std::{sync::mpsc, thread};
 
 /// A Pi takes minutes to write a long text, or to learn the examples at its first start.
-pub const PATIENCE: Duration = Duration::from_secs(1800);
+const PATIENCE: Duration = Duration::from_secs(1800);
+/// Events of the broker's. The other clients' turns bring a few for each request.
+const MAX_UNREAD: usize = 16_384;
 
 pub trait Client {
     /// The last request's reply, and how long it took. None if this is no way to make such requests.
@@ -29,29 +32,40 @@ fn last_of(
 
 pub struct Mqtt {
     client: rumqttc::Client,
-    connection: Connection,
+    events: mpsc::Receiver<Result<Event, ConnectionError>>,
     prefix: String,
 }
 
 impl Mqtt {
     /// It hears the devices' commands too, as a device would.
     pub fn new(config: &Config, prefix: &str, devices: &str) -> Result<Self> {
-        let (client, connection) =
+        let (client, mut connection) =
             rumqttc::Client::builder(mqtt::as_client(format!("{prefix}-client"), config)?)
                 .try_build()?;
+        // The broker's pings must be answered while the other clients have their turns.
+        let (sender, events) = mpsc::sync_channel(MAX_UNREAD);
+        thread::spawn(move || connection.iter().try_for_each(|event| sender.send(event).ok()));
+        let mqtt = Self { client, events, prefix: prefix.into() };
         for filter in [prefix, devices].map(|it| format!("{it}/#")) {
-            client.subscribe(filter, QoS::AtLeastOnce)?;
+            mqtt.client.subscribe(filter, QoS::AtLeastOnce)?;
+            // What is published could overtake it.
+            while !matches!(mqtt.event()?, Event::Incoming(Packet::SubAck(_))) {}
         }
-        Ok(Self { client, connection, prefix: prefix.into() })
+        Ok(mqtt)
+    }
+
+    fn event(&self) -> Result<Event> {
+        let event = self.events.recv_timeout(PATIENCE).ok().context("the broker is silent")?;
+        event.context("the broker can't be used")
     }
 
     /// The next message on a topic below the prefix.
     pub fn next(&mut self, topic: &str) -> Result<Vec<u8>> {
         let topic = format!("{}/{topic}", self.prefix);
+        let deadline = Instant::now() + PATIENCE;
         loop {
-            let event = self.connection.recv_timeout(PATIENCE).ok().context("piwit is silent")?;
-            if let Event::Incoming(Packet::Publish(it)) =
-                event.context("the broker can't be used")?
+            ensure!(Instant::now() < deadline, "nothing has come on {topic}");
+            if let Event::Incoming(Packet::Publish(it)) = self.event()?
                 && it.topic == topic
             {
                 return Ok(it.payload.into());

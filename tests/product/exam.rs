@@ -35,7 +35,7 @@ fn a_model_sits_the_exam_and_one_that_has_failed_may_only_guess() {
         stored.iter().for_each(|path| fs::write(path, &file).unwrap());
         let reply = |stages: &str| {
             let flags = ["--json", "--devices", &example("devices.toml"), "--stages", stages];
-            let output = run(&["parse"]).args(flags).arg("turn off the loft fan").output().unwrap();
+            let output = run(&["parse"]).args(flags).arg("switch on the pendant").output().unwrap();
             serde_json::from_slice::<Value>(&output.stdout).unwrap()["status"].take()
         };
         json!([reply("fast,model"), reply("model")])

@@ -150,7 +150,9 @@ fn the_files_of_70a2c6a_open_whole() {
             has(house.say(text)["speech"].as_str().unwrap(), speech);
         }
         assert_eq!(house.sent_for("let there be light"), ["dev/light.porch ON"]);
-        assert_eq!(house.sent_for("turn the attic fan"), ["dev/fan.attic ON"]);
+        let guesses =
+            piwit(&["guesses", "list"]).env("PIWIT_STATE_DIR", house.shelf.state()).output();
+        has(str::from_utf8(&guesses.unwrap().stdout).unwrap(), "turn the attic fan");
         assert_eq!(house.sent_for("good night"), ["dev/light.porch OFF", "dev/lock.side LOCK"]);
     };
     check(house);

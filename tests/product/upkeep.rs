@@ -211,7 +211,6 @@ fn the_page_makes_and_restores_a_backup_and_refuses_a_broken_model() {
     let allow = serde_json::json!({"cmd": "Browser.setDownloadBehavior", "params": allow});
     browser.post("/goog/cdp/execute", allow);
     browser.open(&format!("http://127.0.0.1:{port}/#upkeep"));
-    browser.run("window.confirm = () => true");
     browser.await_text("#models", "in use");
     browser.click("#back-up");
     let is_whole = |path: &Path| path.extension().is_some_and(|ending| ending == "zip");
@@ -223,10 +222,10 @@ fn the_page_makes_and_restores_a_backup_and_refuses_a_broken_model() {
     let text = fs::read(&manual).unwrap();
     fs::remove_file(&manual).unwrap();
     browser.write("#restore", backup.to_str().unwrap());
-    browser.await_text("#backup-note", "The backup is restored.");
+    browser.await_text("#news", "The backup is restored.");
     assert_eq!(fs::read(&manual).unwrap(), text);
 
     browser.write("#model", &write(folder.path(), "page.gguf", "<html>"));
-    browser.await_text("#model-note", "page is refused: it is damaged");
+    browser.await_text("#news", "page is refused: it is damaged");
     browser.look("upkeep");
 }

@@ -26,8 +26,15 @@ impl std::ops::Deref for Checked {
 
 /// Takes out the candidates that leave over something that matters, and notes the doubts on the others.
 pub fn check(proposal: Proposal, setting: Setting) -> Proposal<Checked> {
+    // The rest of the sentence, after a question that may go on there.
+    let mut in_question = "";
     let checked = |Command { candidates, mut refusal, mut reason, heard, asks }: Command| {
-        let mut passed = Vec::new();
+        let (mut passed, is_asked) =
+            (Vec::new(), !heard.is_empty() && in_question.contains(&heard));
+        if asks && words::may_go_on(&heard) {
+            let rest = setting.text.split_once(&heard).unwrap_or_default().1;
+            in_question = rest.split(['?', '.', ';']).next().unwrap_or_default();
+        }
         for mut candidate in candidates {
             if let Some(obstacle) = obstacle(&candidate, setting) {
                 refusal += candidate.support.confidence;
@@ -37,6 +44,7 @@ pub fn check(proposal: Proposal, setting: Setting) -> Proposal<Checked> {
             let doubts = words::doubts(&candidate, setting);
             doubts.into_iter().for_each(|doubt| candidate.doubt_if(true, doubt));
             candidate.doubt_if(setting.home.addressee(setting.text).is_some(), Doubt::Reported);
+            candidate.doubt_if(is_asked && !candidate.intent.question, Doubt::Question);
             passed.push(Checked { was_plain: candidate.is_explained(), candidate });
         }
         Command { candidates: passed, refusal, reason, heard, asks }

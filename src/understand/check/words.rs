@@ -1,7 +1,8 @@
 //! The rules on a candidate's words. They hold whatever the tagger, the classifier or the model thinks.
 
 use crate::home::Action;
-use crate::language::{CUES, LANGUAGE, PHRASES, Quantity, Reason, text::stem, words};
+use crate::language::text::{listed, stem};
+use crate::language::{CUES, LANGUAGE, PHRASES, Quantity, Reason, words};
 use crate::understand::Setting;
 use crate::understand::candidate::{Candidate, Obstacle};
 use crate::understand::catalogue::IntentSpec;
@@ -139,6 +140,19 @@ pub(super) fn doubts(candidate: &Candidate, setting: Setting) -> Vec<Doubt> {
         words.unused.iter().any(|it| it.is_misheard).then_some(Doubt::Misheard),
     ];
     all.into_iter().flatten().collect()
+}
+
+/// Whether a question is about doing something. A further verb may then belong to it, as in "how do
+/// I drain the tank and start the pump".
+pub(super) fn may_go_on(question: &str) -> bool {
+    let has = |list| words(question).iter().any(|word| listed(list, word.as_ref()));
+    has(CUES.command_verbs) && !has(CUES.copulas)
+}
+
+#[test]
+fn only_a_question_about_doing_takes_in_the_next_verb() {
+    assert!(may_go_on("Did you stop the fan and") && may_go_on("how do I open the valve"));
+    assert!(!may_go_on("is the window open") && !may_go_on("who services the boiler"));
 }
 
 /// A question, a negation or a quotation, unless the intent's examples are worded so.

@@ -114,7 +114,7 @@ fn a_scheduled_intent_or_routine_is_the_present_one_and_removing_it_asks() {
     has(&home.client.json("piwit/timer/missed")["speech"].to_string(), "needs a confirmation");
 
     let removal = r#"{"section": "intents", "key": "FeedKoi", "removes": true}"#;
-    has(&home.page("POST", "entry", removal)["question"].to_string(), "needs FeedKoi");
+    has(&home.page("POST", "entry", removal)["consent"].to_string(), "needs FeedKoi");
     home.await_stored("intents.toml", "FeedKoi");
     assert_eq!(home.page("POST", "entry?anyway=true", removal)["status"], "ok");
     has(&home.run(&["check"]), "needs FeedKoi, which is no longer there");
