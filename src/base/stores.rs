@@ -108,7 +108,7 @@ impl Store {
             Self::Index => ("index", Folder("index"), Some(5), PRIVATE, false, "indexes of the documents, which are rebuilt if they are lost"),
             Self::Models => ("models", Folder("models"), None, READABLE, false, "models, as GGUF files with their checksums"),
             Self::Fitted => ("fitted", Folder("fitted"), Some(1), READABLE, false, "probes and exam results of the models"),
-            Self::Cache => ("cache", Folder("cache"), Some(2), READABLE, false, "evaluated prompts and what was learnt from examples, up to 512 MiB"),
+            Self::Cache => ("cache", Folder("cache"), Some(2), READABLE, false, "evaluated prompts, the small models' trained weights and what was learnt from examples, up to 512 MiB"),
             Self::Replaced => ("replaced", Folder("replaced"), None, READABLE, false, "files that each restore replaced, until you delete them"),
             Self::RestoreMarker => ("restored", File("restored"), None, READABLE, false, "date and time of the last restore"),
             Self::Inbox => ("inbox", Folder("inbox"), None, READABLE, false, "uploads, until they have been dealt with"),

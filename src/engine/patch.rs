@@ -5,24 +5,22 @@ use anyhow::{Context, Result, ensure};
 use std::ffi::CString;
 
 impl Model {
-    /// Has `change` work on the values of a matrix, row after row, and rounds them again as they were stored.
-    /// `header` is that of the model's file.
-    pub fn change_matrix(
-        &mut self,
+    /// Has `change` work on the values of a matrix, row after row, and gives them rounded as they
+    /// were stored. `header` is that of the model's file.
+    pub fn changed_matrix(
+        &self,
         name: &str,
         header: &Header,
         change: impl FnOnce(&mut [f32], usize) -> Result<()>,
-    ) -> Result<()> {
-        let (missing, name) = (|| format!("it has no matrix {name}"), CString::new(name)?);
-        let (kind, place) = header.tensor(&name).with_context(missing)?;
+    ) -> Result<Vec<u8>> {
+        let (missing, tensor) = (|| format!("it has no matrix {name}"), self.matrix(name)?);
+        let (kind, place) = header.tensor(&CString::new(name)?).with_context(missing)?;
         // In memory the rows may be interleaved for the CPU, so they are taken from the file.
         let mut bytes = vec![0; (place.end - place.start) as usize];
         self.source.read(&mut bytes, place.start)?;
-        // SAFETY: the model is loaded, and `&mut self` shows that no context uses it. The checks make
-        // `bytes` just the tensor's size and type, and `values` has room for each of its elements.
+        // SAFETY: the checks make `bytes` just the tensor's size and type, and `values` has room for
+        // each of its elements.
         unsafe {
-            let tensor =
-                get_tensor(self.raw.as_ptr(), name.as_ptr()).as_ref().with_context(missing)?;
             ensure!(
                 (tensor.type_, sys::ggml_nbytes(tensor)) == (kind, bytes.len()),
                 "its file has changed"
@@ -41,6 +39,16 @@ impl Model {
                 width,
                 std::ptr::null(),
             );
+        }
+        Ok(bytes)
+    }
+
+    /// `bytes` are as a file has them, such as those of `changed_matrix`.
+    pub fn set_matrix(&mut self, name: &str, mut bytes: Vec<u8>) -> Result<()> {
+        let tensor = self.matrix(name)?;
+        // SAFETY: `&mut self` shows that no context uses the model, and `bytes` is just the tensor's size.
+        unsafe {
+            ensure!(sys::ggml_nbytes(tensor) == bytes.len(), "{name} has another size");
             if let Some(kernel) = packing::kernel_of(tensor) {
                 kernel.layout.pack(&mut bytes, tensor.nb[1]);
             }
@@ -52,5 +60,11 @@ impl Model {
             );
         }
         Ok(())
+    }
+
+    fn matrix(&self, name: &str) -> Result<&sys::ggml_tensor> {
+        // SAFETY: the model is loaded, and owns the tensor.
+        unsafe { get_tensor(self.raw.as_ptr(), CString::new(name)?.as_ptr()).as_ref() }
+            .with_context(|| format!("it has no matrix {name}"))
     }
 }

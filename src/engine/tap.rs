@@ -1,6 +1,6 @@
 //! Looks into a context's passes, and ends them where the rest is not needed.
 
-use super::{raw::Output, sys};
+use super::{hook::ONLY_LAST_TOKEN, raw::Output, sys};
 use std::cell::RefCell;
 use std::ffi::{CStr, c_void};
 
@@ -53,8 +53,15 @@ unsafe extern "C" fn watch(node: *mut sys::ggml_tensor, asks: bool, tap: *mut c_
         if asks {
             // A model that goes on to scale or cap its logits gives that name to its last step,
             // and has its whole head worked out.
-            if name == c"result_output" && node.op == sys::GGML_OP_MUL_MAT {
+            let is_product = node.op == sys::GGML_OP_MUL_MAT;
+            if is_product && name == c"result_output" {
                 node.extra = tap.outputs.as_ptr().cast();
+            }
+            // No other token reads what a token's feed-forward step makes in the pass's last layer.
+            if is_product {
+                let layer = feed_forward_layer(CStr::from_ptr(sys::ggml_get_name(node.src[0])));
+                node.op_params[ONLY_LAST_TOKEN] =
+                    (layer.is_some() && layer == tap.last_layer()).into();
             }
             return wanted_layer.is_some();
         }
@@ -69,4 +76,9 @@ unsafe extern "C" fn watch(node: *mut sys::ggml_tensor, asks: bool, tap: *mut c_
 /// llama.cpp names each layer's output `l_out-` and its number.
 fn layer_of(node_name: &CStr) -> Option<usize> {
     node_name.to_str().ok()?.strip_prefix("l_out-")?.parse().ok()
+}
+
+/// Such weights have a name like `blk.7.ffn_up.weight`.
+fn feed_forward_layer(weights_name: &CStr) -> Option<usize> {
+    weights_name.to_str().ok()?.strip_prefix("blk.")?.split_once(".ffn_")?.0.parse().ok()
 }

@@ -216,6 +216,19 @@ fn a_saved_prefix_is_not_read_again_unless_it_is_damaged() {
 }
 
 #[test]
+fn a_layers_state_is_the_same_where_the_pass_ends_with_it() {
+    let models = models();
+    let prompt = prompt(&models, "Is the gate shut?", "");
+    let state = |layers: &[usize]| {
+        let mut context = Context::new(&models.model, 256).unwrap();
+        context.hidden_states(&prompt, layers, &mut Pace::default()).unwrap().swap_remove(0)
+    };
+    let (last, inner) = (state(&[9]), state(&[9, 12]));
+    let cosine = dot(&last, &inner) / (dot(&last, &last) * dot(&inner, &inner)).sqrt();
+    assert!(cosine > 0.9999, "{cosine}");
+}
+
+#[test]
 fn embeddings_follow_meaning() {
     let embedder = models().embedder;
     let embed = |text: &str| embedder.embed(text, &mut Pace::default()).unwrap();

@@ -4,6 +4,7 @@
 //! added. Beside them stand the heads, with their labels or the two linear models that calibrate them.
 
 use super::{convert::ggml_name, weights::floats};
+use crate::base::cache::Cache;
 use crate::engine::{Heads, Layer, Model, dot, gguf::Header, heartbeat, largest, softmax};
 use anyhow::{Context, Result, ensure};
 use safetensors::{Dtype, SafeTensors};
@@ -15,6 +16,7 @@ const VERSION: u32 = 2;
 pub struct Difference<'a> {
     tensors: SafeTensors<'a>,
     about: About,
+    checksum: u32,
 }
 
 #[derive(Deserialize)]
@@ -57,7 +59,11 @@ impl<'a> Difference<'a> {
         let about = header.metadata().as_ref().and_then(|all| all.get("piwit"));
         let about: About = serde_json::from_str(about.context("it is not piwit's")?)?;
         ensure!(about.version == VERSION, "it has version {}", about.version);
-        Ok(Self { tensors: SafeTensors::deserialize(bytes)?, about })
+        Ok(Self {
+            tensors: SafeTensors::deserialize(bytes)?,
+            about,
+            checksum: crc32fast::hash(bytes),
+        })
     }
 
     pub fn base(&self) -> &str {
@@ -104,15 +110,22 @@ impl<'a> Difference<'a> {
         Ok(Heads { pooler: pooler?, fit: fit?, flag: flag?, pick: pick? })
     }
 
-    /// `file` is where the model was loaded from.
-    pub fn add_to(&self, model: &mut Model, file: &Path) -> Result<()> {
+    /// `file` is where the model was loaded from. The sums are cached, since rounding them takes seconds.
+    pub fn add_to(&self, model: &mut Model, file: &Path, cache: &Cache) -> Result<()> {
         let header = Header::read(file)?;
         for matrix in self.tensors.names().into_iter().filter_map(|name| name.strip_suffix(".up")) {
-            let [up, down] = ["up", "down"].map(|it| self.values(&format!("{matrix}.{it}")));
-            let (up, down, name) = (up?, down?, ggml_name(&format!("{matrix}.weight"))?);
-            model.change_matrix(&name, &header, |values, width| {
-                add_product(values, width, &up, &down)
-            })?;
+            let name = ggml_name(&format!("{matrix}.weight"))?;
+            let key = format!("trained {} {} {name}", model.id(), self.checksum);
+            let add = || {
+                let [up, down] = ["up", "down"].map(|it| self.values(&format!("{matrix}.{it}")));
+                model
+                    .changed_matrix(&name, &header, |values, width| {
+                        add_product(values, width, &up?, &down?)
+                    })
+                    .inspect(|sum| cache.put(&key, sum))
+            };
+            let sum = cache.get(&key).map_or_else(add, Ok)?;
+            model.set_matrix(&name, sum)?;
             heartbeat();
         }
         Ok(())

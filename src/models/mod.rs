@@ -153,9 +153,9 @@ impl Store {
     pub fn load_trained(&self, trained: &[u8], threads: usize) -> Result<Model> {
         let difference = Difference::new(trained)?;
         let path = self.find(difference.base())?;
-        let model = Model::load(&path, threads);
-        let model =
-            model.and_then(|mut model| difference.add_to(&mut model, &path).map(|()| model));
+        let (model, cache) = (Model::load(&path, threads), Cache::new(&self.state_dir));
+        let model = model
+            .and_then(|mut model| difference.add_to(&mut model, &path, &cache).map(|()| model));
         model.map_err(|error| unusable(difference.base(), error))
     }
 

@@ -7,6 +7,9 @@ use anyhow::{Result, anyhow, bail, ensure};
 use rumqttc::{
     AsyncClient, LastWill, MqttOptions, NetworkOptions, QoS, TlsConfiguration, Transport,
 };
+use rustix::net::sockopt::set_tcp_quickack;
+use std::os::fd::AsFd;
+use tokio_util::io::InspectReader;
 
 /// The broker is told not to send us more. Anything smaller gets at least a `too_large` reply.
 const MAX_PACKET: u32 = 16 << 20;
@@ -36,10 +39,14 @@ pub fn as_client(id: String, config: &Config) -> Result<MqttOptions> {
     options.set_clean_start(true).set_keep_alive(KEEP_ALIVE_S);
     options.set_max_packet_size(Some(MAX_PACKET)).set_network_options(network);
 
-    // When the connection ends, the kernel is to drop what is unsent rather than go on trying.
     options.set_socket_connector(|host, network| async {
         let stream = rumqttc::default_socket_connect(host, network).await?;
-        stream.set_zero_linger().map(|()| stream)
+        // When the connection ends, the kernel is to drop what is unsent rather than go on trying.
+        stream.set_zero_linger()?;
+        // By default Mosquitto holds a message back until its last packet is acknowledged, which
+        // Linux puts off for 40 ms. The option that stops that lasts only until the next read.
+        let socket = stream.as_fd().try_clone_to_owned()?;
+        Ok(InspectReader::new(stream, move |_| _ = set_tcp_quickack(&socket, true)))
     });
 
     match (&mqtt.username, &mqtt.password) {

@@ -10,7 +10,7 @@ mod products;
 mod rows;
 mod shortlist;
 
-pub(super) use shortlist::LIKELY_ROWS;
+pub(super) use {panels::ONLY_LAST_TOKEN, shortlist::LIKELY_ROWS};
 
 use super::cpu::{self, Kernels, backend};
 use super::sys::{self, ggml_tensor as Tensor};

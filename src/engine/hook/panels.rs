@@ -7,6 +7,8 @@ use std::{ffi::c_int, slice};
 
 /// A job is a run of panels. With fewer jobs, threads end far apart.
 const JOBS_A_THREAD: usize = 16;
+/// A parameter of a product that ggml has no use for. If it is set, only the last token's result is made.
+pub const ONLY_LAST_TOKEN: usize = 15;
 
 pub(super) fn kernel(op: &Tensor, weights: &Tensor) -> Option<Kernel> {
     let is_product = op.op == sys::GGML_OP_MUL_MAT;
@@ -31,6 +33,8 @@ pub(super) struct Product<'a> {
     pub kernel: &'static panels::Kernel,
     pub panels: usize,
     pub tokens: usize,
+    /// The tokens before those, which are left out.
+    skipped: usize,
     op: &'a Tensor,
     inputs: *mut Input,
     strips: usize,
@@ -61,14 +65,16 @@ impl<'a> Product<'a> {
             let (weights, batch) = (&*op.src[0], &*op.src[1]);
             assert!(batch.type_ == sys::GGML_TYPE_F32 && batch.nb[0] == size_of::<f32>());
             let kernel = packing::kernel_of(weights).expect("it was accepted");
-            let (width, tokens) = (weights.ne[0] as usize, sys::ggml_nrows(batch) as usize);
+            let (width, all) = (weights.ne[0] as usize, sys::ggml_nrows(batch) as usize);
+            let tokens = if op.op_params[ONLY_LAST_TOKEN] == 0 { all } else { all.min(1) };
+            let skipped = all - tokens;
             let strips = width.div_ceil(STRIP_WIDTH);
             let inputs =
                 thread.work.add(thread.work.align_offset(align_of::<Input>())).cast::<Input>();
             let cut = |number: c_int| number as usize * tokens * strips / thread.count as usize;
             for at in cut(thread.number)..cut(thread.number + 1) {
                 let (token, strip) = (at / strips, at % strips);
-                let values = &slice::from_raw_parts(nth_row::<f32>(batch, token), width)
+                let values = &slice::from_raw_parts(nth_row::<f32>(batch, skipped + token), width)
                     [strip * STRIP_WIDTH..];
                 (kernel.round)(
                     &values[..values.len().min(STRIP_WIDTH)],
@@ -76,7 +82,7 @@ impl<'a> Product<'a> {
                 );
             }
             let panels = weights.ne[1] as usize / kernel.layout.rows;
-            Self { thread, kernel, panels, tokens, op, inputs, strips }
+            Self { thread, kernel, panels, tokens, skipped, op, inputs, strips }
         }
     }
 
@@ -87,7 +93,7 @@ impl<'a> Product<'a> {
 
     /// A token's row of the result.
     pub fn results(&self, token: usize) -> *mut f32 {
-        nth_row(self.op, token)
+        nth_row(self.op, self.skipped + token)
     }
 
     /// Works out `count` panels, whose numbers `panel_at` gives, into the result.
@@ -99,12 +105,10 @@ impl<'a> Product<'a> {
         // SAFETY: a panel's rows of the result have one writer.
         unsafe {
             self.each_panel(self.kernel.multiply, count, panel_at, |panel, token, sums| {
+                let results = self.results(token).add(panel * rows).cast::<[f32; 4]>();
                 // A copy of so few floats must not become a call.
                 for (at, four) in sums.as_chunks::<4>().0.iter().enumerate() {
-                    self.results(token)
-                        .add(panel * rows + 4 * at)
-                        .cast::<[f32; 4]>()
-                        .write_volatile(*four);
+                    results.add(at).write_volatile(*four);
                 }
             });
         }
@@ -145,6 +149,7 @@ impl<'a> Product<'a> {
 }
 
 /// A row by its number among those of all planes.
+#[inline(always)]
 fn nth_row<T>(tensor: &Tensor, number: usize) -> *mut T {
     let (rows, planes) = (tensor.ne[1] as usize, tensor.ne[2] as usize);
     if number < rows {
