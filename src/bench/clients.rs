@@ -3,7 +3,7 @@
 use super::{samples::Kind, timed};
 use crate::bridge::mqtt;
 use crate::config::Config;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use rumqttc::{ConnectionError, Event, Packet, PublishOptions, QoS};
 use serde_json::Value;
 use std::io::Write;
@@ -34,6 +34,7 @@ pub struct Mqtt {
     client: rumqttc::Client,
     events: mpsc::Receiver<Result<Event, ConnectionError>>,
     prefix: String,
+    address: String,
 }
 
 impl Mqtt {
@@ -45,7 +46,8 @@ impl Mqtt {
         // The broker's pings must be answered while the other clients have their turns.
         let (sender, events) = mpsc::sync_channel(MAX_UNREAD);
         thread::spawn(move || connection.iter().try_for_each(|event| sender.send(event).ok()));
-        let mqtt = Self { client, events, prefix: prefix.into() };
+        let address = format!("{}:{}", config.mqtt.broker.host, config.mqtt.broker.port);
+        let mqtt = Self { client, events, prefix: prefix.into(), address };
         for filter in [prefix, devices].map(|it| format!("{it}/#")) {
             mqtt.client.subscribe(filter, QoS::AtLeastOnce)?;
             // What is published could overtake it.
@@ -56,7 +58,10 @@ impl Mqtt {
 
     fn event(&self) -> Result<Event> {
         let event = self.events.recv_timeout(PATIENCE).ok().context("the broker is silent")?;
-        event.context("the broker can't be used")
+        event.map_err(|error| {
+            let (address, cause) = (&self.address, mqtt::explained(&error, false));
+            anyhow!("the broker at {address} can't be used: {cause}; start it, or set `[mqtt] broker` in the --config file")
+        })
     }
 
     /// The next message on a topic below the prefix.

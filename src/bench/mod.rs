@@ -48,7 +48,7 @@ pub enum Part {
 
 #[derive(clap::Args)]
 pub struct Plan {
-    /// Measure only these [default: all]
+    /// Measure only these [default: all but interfaces and embedding]
     #[arg(long, value_name = "PART,...", value_delimiter = ',', ignore_case = true)]
     only: Vec<Part>,
     /// Tokens for the reading rate

@@ -74,6 +74,9 @@ pub fn tables(report: &Value) -> String {
         });
         parts.push(table(&format!("Median ms, {size}"), &INTERFACES, rows));
     }
+    if report["interfaces"].is_object() {
+        parts.push("The command line's times include its start. A dash means that there is no such request there.".into());
+    }
     parts.retain(|part| !part.is_empty());
     parts.join("\n\n")
 }

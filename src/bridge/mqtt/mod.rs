@@ -119,7 +119,7 @@ pub async fn run<T>(
 
 /// `is_greeted` tells whether the broker has answered on this connection. One that speaks only
 /// MQTT 3.1.1 hangs up on ours, or answers in a form that we can't read.
-fn explained(error: &ConnectionError, is_greeted: bool) -> String {
+pub fn explained(error: &ConnectionError, is_greeted: bool) -> String {
     match error {
         ConnectionError::MqttState(_) | ConnectionError::NotConnAck(_) if !is_greeted => format!(
             "it doesn't answer as a broker with MQTT 5, which piwit needs, such as Mosquitto 1.6 or later; \
