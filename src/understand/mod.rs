@@ -169,14 +169,17 @@ impl Parser {
     }
 
     pub fn set_knowledge(&mut self, knowledge: Knowledge) {
+        let before = self.fingerprint;
         self.knowledge = knowledge;
         self.note_change();
+        self.revision += u64::from(self.fingerprint != before);
     }
 
     /// Returns whether it is another home than before. Nothing has to be learnt for that.
     pub fn set_home(&mut self, home: Arc<Home>) -> bool {
         let is_new = !Arc::ptr_eq(&home, &self.home.home);
         if is_new {
+            self.revision += u64::from(home.devices() != self.home.devices());
             self.home = HomeIndex::new(home);
             self.note_change();
         }
@@ -201,7 +204,6 @@ impl Parser {
             .map(|recogniser| recogniser.catalogue.fingerprint.clone());
         let sums = described.chain(texts).map(|text| crc32fast::hash(text.as_bytes()));
         self.fingerprint = sums.fold(0, u32::wrapping_add);
-        self.revision += 1;
         self.stored.note_change();
     }
 

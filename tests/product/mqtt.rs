@@ -323,11 +323,8 @@ fn catalogues_reload_and_a_broken_edit_keeps_the_last_good_one() {
     let before = client.await_health(|health| health["commands"].is_object())["commands"].take();
 
     write(folder, "devices.csv", "id,name\nlight.a,Lantern\nlight.b,Beacon\n");
-    write(
-        folder,
-        "intents.toml",
-        "[intents.Flag]\nexamples = ['hoist the flag']\n[intents.Bell]\nexamples = ['ring the bell']",
-    );
+    let two_intents = "[intents.Flag]\nexamples = ['hoist the flag']\n[intents.Bell]\nexamples = ['ring the bell']";
+    write(folder, "intents.toml", two_intents);
     let after = client.await_health(|health| {
         health["commands"]["devices"] == 2
             && health["commands"]["intents"] == before["intents"].as_u64().unwrap() + 1
@@ -346,4 +343,12 @@ fn catalogues_reload_and_a_broken_edit_keeps_the_last_good_one() {
         json!(["light.b"])
     );
     assert_eq!(client.request("intent", "ring the bell")["intents"][0]["name"], "Bell");
+
+    // What a session remembers outlasts a reload that changes nothing.
+    let in_session = |text: &str| json!({ "text": text, "session": "s" }).to_string();
+    client.request("intent", in_session("switch the beacon on"));
+    write(folder, "intents.toml", two_intents);
+    client.await_health(|health| health["problems"]["catalogue"].is_null());
+    let reply = client.request("intent", in_session("turn it off"));
+    assert_eq!(reply["intents"][0]["targets"], json!(["light.b"]), "{reply}");
 }
